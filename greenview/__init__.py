@@ -1,0 +1,1 @@
+"""How green a city looks from its streets."""

@@ -1,0 +1,1 @@
+"""Districts, sampling and district statistics."""

@@ -1,0 +1,1 @@
+"""Networks, the runtimes that run them, and the shipped weights."""

@@ -1,0 +1,1 @@
+"""Exports and the HTML report."""
