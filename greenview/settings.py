@@ -1,0 +1,206 @@
+"""A job's settings, checked. Flags, job files and keyword arguments all end up here."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from datetime import date
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from greenview.errors import InputError
+from greenview.imagery.contract import Wanted
+from greenview.imagery.pictures import Projection, ViewScheme
+
+PROVIDER_NAMES = ("google", "mapillary", "panoramax")
+_FILE_OPTIONS = ("districts", "points", "streets", "buildings")
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def _items(value: object) -> list[str]:
+    parts = value if isinstance(value, list | tuple | range) else re.split("[,;]", str(value))
+    return [text for part in parts if (text := str(part).strip())]
+
+
+def _month(text: str) -> int:
+    text = text.strip().lower()
+    if text[:3] in _MONTH_NAMES:
+        return _MONTH_NAMES.index(text[:3]) + 1
+    if text.isdecimal() and 1 <= int(text) <= 12:
+        return int(text)
+    raise ValueError(f"{text!r} is not a month; write 5-9, 11-2 or 4,5,10")
+
+
+def _months(value: object) -> list[int]:
+    chosen: set[int] = set()
+    for item in _items(value):
+        start, dash, end = item.replace("–", "-").partition("-")
+        first = _month(start)
+        last = _month(end) if dash else first
+        chosen.update((first - 1 + step) % 12 + 1 for step in range((last - first) % 12 + 1))
+    return sorted(chosen)
+
+
+def _day(value: object, *, last: bool) -> object:
+    """Read a year or a month as its first or last day."""
+    if value is None or isinstance(value, date):
+        return value
+    match = re.fullmatch(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?", str(value).strip())
+    if not match:
+        raise ValueError(f"write {value!r} year first: 2024, 2024-05 or 2024-05-31")
+    year, month = int(match[1]), int(match[2] or (12 if last else 1))
+    start = date(year, month, int(match[3] or 1))
+    if match[3] or not last:
+        return start
+    return date.fromordinal(date(year + month // 12, month % 12 + 1, 1).toordinal() - 1)
+
+
+def _absolute(path: Path) -> Path:
+    return path.expanduser().resolve()
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _source(value: object) -> object:
+    if _lower(value) in PROVIDER_NAMES:
+        return _lower(value)
+    if isinstance(value, str | Path) and str(value).strip():
+        return str(_absolute(Path(value)))
+    raise ValueError("give google, mapillary, panoramax, a folder of photos or a CSV of them")
+
+
+File = Annotated[Path, AfterValidator(_absolute)]
+Metres = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class JobSettings(BaseModel):
+    """Everything that defines a job. `greenview.options` says what each one means."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    source: Annotated[str, BeforeValidator(_source)]
+    districts: File | None = None
+    id_field: str | None = None
+    name_field: str | None = None
+    group_field: str | None = None
+    weight_field: str | None = None
+    place: str | None = None
+    points: File | None = None
+    point_id_field: str | None = None
+    streets: File | None = None
+    buildings: File | None = None
+    grid: bool = False
+    spacing: Metres | None = None
+    network: Annotated[Literal["drive", "walk"], BeforeValidator(_lower)] = "drive"
+    buffer: Annotated[
+        tuple[Annotated[Metres, Field(le=5000)], ...],
+        BeforeValidator(_items),
+        AfterValidator(lambda radii: tuple(sorted(set(radii)))),
+    ] = ()
+    fraction: Annotated[float, Field(gt=0, le=1)] | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+    panoramas_only: bool = False
+    months: Annotated[tuple[int, ...], BeforeValidator(_months)] = ()
+    since: Annotated[date | None, BeforeValidator(lambda day: _day(day, last=False))] = None
+    until: Annotated[date | None, BeforeValidator(lambda day: _day(day, last=True))] = None
+    max_distance: Annotated[Metres, Field(le=1000)] = 50.0
+    max_images: Annotated[int, Field(ge=0)] | None = None
+    have_google_licence: bool = False
+    model: Annotated[str, BeforeValidator(str)] = "default"
+    views: Annotated[ViewScheme, BeforeValidator(_lower)] = "compass"
+    projection: Annotated[Projection | None, BeforeValidator(_lower)] = None
+
+    @property
+    def provider(self) -> str | None:
+        """The provider's name, or None for the user's own photos."""
+        return self.source if self.source in PROVIDER_NAMES else None
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.max_distance, self.months, self.since, self.until, self.panoramas_only)
+
+    @model_validator(mode="after")
+    def _refuse_options_without_effect(self) -> Self:
+        fields = ("id_field", "name_field", "group_field", "weight_field", "fraction")
+        needs = dict.fromkeys(fields, "districts") | {
+            "buffer": "points",
+            "point_id_field": "points",
+        }
+        for option, needed in needs.items():
+            if getattr(self, option) and not getattr(self, needed):
+                raise ValueError(f"{flag(option)} needs {flag(needed)}")
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("--since is later than --until")
+        if self.provider is None:
+            for option in ("grid", "buildings", "max_images"):
+                if getattr(self, option):
+                    raise ValueError(f"{flag(option)} is for a provider; your own photos all count")
+        elif not any(getattr(self, option) for option in (*_FILE_OPTIONS, "place")):
+            raise ValueError("say where to look: --place, --districts, --streets or --points")
+        if self.source == "google" and self.views == "sphere":
+            raise ValueError("Google gives four views, not the whole sphere; leave out --views")
+        return self
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def read_job_file(path: Path) -> dict[str, Any]:
+    """Read a TOML job file. Its paths are relative to the file."""
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the job file {path}: {error}") from None
+    options = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}
+    for option in (*_FILE_OPTIONS, "source", "model"):
+        value = options.get(option)
+        if not isinstance(value, str) or _lower(value) in (*PROVIDER_NAMES, "", "default"):
+            continue
+        beside = path.parent / Path(value.strip().replace("\\", "/")).expanduser()
+        if option != "model" or beside.is_dir():
+            options[option] = str(beside)
+    return options
+
+
+def check_settings(options: Mapping[str, Any]) -> JobSettings:
+    """Turn what a user gave into settings, or say what is wrong with it."""
+    try:
+        settings = JobSettings(**options)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(fault) for fault in error.errors())) from None
+    if settings.provider is None and not Path(settings.source).exists():
+        raise InputError(
+            f"--source: there is no folder or file {settings.source}. "
+            f"The providers are {', '.join(PROVIDER_NAMES)}."
+        )
+    for option in _FILE_OPTIONS:
+        path = getattr(settings, option)
+        if path and not path.exists():
+            raise InputError(f"{flag(option)}: there is no file {path}")
+    return settings
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    message = str(fault["msg"]).removeprefix("Value error, ")
+    if not fault["loc"]:
+        return message
+    option = str(fault["loc"][0])
+    if fault["type"] == "extra_forbidden":
+        close = get_close_matches(option, JobSettings.model_fields, n=1)
+        return f'Unknown option "{option}"' + (f'; did you mean "{close[0]}"?' if close else "")
+    if fault["type"] == "missing":
+        return f"{flag(option)} is required"
+    return f"{flag(option)}: {message}"
