@@ -1,0 +1,69 @@
+"""Walking a folder of photos."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from greenview.errors import InputError
+
+_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp")
+# Left by operating systems and network drives. Some hold thumbnails, or photos that were deleted.
+_LITTER = frozenset(
+    {
+        "$recycle.bin",
+        ".appledouble",
+        ".ds_store",
+        ".fseventsd",
+        ".spotlight-v100",
+        ".temporaryitems",
+        ".trash",
+        ".trashes",
+        "@eadir",
+        "__macosx",
+        "desktop.ini",
+        "ehthumbs.db",
+        "lost+found",
+        "system volume information",
+        "thumbs.db",
+    }
+)
+
+
+def is_photo_name(name: str) -> bool:
+    """Whether a file's name or path says JPEG, PNG or WebP."""
+    return name.lower().endswith(_PHOTO_SUFFIXES)
+
+
+def walk_files(folder: Path) -> Iterator[Path]:
+    """Yield every file under a folder, of any kind, sorted by path.
+
+    Links are followed, and a folder that several of them lead to is walked once.
+    """
+    return _walk(folder, set())
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted((entry.name, _is_folder(entry)) for entry in scan)
+        real = folder.resolve()
+    except OSError as error:
+        raise InputError(f"Cannot read the folder {folder}: {error.strerror}") from None
+    if real in visited:
+        return
+    visited.add(real)
+    for name, is_folder in entries:
+        if name.lower() in _LITTER or name.startswith(("._", ".Trash-")):
+            continue
+        if is_folder:
+            yield from _walk(folder / name, visited)
+        else:
+            yield folder / name
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        # A link that leads nowhere is listed as a file, so that it is counted as unreadable.
+        return False

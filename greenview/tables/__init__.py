@@ -1,0 +1,28 @@
+"""The one reader for the tables that users bring, however a spreadsheet saved them.
+
+    columns = [Column("id", required=False), LATITUDE, LONGITUDE, Column("score", number(0, 1))]
+    for line, (identifier, latitude, longitude, score) in read_table(path, columns):
+        ...
+
+An empty cell, and every cell of an absent optional column, is None.
+"""
+
+from greenview.tables.columns import Column, file_path, one_of, spreadsheet_text, text
+from greenview.tables.dates import day_or_month
+from greenview.tables.numbers import LATITUDE, LONGITUDE, angle, number
+from greenview.tables.reader import read_table, row_error
+
+__all__ = [
+    "LATITUDE",
+    "LONGITUDE",
+    "Column",
+    "angle",
+    "day_or_month",
+    "file_path",
+    "number",
+    "one_of",
+    "read_table",
+    "row_error",
+    "spreadsheet_text",
+    "text",
+]
