@@ -1,0 +1,120 @@
+"""Write a trained network as a model folder, with an 8-bit ONNX graph for the CPU runtime."""
+
+import copy
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnxruntime import quantization
+from safetensors.torch import save
+from torch import nn
+
+from greenview.models.folder import (
+    INPUT_MULTIPLE,
+    ONNX_FILE,
+    WEIGHTS_FILE,
+    ModelFolder,
+    seal_model,
+)
+
+_INPUT = "pixels"
+
+
+def write_model(
+    network: nn.Module, calibration: Sequence[NDArray[np.uint8]], path: Path, short_side: int
+) -> ModelFolder:
+    """Save a network for both runtimes. `calibration` holds batches of typical RGBX input."""
+    path.mkdir(parents=True, exist_ok=True)
+    stored = copy.deepcopy(network).cpu().eval().half()
+    weights = {name: tensor.contiguous() for name, tensor in stored.state_dict().items()}
+    (path / WEIGHTS_FILE).write_bytes(save(weights))
+    # Exporting the rounded weights gives both runtimes the same starting point.
+    with _quiet_exporters():
+        graph = _quantised(_float_graph(stored.float()), calibration)
+    _feed_bytes_directly(graph)
+    onnx.checker.check_model(graph)
+    onnx.save(graph, path / ONNX_FILE)
+    return seal_model(path, "segmenter", short_side)
+
+
+def _float_graph(network: nn.Module) -> onnx.ModelProto:
+    example = torch.zeros(2, 2 * INPUT_MULTIPLE, 3 * INPUT_MULTIPLE, 4, dtype=torch.uint8)
+    rows, columns = (INPUT_MULTIPLE * torch.export.Dim(name) for name in ("rows", "columns"))
+    program = torch.onnx.export(
+        network,
+        (example,),
+        input_names=[_INPUT],
+        output_names=["logits"],
+        dynamic_shapes=({0: torch.export.Dim("batch"), 1: rows, 2: columns},),
+        dynamo=True,
+        verbose=False,
+    )
+    assert program is not None
+    graph: onnx.ModelProto = program.model_proto
+    # The exporter notes each node's source line, with the paths of the training machine.
+    for part in (graph.graph, *graph.graph.node):
+        part.ClearField("metadata_props")
+    graph.graph.ClearField("value_info")
+    return graph
+
+
+class _Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, batches: Sequence[NDArray[np.uint8]]) -> None:
+        self._feeds = ({_INPUT: batch} for batch in batches)
+
+    def get_next(self) -> dict[str, NDArray[np.uint8]] | None:
+        return next(self._feeds, None)
+
+
+def _quantised(graph: onnx.ModelProto, calibration: Sequence[NDArray[np.uint8]]) -> onnx.ModelProto:
+    exact = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
+    with tempfile.TemporaryDirectory() as scratch:
+        source, result = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
+        onnx.save(graph, source)
+        quantization.quantize_static(
+            source,
+            result,
+            _Batches(calibration),
+            per_channel=True,
+            # Without VNNI, a CPU adds pairs of products in 16 bits, which 8-bit weights overflow.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            extra_options={
+                "CalibMovingAverage": True,
+                "TensorQuantOverrides": {_input_cast(graph).output[0]: [exact]},
+            },
+        )
+        return onnx.load(result)
+
+
+def _feed_bytes_directly(model: onnx.ModelProto) -> None:
+    """Cut out the input's trip to float and back: pixels already are 8-bit values of scale 1."""
+    reader = {node.input[0]: node for node in model.graph.node}
+    cast = _input_cast(model)
+    quantise = reader[cast.output[0]]
+    reader[quantise.output[0]].input[0] = cast.input[0]
+    model.graph.node.remove(cast)
+    model.graph.node.remove(quantise)
+
+
+def _input_cast(model: onnx.ModelProto) -> onnx.NodeProto:
+    return next(node for node in model.graph.node if node.op_type == "Cast")
+
+
+@contextmanager
+def _quiet_exporters() -> Iterator[None]:
+    """Hold back the exporters' advice to their developers, which a user cannot act on."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
