@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.states import Rejection, State
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 # The order of a network's output channels, and the value of each class in a mask file.
 CLASS_CODES = {"other": 0, "greenery": 1, "sky": 3, "building": 4, "ground": 5}
@@ -39,3 +43,9 @@ class Scorer(Protocol):
         self, pictures: Sequence[Picture], scheme: ViewScheme
     ) -> list[tuple[ViewScore, ...] | Rejection]:
         """Give each picture's views, in order, or why it has none."""
+
+    def mask(self, picture: Picture) -> "NDArray[np.uint8]":
+        """Give the class code of each pixel of the upright picture, a panorama's included.
+
+        Raises UnreadableImageError where `score` would call the picture unreadable.
+        """

@@ -1,0 +1,146 @@
+"""An image file's format, size and metadata blocks, found without decoding it.
+
+Pillow would do, but takes several times as long as these walks and runs twice for every photo.
+"""
+
+import struct
+import zlib
+from typing import Literal, NamedTuple
+
+from greenview.errors import UnreadableImageError
+
+Format = Literal["JPEG", "PNG", "WEBP"]
+
+MAX_PIXELS = 300_000_000
+
+_EXIF_PREFIX = b"Exif\0\0"
+_XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
+_PNG_XMP_KEYWORD = b"XML:com.adobe.xmp\0"
+_MAX_XMP_BYTES = 1 << 20
+
+_BASELINE_FRAME, _SCAN, _APP1 = 0xC0, 0xDA, 0xE1
+_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MARKERS_WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
+
+
+class Header(NamedTuple):
+    """The size is as stored, before any EXIF orientation. `exif` is a TIFF structure."""
+
+    format: Format
+    width: int
+    height: int
+    exif: bytes
+    xmp: bytes
+    baseline_colour_jpeg: bool = False
+    scan_offset: int = 0
+
+
+def image_format(start: bytes) -> Format:
+    """Name a file's format from its first 12 bytes, or raise UnreadableImageError."""
+    if start.startswith(b"\xff\xd8\xff"):
+        return "JPEG"
+    if start.startswith(b"\x89PNG\r\n\x1a\n"):
+        return "PNG"
+    if start.startswith(b"RIFF") and start[8:12] == b"WEBP":
+        return "WEBP"
+    raise UnreadableImageError(
+        "the file is not a JPEG, PNG or WebP image" if start else "the file is empty"
+    )
+
+
+def read_header(data: bytes) -> Header:
+    """Raise UnreadableImageError unless `data` starts an image that may be decoded."""
+    reader = {"JPEG": _jpeg_header, "PNG": _png_header, "WEBP": _webp_header}[image_format(data)]
+    try:
+        header = reader(data)
+    except (struct.error, IndexError, ValueError) as error:
+        raise UnreadableImageError("the image's header is truncated or damaged") from error
+    pixels = header.width * header.height
+    if not pixels:
+        raise UnreadableImageError("the image's header gives no size")
+    if pixels > MAX_PIXELS:
+        raise UnreadableImageError(
+            f"the image is {header.width}x{header.height} pixels, "
+            f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
+        )
+    return header
+
+
+def _jpeg_header(data: bytes) -> Header:
+    width = height = 0
+    exif = xmp = b""
+    baseline_colour = False
+    at = 2
+    while True:
+        # Searching, not assuming, because some cameras leave stray bytes between segments.
+        at = data.index(b"\xff", at) + 1
+        marker = data[at]
+        if marker in _MARKERS_WITHOUT_LENGTH:
+            continue
+        if marker == _SCAN:
+            return Header("JPEG", width, height, exif, xmp, baseline_colour, at)
+        start, end = at + 3, at + 1 + (data[at + 1] << 8 | data[at + 2])
+        if marker in _FRAME_MARKERS and not width:
+            height, width, components = struct.unpack_from(">xHHB", data, start)
+            baseline_colour = marker == _BASELINE_FRAME and components == 3
+        elif marker == _APP1 and not exif and data.startswith(_EXIF_PREFIX, start):
+            exif = data[start + len(_EXIF_PREFIX) : end]
+        elif marker == _APP1 and data.startswith(_XMP_PREFIX, start):
+            xmp += data[start + len(_XMP_PREFIX) : end]
+        at = end
+
+
+def _png_header(data: bytes) -> Header:
+    width, height = struct.unpack_from(">II", data, 16)
+    exif = xmp = b""
+    at = 8
+    while at + 8 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, at)
+        start, end = at + 8, at + 8 + length
+        if kind == b"eXIf":
+            exif = data[start:end].removeprefix(_EXIF_PREFIX)
+        elif kind == b"iTXt" and data.startswith(_PNG_XMP_KEYWORD, start):
+            xmp = _png_text(data[start + len(_PNG_XMP_KEYWORD) : end])
+        elif kind == b"IEND" or not kind.isalpha():
+            break
+        at = end + 4
+    return Header("PNG", width, height, exif, xmp)
+
+
+def _png_text(chunk: bytes) -> bytes:
+    text = chunk[2:].split(b"\0", 2)[-1]
+    if not chunk.startswith(b"\1"):
+        return text
+    try:
+        return zlib.decompressobj().decompress(text, _MAX_XMP_BYTES)
+    except zlib.error:
+        return b""
+
+
+def _webp_header(data: bytes) -> Header:
+    width, height = _webp_size(data)
+    exif = xmp = b""
+    at = 12
+    while at + 8 <= len(data):
+        kind, length = struct.unpack_from("<4sI", data, at)
+        start, end = at + 8, at + 8 + length
+        if kind == b"EXIF":
+            exif = data[start:end].removeprefix(_EXIF_PREFIX)
+        elif kind == b"XMP ":
+            xmp = data[start:end]
+        elif not kind[:2].isalpha():
+            break
+        at = end + length % 2
+    return Header("WEBP", width, height, exif, xmp)
+
+
+def _webp_size(data: bytes) -> tuple[int, int]:
+    kind = data[12:16]
+    if kind == b"VP8X":
+        width, height = struct.unpack_from("3s3s", data, 24)
+        return int.from_bytes(width, "little") + 1, int.from_bytes(height, "little") + 1
+    if kind == b"VP8L":
+        (bits,) = struct.unpack_from("<I", data, 21)
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    width, height = struct.unpack_from("<HH", data, 26)
+    return width & 0x3FFF, height & 0x3FFF

@@ -1,0 +1,160 @@
+"""Where, when and with what camera a photo was taken, from its EXIF and XMP tags."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from greenview.imagery.exif import Field, Value, first_number, read_fields, read_orientation
+from greenview.imagery.header import read_header
+from greenview.imagery.pictures import Camera, Projection, SphereCrop
+
+MIN_UNTAGGED_PANORAMA_WIDTH = 1024
+
+_FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
+_EARLIEST_YEAR = 1900
+_DATE_FIELDS = (Field.DATE_ORIGINAL, Field.DATE_DIGITISED, Field.GPS_DATE, Field.DATE_CHANGED)
+_DATE = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)")
+# An attribute or a child element: both are common.
+_XMP_PROPERTY = re.compile(r"""(?:GPano|exif):(\w+)\s*(?:=\s*["']|>)\s*([^"'<\s]+)""")
+_CROP_PROPERTIES = (
+    "FullPanoWidthPixels",
+    "FullPanoHeightPixels",
+    "CroppedAreaImageWidthPixels",
+    "CroppedAreaImageHeightPixels",
+    "CroppedAreaLeftPixels",
+    "CroppedAreaTopPixels",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Tags:
+    """A position in WGS 84 degrees, or the reason for none, and a date as YYYY-MM-DD."""
+
+    latitude: float | None
+    longitude: float | None
+    position_fault: str | None
+    taken: str | None
+    camera: Camera
+
+
+def read_tags(data: bytes, projection: Projection | None = None) -> Tags:
+    """Read an image file's tags without decoding it. `projection` overrides what they say.
+
+    Raises UnreadableImageError for an empty file, another kind of file or an oversized image.
+    Damaged tags count as absent.
+    """
+    header = read_header(data)
+    exif = read_fields(header.exif)
+    xmp = dict(_XMP_PROPERTY.findall(header.xmp.decode("latin-1")))
+    width, height = header.width, header.height
+    if read_orientation(header.exif) >= 5:
+        width, height = height, width
+
+    direction = first_number(exif.get(Field.DIRECTION))
+    heading = None if direction is None else direction % 360
+    if (projection or _projection(xmp, width, height)) == "panorama":
+        camera = _panorama_camera(xmp, heading)
+    else:
+        camera = Camera("flat", heading, _horizontal_fov(exif, width, height))
+
+    position = _position(exif, xmp)
+    if isinstance(position, str):
+        return Tags(None, None, position, _date_taken(exif), camera)
+    return Tags(*position, None, _date_taken(exif), camera)
+
+
+def _position(exif: Mapping[int, Value], xmp: Mapping[str, str]) -> tuple[float, float] | str:
+    if Field.LATITUDE in exif or Field.LONGITUDE in exif:
+        latitude = _degrees(exif.get(Field.LATITUDE), exif.get(Field.LATITUDE_REF), "NS")
+        longitude = _degrees(exif.get(Field.LONGITUDE), exif.get(Field.LONGITUDE_REF), "EW")
+    elif "GPSLatitude" in xmp and "GPSLongitude" in xmp:
+        latitude = _xmp_degrees(xmp["GPSLatitude"], "NS")
+        longitude = _xmp_degrees(xmp["GPSLongitude"], "EW")
+    else:
+        return "the photo has no GPS position"
+    if not math.isfinite(latitude + longitude):
+        return "the photo's GPS tags are damaged or incomplete"
+    if abs(latitude) > 90 or abs(longitude) > 180:
+        return f"the photo's GPS position ({latitude:g}, {longitude:g}) is out of range"
+    if latitude == longitude == 0:
+        return "the photo's GPS position is (0, 0), which cameras write when they have no fix"
+    return latitude, longitude
+
+
+def _degrees(parts: Value | None, hemisphere: Value | None, letters: str) -> float:
+    """Give signed degrees, or NaN. A missing hemisphere is not guessed."""
+    if not isinstance(parts, tuple) or not 1 <= len(parts) <= 3 or not isinstance(hemisphere, str):
+        return math.nan
+    sign = {letters[0]: 1, letters[1]: -1}.get(hemisphere[:1].upper(), math.nan)
+    return sign * sum(abs(part) / 60.0**place for place, part in enumerate(parts))
+
+
+def _xmp_degrees(text: str, letters: str) -> float:
+    """XMP writes `48,34.9N` or `48,34,54N`."""
+    return _degrees(tuple(_number(part) for part in text[:-1].split(",")), text[-1], letters)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _date_taken(exif: Mapping[int, Value]) -> str | None:
+    for field in _DATE_FIELDS:
+        text = exif.get(field)
+        if not isinstance(text, str) or not (match := _DATE.match(text)):
+            continue
+        try:
+            day = date(*map(int, match.groups()))
+        except ValueError:
+            continue
+        if _EARLIEST_YEAR <= day.year <= datetime.now(UTC).year + 1:
+            return day.isoformat()
+    return None
+
+
+def _projection(xmp: Mapping[str, str], width: int, height: int) -> Projection:
+    if "ProjectionType" in xmp:
+        return "panorama" if xmp["ProjectionType"].lower() == "equirectangular" else "flat"
+    # Resizing an odd width can leave the ratio a pixel off.
+    two_to_one = abs(width - 2 * height) <= 2
+    return "panorama" if two_to_one and width >= MIN_UNTAGGED_PANORAMA_WIDTH else "flat"
+
+
+def _panorama_camera(xmp: Mapping[str, str], exif_heading: float | None) -> Camera:
+    crop = _sphere_crop(xmp)
+    pose = _number(xmp.get("PoseHeadingDegrees", "nan"))
+    if not math.isfinite(pose):
+        return Camera("panorama", exif_heading, crop=crop)
+    if crop:
+        # The pose is that of the full sphere's centre, and a camera's that of the picture's.
+        pose += 360 * (crop.left + crop.width / 2 - 0.5)
+    return Camera("panorama", pose % 360, crop=crop)
+
+
+def _sphere_crop(xmp: Mapping[str, str]) -> SphereCrop | None:
+    """Fractions stay true when a picture is resized and its tags are not."""
+    numbers = [_number(xmp.get(name, "nan")) for name in _CROP_PROPERTIES]
+    full_width, full_height, width, height, left, top = numbers
+    if not math.isfinite(sum(numbers)) or min(full_width, full_height, width, height) < 1:
+        return None
+    crop = SphereCrop(
+        left / full_width % 1,
+        max(top / full_height, 0),
+        min(width / full_width, 1),
+        min(height / full_height, 1),
+    )
+    return None if crop == (0, 0, 1, 1) else crop
+
+
+def _horizontal_fov(exif: Mapping[int, Value], width: int, height: int) -> float | None:
+    focal_mm = first_number(exif.get(Field.FOCAL_LENGTH_35MM))
+    if focal_mm is None or focal_mm <= 0:
+        return None
+    # The 35 mm equivalent is defined by the diagonal, so it holds for any aspect ratio.
+    width_mm = _FULL_FRAME_DIAGONAL_MM * width / math.hypot(width, height)
+    return math.degrees(2 * math.atan(width_mm / (2 * focal_mm)))

@@ -1,0 +1,80 @@
+"""Made-up street photos for tests."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageDraw
+
+
+def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0.3) -> Image.Image:
+    """Draw sky, houses and a road, with foliage over the share `green` of the picture.
+
+    Each seed gives another street, sharp enough to pass screening.
+    """
+    rng = np.random.default_rng(seed)
+    width, height = size
+    image = Image.new("RGB", size, (150, 190, 240))
+    draw = ImageDraw.Draw(image)
+    kerb = height * rng.uniform(0.65, 0.75)
+    left = 0.0
+    while left < width:
+        right, roof = left + height * rng.uniform(0.15, 0.35), height * rng.uniform(0.15, 0.45)
+        shade = int(rng.integers(120, 220))
+        draw.rectangle((left, roof, right, kerb), (shade + 20, shade - 10, shade - 25))
+        for x in np.arange(left + height / 40, right - height / 25, height / 15):
+            for y in np.arange(roof + height / 30, kerb - height / 12, height / 9):
+                draw.rectangle((x, y, x + height / 32, y + height / 18), (45, 50, 65))
+        left = right
+    draw.rectangle((0, kerb, width, height), (105, 105, 110))
+    for x in rng.uniform(0, width, 4):
+        draw.line((x, height, (x + width / 2) / 2, kerb), (230, 230, 230), max(height // 100, 1))
+
+    pixels = np.asarray(image, dtype=np.float32) + _noise(rng, size, 200)[..., None] * 3
+    off_eye_level = np.abs(np.linspace(-0.45, 0.55, height))[:, None]
+    crowns = _noise(rng, size, 4) + 0.15 * _noise(rng, size, 40) - 6 * off_eye_level
+    foliage = crowns >= np.quantile(crowns, 1 - green) if green else np.zeros_like(crowns, bool)
+    light = 1 + 0.3 * _noise(rng, size, 160) + 0.25 * _noise(rng, size, 60)
+    light += 0.2 * _noise(rng, size, 16)
+    pixels[foliage] = light[foliage][:, None] * (68, 98, 44)
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def save_photo(
+    path: Path,
+    image: Image.Image,
+    latitude: float | None = None,
+    longitude: float | None = None,
+    heading: float | None = None,
+    taken: str | None = None,
+) -> Path:
+    """Write a photo with these EXIF tags, making its folder. `taken` is YYYY-MM-DD."""
+    exif = Image.Exif()
+    gps: dict[int, object] = {}
+    if latitude is not None and longitude is not None:
+        gps[ExifTags.GPS.GPSLatitudeRef] = "S" if latitude < 0 else "N"
+        gps[ExifTags.GPS.GPSLatitude] = _sexagesimal(latitude)
+        gps[ExifTags.GPS.GPSLongitudeRef] = "W" if longitude < 0 else "E"
+        gps[ExifTags.GPS.GPSLongitude] = _sexagesimal(longitude)
+    if heading is not None:
+        gps[ExifTags.GPS.GPSImgDirectionRef] = "T"
+        gps[ExifTags.GPS.GPSImgDirection] = float(heading)
+    if gps:
+        exif[ExifTags.IFD.GPSInfo] = gps
+    if taken is not None:
+        original = f"{taken.replace('-', ':')} 12:00:00"
+        exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: original}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, quality=90, exif=exif.tobytes() if exif else b"")
+    return path
+
+
+def _noise(rng: np.random.Generator, size: tuple[int, int], cells: int) -> np.ndarray:
+    """Give smooth noise with this many cells from top to bottom."""
+    shape = (cells, max(cells * size[0] // size[1], 1))
+    coarse = Image.fromarray(rng.standard_normal(shape, dtype=np.float32))
+    return np.asarray(coarse.resize(size, Image.Resampling.BICUBIC))
+
+
+def _sexagesimal(degrees: float) -> tuple[float, float, float]:
+    minutes, seconds = divmod(abs(degrees) * 3600, 60)
+    return (*divmod(minutes, 60), round(seconds, 6))
