@@ -66,6 +66,9 @@ class Provider(Protocol):
     images_per_capture: ClassVar[int]
     typical_image_bytes: ClassVar[int]
 
+    def __init__(self, gate: Gate) -> None:
+        """Read keys and the base address from the environment."""
+
     def locate(
         self, points: Sequence[tuple[float, float]], wanted: Wanted
     ) -> list[Snap | Rejection]:

@@ -7,7 +7,20 @@ from functools import cache, lru_cache
 
 from greenview.tables.columns import NO_VALUE, Context, Parser
 
-_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _TIME = re.compile(
     r"(?:t|,? |, at | at )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"

@@ -5,7 +5,7 @@ import sys
 import unicodedata
 from functools import cache
 
-from greenview.tables.columns import NO_VALUE, Column, Context, Kind, Parser
+from greenview.tables.columns import NO_VALUE, Column, Context, Kind
 
 _LARGEST = sys.float_info.max
 _PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
@@ -38,7 +38,7 @@ def _in_range(value: float, low: float, high: float, hint: str = "") -> float:
 
 def _decimal_mark(context: Context) -> str | None:
     """The mark that the column's unambiguous cells use for decimals, if they agree."""
-    marks = set()
+    marks: set[str] = set()
     for cell in map(_tidy, context.cells()):
         if _EITHER.fullmatch(cell):
             continue
@@ -51,39 +51,39 @@ def _decimal_mark(context: Context) -> str | None:
 
 def number(low: float = -_LARGEST, high: float = _LARGEST) -> Kind:
     """Finite numbers in a range, as floats. Thousands may be grouped."""
+    return lambda context: _NumberColumn(context, low, high).parse
 
-    def make(context: Context) -> Parser:
-        decimal_mark = cache(lambda: _decimal_mark(context))
 
-        def settle(cell: str, mark: str) -> float:
-            small, large = _decimal(cell), float(cell.replace(mark, ""))
-            if not low <= large <= high or (mark == "." and context.delimiter == ","):
-                return small
-            if decimal_mark() is None:
-                raise ValueError(
-                    f"could be {large:g} or {small:g} with decimals; write {large:g} or {cell}0"
-                )
-            return small if decimal_mark() == mark else large
+class _NumberColumn:
+    def __init__(self, context: Context, low: float, high: float) -> None:
+        self._low, self._high = low, high
+        self._delimiter = context.delimiter
+        self._decimal_mark = cache(lambda: _decimal_mark(context))
 
-        def parse(cell: str) -> float | None:
-            if cell.lower() in NO_VALUE:
-                return None
-            if cell.endswith("%"):
-                raise ValueError("is a percentage; format the column as plain numbers")
-            cell = _tidy(cell)
-            if either := _EITHER.fullmatch(cell):
-                value = settle(cell, either[1])
-            elif _PLAIN.fullmatch(cell):
-                value = _decimal(cell)
-            elif grouped := _GROUPED.fullmatch(cell):
-                value = float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
-            else:
-                raise ValueError("is not a number; write it like 12.5, or leave the cell empty")
-            return _in_range(value, low, high)
+    def parse(self, cell: str) -> float | None:
+        if cell.lower() in NO_VALUE:
+            return None
+        if cell.endswith("%"):
+            raise ValueError("is a percentage; format the column as plain numbers")
+        cell = _tidy(cell)
+        if either := _EITHER.fullmatch(cell):
+            value = self._settle(cell, either[1])
+        elif _PLAIN.fullmatch(cell):
+            value = _decimal(cell)
+        elif grouped := _GROUPED.fullmatch(cell):
+            value = float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+        else:
+            raise ValueError("is not a number; write it like 12.5, or leave the cell empty")
+        return _in_range(value, self._low, self._high)
 
-        return parse
-
-    return make
+    def _settle(self, cell: str, mark: str) -> float:
+        """Decide whether 1,234 or 1.234 is over a thousand or just over one."""
+        small, large = _decimal(cell), float(cell.replace(mark, ""))
+        if not self._low <= large <= self._high or (mark, self._delimiter) == (".", ","):
+            return small
+        if self._decimal_mark() is None:
+            raise ValueError(f"could be {large:g} or {small:g}; write {large:g} or {cell}0")
+        return small if self._decimal_mark() == mark else large
 
 
 def _degrees(cell: str, hemispheres: str) -> float:

@@ -20,10 +20,11 @@ def read_table(path: Path, columns: Sequence[Column]) -> Iterator[tuple[int, lis
     """Yield each row's line number and its values, in the order of `columns`."""
     with _opened(path) as file:
         header = find_header(path, islice(_lines(path, file), _HEADER_WITHIN_LINES), columns)
+    indices = [find_column(path, header, column) for column in columns]
     parsers = [
         (slot, index, column.kind(Context(header.delimiter, partial(_cells, path, header, index))))
-        for slot, column in enumerate(columns)
-        if (index := find_column(path, header, column)) is not None
+        for slot, (column, index) in enumerate(zip(columns, indices, strict=True))
+        if index is not None
     ]
     for line, row in _rows(path, header):
         values: list[Any] = [None] * len(columns)
