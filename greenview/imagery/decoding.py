@@ -23,6 +23,8 @@ except ImportError:  # A bare GPU host lacks it; Pillow then decodes what the ca
 Pixels = NDArray[np.uint8]
 Size = tuple[int, int]
 """Width and height."""
+NeededSize = Callable[[Size], Size]
+"""Gives the least size that will do for a picture of a given upright size."""
 
 PixelsT = TypeVar("PixelsT")
 
@@ -61,46 +63,59 @@ class Decoded(NamedTuple, Generic[PixelsT]):
     size: Size
 
 
-def decode(data: bytes, needed: Callable[[Size], Size] | None = None) -> Decoded[Pixels]:
-    """Decode to [H, W, 4] RGBX, or raise UnreadableImageError.
+class Layout(NamedTuple):
+    """How to decode a picture. `size` is upright, and `reduction` a power of two to divide it by."""
 
-    `needed` gives the least size that will do for a picture of a given size. The picture is
-    halved for as long as it stays that large.
-    """
+    header: Header
+    orientation: int
+    size: Size
+    reduction: int
+
+
+def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
+    """Plan to halve a picture for as long as it stays as large as `needed`."""
     header = read_header(data)
     orientation = read_orientation(header.exif)
-    size = upright_size(header, orientation)
-    reduction = reduction_for(size, needed(size)) if needed else 1
+    transposed = ORIENTATION_STEPS[orientation][0]
+    width, height = (header.height, header.width) if transposed else (header.width, header.height)
+    least_width, least_height = needed((width, height)) if needed else (width, height)
+    room = max(min(width // least_width, height // least_height), 1)
+    return Layout(header, orientation, (width, height), 1 << room.bit_length() - 1)
+
+
+def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
+    """Decode to [H, W, 4] RGBX, reduced if `needed` allows, or raise UnreadableImageError."""
+    header, orientation, size, reduction = read_layout(data, needed)
     if header.format == "JPEG":
-        dct_reduction = min(reduction, _MAX_DCT_REDUCTION)
-        pixels = _decode_jpeg(data, header, dct_reduction)
+        pixels = _decode_jpeg(data, header, min(reduction, _MAX_DCT_REDUCTION))
+        if reduction > _MAX_DCT_REDUCTION:
+            scale = _MAX_DCT_REDUCTION / reduction
+            pixels = cast(Pixels, cv2.resize(pixels, None, None, scale, scale, cv2.INTER_AREA))
     else:
         pixels = _decode_with_pillow(data, header, reduction)
-    if (rest := round(pixels.shape[1] * reduction / header.width)) > 1:
-        pixels = cast(Pixels, cv2.resize(pixels, None, None, 1 / rest, 1 / rest, cv2.INTER_AREA))
     return Decoded(_turn_upright(pixels, orientation), size)
 
 
-def upright_size(header: Header, orientation: int) -> Size:
-    """Give a picture's size as it is meant to be seen."""
-    transposed = ORIENTATION_STEPS[orientation][0]
-    return (header.height, header.width) if transposed else (header.width, header.height)
+def is_sound_jpeg(data: bytes, header: Header) -> bool:
+    """Say whether libjpeg reads a file to its end without a warning, making almost no pixels."""
+    if not _has_jpeg_ending(data, header):
+        return False
+    if simplejpeg is not None:
+        try:
+            simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1)
+        except ValueError:
+            return False
+    return True
 
 
-def reduction_for(size: Size, needed: Size) -> int:
-    """Give the largest power of two that `size` can be divided by and still cover `needed`."""
-    room = min(size[0] // needed[0], size[1] // needed[1])
-    return 1 << max(room.bit_length() - 1, 0)
-
-
-def has_jpeg_ending(data: bytes, header: Header) -> bool:
-    """Say whether an end marker follows the pixels. Phones append videos and more after it."""
+def _has_jpeg_ending(data: bytes, header: Header) -> bool:
+    # Not always the last two bytes: phones append videos and more.
     return data.rfind(b"\xff\xd9", header.scan_offset) >= 0
 
 
 def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
     # libjpeg reports only its first warning, so a harmless one could hide a truncation.
-    if not has_jpeg_ending(data, header):
+    if not _has_jpeg_ending(data, header):
         raise UnreadableImageError("the JPEG file is truncated")
     if simplejpeg is None:
         return _decode_with_pillow(data, header, reduction)

@@ -1,4 +1,8 @@
-"""Which views and captures are too poor to score."""
+"""Which views and captures are too poor to score.
+
+Every rule reads grey levels alone, and asks for evidence of a flaw, not merely a lack of detail:
+a plain wall is a real zero. docs/screening.md gives the rates that the thresholds lead to.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,13 +11,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.imagery.detail import THUMBNAIL_REDUCTION, Detail, sum_blocks
+from greenview.imagery.detail import THUMBNAIL_REDUCTION, TILE_SIDE, Detail, sum_blocks
 from greenview.imagery.signatures import are_near_duplicates, sign_views
 from greenview.states import Rejection, State
 
 __all__ = ["Quality", "are_near_duplicates", "screen_capture", "screen_views"]
 
 Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+# Levels and detail are in grey levels, 0 to 255. Shares are of a view's tiles.
+_FLAT_DETAIL = 0.1
+_BLANK_SHARE = 0.97
+_PLACEHOLDER_LEVEL = 227
+_PLACEHOLDER_SHARE = 0.7
+
+_DARK_LEVEL = 42
+_DARK_SHARE = 0.9
+
+_MAX_NOISE = 3.0
+_MIN_SHARPNESS = 0.16
+_MIN_SHAKEN_SHARPNESS = 0.23
+_SHAKEN_RATIO = 0.7
+_MIN_STRUCTURE = 3.5
+# Clouds are as soft as any blur, so nothing brighter counts as evidence of one.
+_SKY_LEVEL = 180
+
+_SMOOTH_DETAIL = 0.6
+_SMOOTH_RATIO = 0.15
+_MIN_SHADING = 4.0
+_SMEARED_SHARE = 0.12
 
 _REASONS = {
     State.BLANK: "blank or a placeholder",
@@ -23,6 +50,8 @@ _REASONS = {
 
 
 class Quality(NamedTuple):
+    """A view's mean grey level, its ratio of fine to coarse detail, and what is wrong with it."""
+
     brightness: float
     sharpness: float
     flaw: State | None
@@ -30,37 +59,99 @@ class Quality(NamedTuple):
 
 
 def screen_views(detail: Detail) -> list[Quality]:
-    grey = detail.thumbnail.astype(np.float32) / THUMBNAIL_REDUCTION**2
-    fine = sum_blocks(np.array(detail.fine, np.float32), 2) / 256
-    coarse = sum_blocks(np.array(detail.coarse, np.float32), 2) / 256
-    levels = np.sort(grey.reshape(len(grey), -1))
-    n = levels.shape[1]
-    blank = (levels[:, n * 19 // 20] - levels[:, n // 20] < 1.5) & (
-        (fine.max(0) < 0.1).mean((1, 2)) > 0.8
+    """Judge each view of a batch on its own."""
+    thumbnails = detail.thumbnail.astype(np.float32) / THUMBNAIL_REDUCTION**2
+    levels = sum_blocks(detail.thumbnail, TILE_SIDE // THUMBNAIL_REDUCTION)
+    levels, fine, coarse = (
+        np.asarray(sums, np.float32) / TILE_SIDE**2 for sums in (levels, detail.fine, detail.coarse)
     )
-    dark = levels[:, n * 19 // 20] < 40
-    sharpness = (fine.sum((2, 3)) / (coarse.sum((2, 3)) + 1e-3)).min(0)
-    blurred = (sharpness < 0.2) & (coarse.mean((0, 2, 3)) > 2)
+    mean_fine, mean_coarse = fine.mean(axis=0), coarse.mean(axis=0)
+    by_direction = _sharpness(fine, coarse)
+    sharpness = by_direction.min(axis=0)
+    shaken = sharpness < _SHAKEN_RATIO * by_direction.max(axis=0)
+    soft = sharpness < np.where(shaken, _MIN_SHAKEN_SHARPNESS, _MIN_SHARPNESS)
+    has_structure = _per_view(mean_coarse * (levels < _SKY_LEVEL)) >= _MIN_STRUCTURE
+    verdicts = zip(
+        _is_blank(levels, mean_fine),
+        _per_view(levels < _DARK_LEVEL) >= _DARK_SHARE,
+        (has_structure & soft)
+        | (_smeared_share(levels, mean_fine, mean_coarse) >= _SMEARED_SHARE),
+        strict=True,
+    )
     flaws = [
-        State.BLANK if a else State.DARK if b else State.BLURRED if c else None
-        for a, b, c in zip(blank, dark, blurred, strict=True)
+        State.BLANK if blank else State.DARK if dark else State.BLURRED if blurred else None
+        for blank, dark, blurred in verdicts
     ]
-    return list(map(Quality, levels.mean(1).tolist(), sharpness.tolist(), flaws, sign_views(grey)))
+    brightness = _per_view(levels).tolist()
+    return list(map(Quality, brightness, sharpness.tolist(), flaws, sign_views(thumbnails)))
 
 
 def screen_capture(flaws: Sequence[State | None]) -> Rejection | None:
     """Keep or drop a whole capture, given the flaw of each of its views.
 
-    One dark view is usually the one under a tree, so it stays, and its capture with it.
+    A blank view spoils it. So does a blurred one, whose number is wrong by an unknown amount.
+    Dark views do so only as a majority: one of them is usually the view under a tree, and losing
+    such captures would lower the index.
     """
     counts = Counter(flaws)
     if counts[State.BLANK]:
         flaw = State.BLANK
-    elif 2 * (counts[State.DARK] + counts[State.BLURRED]) > len(flaws):
-        flaw = State.DARK if counts[State.DARK] >= counts[State.BLURRED] else State.BLURRED
+    elif 2 * counts[State.DARK] > len(flaws):
+        flaw = State.DARK
+    elif counts[State.BLURRED]:
+        flaw = State.BLURRED
     else:
         return None
     if len(flaws) == 1:
         return Rejection(flaw, f"the picture is {_REASONS[flaw]}")
     verb = "is" if counts[flaw] == 1 else "are"
     return Rejection(flaw, f"{counts[flaw]} of {len(flaws)} views {verb} {_REASONS[flaw]}")
+
+
+def _is_blank(levels: Floats, fine: Floats) -> Flags:
+    """Nearly all of it is one level, without even a sensor's noise.
+
+    Less will do at the grey of Google's placeholder, whose lettering can fill much of a small one.
+    """
+    ordered = np.sort(levels.reshape(len(levels), -1))
+    usual = ordered[:, ordered.shape[1] // 2]
+    flat = _per_view((fine < _FLAT_DETAIL) & (abs(levels - usual[:, None, None]) <= 1))
+    is_placeholder_grey = abs(usual - _PLACEHOLDER_LEVEL) <= 8
+    return flat >= np.where(is_placeholder_grey, _PLACEHOLDER_SHARE, _BLANK_SHARE)
+
+
+def _sharpness(fine: Floats, coarse: Floats) -> Floats:
+    """The ratio of fine to coarse detail at the view's edges, in each direction.
+
+    A ratio does not depend on contrast, and camera shake lowers it in one direction only. Noise
+    would pass for fine detail, so the level of the quietest tenth of the tiles is taken off.
+    """
+    fine, coarse = (tiles.reshape(*tiles.shape[:2], -1) for tiles in (fine, coarse))
+    noise = np.minimum(np.sort(fine)[..., fine.shape[2] // 10, None], _MAX_NOISE)
+    # The small constant makes a direction without any edges count as sharp.
+    at_edges = (np.maximum(fine - noise, 0) * coarse).mean(axis=2) + 0.1
+    sharpness: Floats = at_edges / ((coarse * coarse).mean(axis=2) + 0.1)
+    return sharpness
+
+
+def _smeared_share(levels: Floats, fine: Floats, coarse: Floats) -> Floats:
+    """The share, below the top quarter, that is smooth and yet unevenly shaded.
+
+    That is what privacy blur, or a finger on the lens, leaves. Walls and roads are smooth too, but
+    their shading is even.
+    """
+    if min(levels.shape[1:]) < 3:
+        return np.zeros(len(levels), np.float32)
+    smooth = fine < _SMOOTH_DETAIL + _SMOOTH_RATIO * coarse
+    smooth = smooth[:, :-2] & smooth[:, 1:-1] & smooth[:, 2:]
+    smooth = smooth[:, :, :-2] & smooth[:, :, 1:-1] & smooth[:, :, 2:]
+    centre = levels[:, 1:-1, 1:-1]
+    shading = abs(levels[:, :-2, 1:-1] + levels[:, 2:, 1:-1] - 2 * centre)
+    shading += abs(levels[:, 1:-1, :-2] + levels[:, 1:-1, 2:] - 2 * centre)
+    smeared = smooth & (shading > _MIN_SHADING) & (centre < _SKY_LEVEL)
+    return _per_view(smeared[:, smeared.shape[1] // 4 :])
+
+
+def _per_view(tiles: Floats | Flags) -> Floats:
+    means: Floats = tiles.reshape(len(tiles), -1).mean(axis=1, dtype=np.float32)
+    return means

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Decoded, Pixels, PixelsT, Size, decode
+from greenview.imagery.decoding import Decoded, NeededSize, Pixels, PixelsT, Size, decode
 from greenview.imagery.detail import Detail
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.imagery.screening import screen_views
@@ -77,10 +77,12 @@ class Runtime(ABC, Generic[PixelsT]):
     def _logits(self, cut: Cut[PixelsT]) -> Logits:
         """Give one view's [C, h, w] logits."""
 
+    def _needed_size(self, picture: Picture) -> NeededSize:
+        return partial(working_size, camera=picture.camera, short_side=self.short_side)
+
     def _decode_on_cpu(self, picture: Picture) -> Decoded[Pixels] | Rejection:
-        needed = partial(working_size, camera=picture.camera, short_side=self.short_side)
         try:
-            return decode(picture.data, needed)
+            return decode(picture.data, self._needed_size(picture))
         except UnreadableImageError as error:
             return Rejection(State.UNREADABLE, str(error))
 
