@@ -105,7 +105,8 @@ def _feed_bytes_directly(model: onnx.ModelProto) -> None:
 
 
 def _input_cast(model: onnx.ModelProto) -> onnx.NodeProto:
-    return next(node for node in model.graph.node if node.op_type == "Cast")
+    cast: onnx.NodeProto = next(node for node in model.graph.node if node.op_type == "Cast")
+    return cast
 
 
 @contextmanager

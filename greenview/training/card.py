@@ -1,0 +1,41 @@
+"""The card that a training leaves in its model folder."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from greenview.training.figures import Figures, as_table
+from greenview.training.labelled import Example, by_source
+from greenview.training.recipe import Recipe
+
+
+def describe_training(
+    recipe: Recipe, examples: Sequence[Example], validation: dict[str, Figures]
+) -> str:
+    """Say in Markdown what a model learned from, how, and how it did on held-out photos."""
+    data = [
+        [source, str(len(group)), _origin_of_labels(group[0], recipe)]
+        for source, group in by_source(examples).items()
+    ]
+    settings = [[name, str(value)] for name, value in asdict(recipe).items()]
+    sections = [
+        "# Greenery model",
+        "Made by `greenview train greenery`. The terms of its training data apply to it.",
+        "## Data",
+        _markdown([["Source", "Photos", "Labels"], *data]),
+        "## Settings",
+        _markdown([["Setting", "Value"], *settings]),
+        "## Validation",
+        _markdown(as_table(validation)) if validation else "No photos were held out.",
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _origin_of_labels(example: Example, recipe: Recipe) -> str:
+    if example.labels is None or example.source in recipe.noisy:
+        return "model-labelled"
+    return "as given" if recipe.teacher is None else "half as given, half model-labelled"
+
+
+def _markdown(table: list[list[str]]) -> str:
+    header, *rows = table
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

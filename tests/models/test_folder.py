@@ -1,0 +1,63 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from greenview.errors import ModelError
+from greenview.models.folder import open_model, seal_model
+
+
+@pytest.fixture
+def copied(tmp_path: Path) -> Path:
+    shipped = open_model("default")
+    for name in shipped.files:
+        shutil.copy(shipped.path / name, tmp_path)
+    return tmp_path
+
+
+def test_a_copy_of_the_listed_files_is_the_same_model_whatever_its_card(copied: Path) -> None:
+    (copied / "README.md").write_text("Another card")
+    assert open_model(str(copied)).hash == open_model("default").hash
+
+
+def test_other_weights_or_another_size_change_the_hash(copied: Path) -> None:
+    hashes = {open_model("default").hash, seal_model(copied, "segmenter", 256).hash}
+    (copied / "network.onnx").write_bytes(b"other")
+    assert len(hashes | {seal_model(copied, "segmenter", 256).hash}) == 3
+
+
+@pytest.mark.parametrize("name", ["model.json", "network.onnx", "weights.safetensors"])
+def test_a_truncated_or_missing_file_is_named(copied: Path, name: str) -> None:
+    file = copied / name
+    file.write_bytes(file.read_bytes()[:-10])
+    with pytest.raises(ModelError, match=name):
+        open_model(str(copied))
+    file.unlink()
+    with pytest.raises(ModelError, match=name):
+        open_model(str(copied))
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("format", 2, "upgrade greenview"),
+        ("kind", ["depth"], "its kind"),
+        ("classes", ["sky"], "its classes"),
+        ("short_side", 300, "multiple of 32"),
+        ("short_side", "320", "multiple of 32"),
+        ("sha256", None, "no checksums"),
+    ],
+)
+def test_a_wrong_manifest_says_what_is_wrong(
+    copied: Path, key: str, value: object, message: str
+) -> None:
+    file = copied / "model.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {key: value}))
+    with pytest.raises(ModelError, match=message):
+        open_model(str(copied))
+
+
+def test_an_unknown_name_lists_the_choices() -> None:
+    with pytest.raises(ModelError, match="Give default"):
+        open_model("defualt")
