@@ -1,0 +1,85 @@
+"""The figures within each radius of each home."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from greenview.geo.earth import cartesian, curve_index
+from greenview.geo.features import Flags, Floats, Integers, geometries_of
+from greenview.geo.intervals import estimate
+from greenview.geo.lattice import grid_around
+from greenview.geo.lines import edges_of
+from greenview.geo.neighbours import pairs_around, within_reach
+from greenview.geo.runs import means, ratio
+from greenview.geo.survey import Survey
+
+_PROBES_PER_RADIUS = 6
+
+
+def buffer_figures(survey: Survey, cell: Integers) -> dict[str, NDArray[Any]]:
+    """A row per home and radius. The captures are sorted by `cell`, their smallest block."""
+    homes, captures, radii = survey.homes, survey.captures, survey.radii_m
+    shape = len(homes), len(radii)
+    gvi, low, high, coverage = np.full((4, *shape), np.nan)
+    count = np.zeros(shape, np.int64)
+    if count.size:
+        # Searching for neighbouring homes together is several times faster.
+        order = np.argsort(curve_index(homes.latitude, homes.longitude, 100))
+        centres = cartesian(homes.latitude[order], homes.longitude[order])
+        sites = cartesian(captures.latitude, captures.longitude)
+        for some, home, capture, distance_m in pairs_around(centres, sites, max(radii)):
+            rows = order[some]
+            for column, radius_m in enumerate(radii):
+                inside = distance_m <= radius_m
+                area, own = home[inside], capture[inside]
+                found = estimate(area, cell[own], captures.gvi[own], len(rows))
+                gvi[rows, column], low[rows, column], high[rows, column], _ = found
+                count[rows, column] = np.bincount(area, minlength=len(rows))
+        coverage[order] = _coverage(survey, centres, sites)
+    return {
+        "home": np.repeat(np.arange(len(homes)), len(radii)),
+        "radius_m": np.tile(np.asarray(radii, float), len(homes)),
+        "gvi": gvi.ravel(),
+        "gvi_low": low.ravel(),
+        "gvi_high": high.ravel(),
+        "captures": count.ravel(),
+        "coverage": coverage.ravel(),
+    }
+
+
+def _coverage(survey: Survey, centres: Floats, sites: Floats) -> Floats:
+    if survey.points is not None:
+        points = cartesian(survey.points.latitude, survey.points.longitude)
+        return _share_within(centres, survey.radii_m, points, survey.points.capture >= 0)
+    shares = [_photo_coverage(survey, centres, sites, radius) for radius in survey.radii_m]
+    return np.column_stack(shares)
+
+
+def _share_within(centres: Floats, radii_m: Sequence[float], points: Floats, hit: Flags) -> Floats:
+    trees = KDTree(points[hit]), KDTree(points[~hit])
+    shares = []
+    for radius_m in radii_m:
+        hits, misses = (t.query_ball_point(centres, radius_m, return_length=True) for t in trees)
+        shares.append(ratio(hits, hits + misses))
+    return np.column_stack(shares)
+
+
+def _photo_coverage(survey: Survey, centres: Floats, sites: Floats, radius_m: float) -> Floats:
+    """The share of each buffer's street length, or else of its area, that is near a photo."""
+    step_m = radius_m / _PROBES_PER_RADIUS
+    share = np.full(len(centres), np.nan)
+    pieces = edges_of(geometries_of(survey.streets)).cut(max(step_m / 2, 2))
+    middles, piece_m = cartesian(*pieces.middles()), pieces.length_m()
+    covered = within_reach(middles, sites, survey.max_distance_m).astype(float)
+    for some, home, piece, _ in pairs_around(centres, middles, radius_m):
+        share[some] = means(home, covered[piece], some.stop - some.start, piece_m[piece])
+    streetless = np.isnan(share)
+    if streetless.any():
+        homes = survey.homes.latitude, survey.homes.longitude
+        probes = cartesian(*grid_around(homes, radius_m, step_m))
+        hit = within_reach(probes, sites, survey.max_distance_m)
+        share[streetless] = _share_within(centres[streetless], [radius_m], probes, hit)[:, 0]
+    return share

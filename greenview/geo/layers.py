@@ -1,0 +1,146 @@
+"""Read one layer of any vector file that GDAL knows, in WGS 84 and in good repair."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+import pyogrio
+import shapely
+from geopandas import GeoDataFrame
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj.exceptions import ProjError
+
+from greenview.errors import InputError
+from greenview.geo.notes import counted
+from greenview.geo.repair import parts_of_dimension, repair
+
+_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".fgb", ".gml", ".kml", ".tab", ".gdb"}
+_KINDS = {0: ("Point", "point"), 1: ("Line|Curve", "line"), 2: ("Polygon|Surface", "polygon")}
+# The fields of e-Stat's census areas, which are published in code page 932.
+CENSUS_ID = "KEY_CODE"
+_CENSUS_NAMES = {"S_NAME", "MOJI"}
+
+
+class Content(NamedTuple):
+    """What to take from a file: dimensions, best first, and where OpenStreetMap keeps it."""
+
+    dimensions: tuple[int, ...]
+    osm_layer: str
+    osm_filter: str | None = None
+
+
+def read_layer(path: Path, content: Content, notes: list[str]) -> GeoDataFrame:
+    """Every row, with None as the geometry of those that have nothing usable."""
+    try:
+        with warnings.catch_warnings():
+            # GDAL warns once per open ring or bad shape. They are counted below instead.
+            warnings.simplefilter("ignore", RuntimeWarning)
+            frame = _read(path, content, notes)
+    except (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError) as error:
+        raise InputError(f"Cannot read {path} as a vector file: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The text in {path} is not in its code page. Save it as UTF-8.") from None
+    if not isinstance(frame, GeoDataFrame):
+        raise InputError(f"{path} has no geometry. Give a GeoPackage, shapefile or GeoJSON file.")
+    return usable(_in_degrees(frame, path), content.dimensions, path.name, notes)
+
+
+def _read(path: Path, content: Content, notes: list[str]) -> GeoDataFrame:
+    source = _zip_member(path) if path.suffix.lower() == ".zip" else str(path)
+    if path.suffix.lower() in (".pbf", ".osm"):
+        options = {"layer": content.osm_layer, "where": content.osm_filter}
+    else:
+        layer = _layer(path, pyogrio.list_layers(source).tolist(), content.dimensions)
+        options = {"layer": layer, "encoding": _code_page(path, source, layer, notes)}
+    return pyogrio.read_dataframe(source, force_2d=True, on_invalid="fix", **options)
+
+
+def _zip_member(path: Path) -> str:
+    """GDAL looks only at the top of an archive, and people zip the whole folder."""
+    with zipfile.ZipFile(path) as archive:
+        names = [PurePosixPath(name) for name in archive.namelist()]
+    members = sorted(
+        {
+            str(member)
+            for name in names
+            for member in (name, name.parent)
+            if member.suffix.lower() in _SUFFIXES and not member.name.startswith(".")
+        }
+    )
+    if len(members) > 1 and any("/" in member for member in members):
+        raise InputError(f"{path} holds {', '.join(members)}. Unpack it and give one of them.")
+    return f"/vsizip/{{{path.as_posix()}}}/{members[0]}" if len(members) == 1 else str(path)
+
+
+def _layer(path: Path, layers: list[list[str | None]], dimensions: Sequence[int]) -> str | None:
+    if len(layers) == 1:
+        return layers[0][0]
+    for pattern in (*(_KINDS[dimension][0] for dimension in dimensions), "Unknown"):
+        names = [str(name) for name, kind in layers if re.search(pattern, kind or "")]
+        if len(names) == 1:
+            return names[0]
+        if names:
+            raise InputError(
+                f"{path} has several layers that could be meant: {', '.join(names)}. "
+                "Save the one to use as a file of its own."
+            )
+    raise InputError(f"{path} has no layer of {_KINDS[dimensions[0]][1]}s.")
+
+
+def _code_page(path: Path, source: str, layer: str | None, notes: list[str]) -> str | None:
+    if PurePosixPath(source).suffix.lower() not in (".shp", ".zip", ""):
+        return None
+    info = pyogrio.read_info(source, layer=layer)
+    if info["driver"] != "ESRI Shapefile" or info["encoding"] == "UTF-8":
+        return None
+    census = CENSUS_ID in info["fields"] and not _CENSUS_NAMES.isdisjoint(info["fields"])
+    notes.append(
+        f"{path.name} names no code page, so its text is read as "
+        f"{'CP932, as e-Stat writes it' if census else 'Latin-1'}. "
+        "If names look wrong, put the code page (such as UTF-8) in a .cpg file beside the .shp."
+    )
+    return "cp932" if census else None
+
+
+def _in_degrees(frame: GeoDataFrame, path: Path) -> GeoDataFrame:
+    if frame.crs is None or frame.crs.name.startswith("Undefined"):
+        raise InputError(
+            f"{path} has no coordinate system. Save it with one; a shapefile needs its .prj file."
+        )
+    try:
+        frame = frame.to_crs(4326)
+    except ProjError:
+        raise InputError(f"Cannot place {path} on the Earth from {frame.crs.name}.") from None
+    coordinates = shapely.get_coordinates(frame.geometry.to_numpy())
+    wrong = ~(np.abs(coordinates) <= (360, 90)).all(axis=1)
+    if wrong.any():
+        longitude, latitude = coordinates[wrong][0]
+        raise InputError(
+            f"{path} has a position out of range: longitude {longitude:g}, latitude {latitude:g}. "
+            "Are the two swapped, or does the file declare the wrong coordinate system?"
+        )
+    return frame
+
+
+def usable(
+    frame: GeoDataFrame, dimensions: Sequence[int], source: str, notes: list[str]
+) -> GeoDataFrame:
+    """Repair the geometries, and set those of the wrong kind or beyond repair to None."""
+    repaired, invalid = repair(frame.geometry.to_numpy())
+    geometries = np.full(len(frame), None, object)
+    for dimension in dimensions:
+        missing = shapely.is_missing(geometries)
+        geometries[missing] = parts_of_dimension(repaired[missing], dimension)
+    missing = shapely.is_missing(geometries)
+    kinds = " or ".join(_KINDS[dimension][1] for dimension in dimensions)
+    if missing.all():
+        raise InputError(f"{source} holds no usable {kinds}.")
+    if count := np.count_nonzero(invalid & ~missing):
+        notes.append(f"{source}: repaired {counted(count, 'invalid shape')}.")
+    if count := np.count_nonzero(missing):
+        notes.append(f"{source}: left out {counted(count, 'row')} with no usable {kinds}.")
+    return frame.set_geometry(geometries, crs=4326)

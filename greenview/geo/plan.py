@@ -1,0 +1,195 @@
+"""From a job's settings to its districts, streets and the points to look from.
+
+The readers of vector files are imported where they are used: GeoPandas takes longer to load than a
+small job takes to run.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from greenview.errors import InputError
+from greenview.geo import sampling
+from greenview.geo.earth import cartesian, curve_index
+from greenview.geo.features import District, Points, Positions, Street
+from greenview.geo.membership import in_any
+from greenview.geo.neighbours import thin, within_reach
+from greenview.geo.notes import counted
+from greenview.geo.point_file import read_buildings, read_points
+from greenview.settings import JobSettings, flag
+
+__all__ = ["District", "Plan", "Points", "Street", "plan_survey"]
+
+DEFAULT_SPACING_M = 50.0
+_ORDER_CELL_M = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """`points` and `homes` follow a space-filling curve, so a slice is compact on the ground."""
+
+    districts: list[District]
+    points: Points
+    streets: list[Street]
+    homes: Points
+    notes: list[str]
+
+
+def plan_survey(settings: JobSettings, cache: Path) -> Plan:
+    """Read the job's files and sample them. OpenStreetMap's answers are kept in `cache`."""
+    _check_samplers(settings)
+    notes: list[str] = []
+    given = Points()
+    if settings.points:
+        given = _along_curve(read_points(settings.points, settings.point_id_field, notes))
+    districts = _districts(settings, notes)
+    place, network = _place_and_streets(settings, cache, notes)
+    districts = districts or place
+
+    if settings.buffer:
+        streets = _near_homes(network, given, max(settings.buffer))
+        points = _around_homes(settings, given, network, notes) if settings.provider else Points()
+        return Plan(districts, points, streets, given, notes)
+
+    streets = _in_districts(network, districts) if network and districts else network
+    if settings.points:
+        points = _marked(given, districts, notes)
+    elif settings.provider:
+        points = _along_curve(Points.at(*_sample(settings, districts, network, streets, notes)))
+    else:
+        points = Points()
+    return Plan(districts, points, streets, Points(), notes)
+
+
+def _check_samplers(settings: JobSettings) -> None:
+    chosen = [option for option in ("points", "buildings", "grid") if getattr(settings, option)]
+    if len(chosen) > 1 and not (settings.buffer and chosen == ["points", "grid"]):
+        raise InputError(f"{' and '.join(map(flag, chosen))} each choose the points; give one.")
+    if chosen == ["grid"] and not (settings.districts or settings.place):
+        raise InputError("--grid needs an area to fill: give --districts or --place.")
+    if settings.provider and settings.points and settings.spacing and not settings.buffer:
+        raise InputError("--spacing has no effect on your own --points; did you mean --buffer?")
+    if settings.network != "drive" and not (settings.streets or settings.place):
+        raise InputError("--network needs --streets or --place.")
+
+
+def _districts(settings: JobSettings, notes: list[str]) -> list[District]:
+    if not settings.districts:
+        return []
+    from greenview.geo.district_file import read_districts
+
+    districts = read_districts(settings.districts, settings, notes)
+    if not settings.fraction:
+        return districts
+    drawn = sampling.draw_districts(districts, settings.fraction, settings.seed)
+    notes.append(
+        f"Drew {len(drawn):,} of {counted(len(districts), 'district')} with seed {settings.seed}."
+    )
+    return drawn
+
+
+def _place_and_streets(
+    settings: JobSettings, cache: Path, notes: list[str]
+) -> tuple[list[District], list[Street]]:
+    streets: list[Street] = []
+    if settings.streets:
+        from greenview.geo.network import read_streets
+
+        streets = read_streets(settings.streets, settings.network, notes)
+    if not settings.place:
+        return [], streets
+    if settings.districts and settings.streets:
+        raise InputError("--place has no effect when --districts and --streets are both given.")
+    from greenview.geo.place import find_place, place_streets
+
+    place = find_place(settings.place, cache, notes)
+    margin_m = max(settings.buffer, default=0)
+    streets = streets or place_streets(place, margin_m, settings.network, cache, notes)
+    if not streets:
+        if settings.provider and not (settings.grid or settings.buildings or settings.points):
+            raise InputError(
+                f"OpenStreetMap has no {settings.network} streets in {place.name}. "
+                "Try another --network, or --grid."
+            )
+        notes.append(f"OpenStreetMap has no {settings.network} streets in {place.name}.")
+    return [place], streets
+
+
+def _in_districts(network: list[Street], districts: list[District]) -> list[Street]:
+    from greenview.geo.network import clipped
+
+    if streets := clipped(network, districts):
+        return streets
+    raise InputError("No street lies in any district. Are they of the same city?")
+
+
+def _near_homes(network: list[Street], homes: Points, radius_m: float) -> list[Street]:
+    streets = sampling.streets_near(network, homes, radius_m)
+    if network and not streets:
+        raise InputError(
+            f"No street is within {radius_m:g} m of any of the --points. "
+            "Are they of the same city, and latitude and longitude the right way round?"
+        )
+    return streets
+
+
+def _marked(points: Points, districts: list[District], notes: list[str]) -> Points:
+    if not districts:
+        return points
+    outside = ~in_any(points.latitude, points.longitude, districts)
+    if outside.all():
+        raise InputError(
+            "None of the --points lies in a district. "
+            "Are they of the same city, and latitude and longitude the right way round?"
+        )
+    if outside.any():
+        notes.append(f"{counted(outside.sum(), 'point')} outside every district will not be used.")
+    return replace(points, outside=outside)
+
+
+def _around_homes(
+    settings: JobSettings, homes: Points, network: list[Street], notes: list[str]
+) -> Points:
+    spacing_m, radius_m = settings.spacing or DEFAULT_SPACING_M, max(settings.buffer)
+    positions = sampling.around_homes(homes, radius_m, [] if settings.grid else network, spacing_m)
+    centres = cartesian(homes.latitude, homes.longitude)
+    if unserved := np.count_nonzero(~within_reach(centres, cartesian(*positions), radius_m)):
+        problem = f"No point lies within {radius_m:g} m of {counted(unserved, 'home')}"
+        if unserved == len(homes):
+            raise InputError(f"{problem}. Lower --spacing or raise --buffer.")
+        notes.append(f"{problem}.")
+    return _along_curve(Points.at(*positions))
+
+
+def _sample(
+    settings: JobSettings,
+    districts: list[District],
+    network: list[Street],
+    streets: list[Street],
+    notes: list[str],
+) -> Positions:
+    spacing_m = settings.spacing or DEFAULT_SPACING_M
+    if settings.buildings:
+        positions = read_buildings(settings.buildings, notes)
+        if districts and not in_any(*positions, districts).any():
+            raise InputError("No building lies in any district. Are they of the same city?")
+        if settings.spacing:
+            positions = sampling.only(positions, thin(*positions, settings.spacing))
+    elif settings.grid or not streets:
+        positions = sampling.on_grid(districts, spacing_m)
+    else:
+        # Whole segments, because every scrap that a ragged boundary cuts off would get a point.
+        reached = {street.id for street in streets}
+        positions = sampling.on_streets([s for s in network if s.id in reached], spacing_m)
+    if not districts:
+        return positions
+    return sampling.in_every_district(positions, districts, streets, notes)
+
+
+def _along_curve(points: Points) -> Points:
+    curve = curve_index(points.latitude, points.longitude, _ORDER_CELL_M)
+    ties = () if points.ids is None else (np.array(points.ids),)
+    order = np.lexsort((*ties, points.longitude, points.latitude, curve))
+    ids = None if points.ids is None else [points.ids[index] for index in order.tolist()]
+    return Points.at(points.latitude[order], points.longitude[order], ids)
