@@ -14,6 +14,7 @@ from greenview.tables.header import Header, find_column, find_header
 
 _HEADER_WITHIN_LINES = 50
 _LONGEST_LINE = 1 << 20
+_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "average", "合計", "平均"})
 
 
 def read_table(path: Path, columns: Sequence[Column]) -> Iterator[tuple[int, list[Any]]]:
@@ -60,7 +61,10 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
     for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
         if len(line) == _LONGEST_LINE:
             raise row_error(path, number, "a line this long is not part of a CSV table")
-        yield line
+        if "\0" in line:
+            raise row_error(path, number, 'there is a NUL character; save the file as "CSV UTF-8"')
+        # A table pasted from a chat or a wiki comes between fences.
+        yield "\n" if line.startswith("```") else line
 
 
 def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
@@ -79,6 +83,8 @@ def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
                 # Files that were joined end to end repeat their header.
                 if first.lstrip("\ufeff") == header.names[0] and _is_header(row, header):
                     continue
+                if first.lower() in _SUMMARIES and not all(row):
+                    raise row_error(path, line, f'"{first}" sums up other rows; remove this row')
                 if len(row) != width or last_line != line:
                     _check_shape(path, line, row, header)
                     row.extend([""] * (width - len(row)))

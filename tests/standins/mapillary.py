@@ -1,0 +1,122 @@
+"""A stand-in for Mapillary's Graph API and its image host."""
+
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from tests.standins.server import Request, Response, json_response
+from tests.standins.standin import Fault, StandIn
+from tests.standins.world import Site
+
+TOKEN = "MLY|1234|stand-in-token"
+
+
+def _error(status: int, code: int, message: str, **more: object) -> Response:
+    error = {"message": message, "type": "MLYApiException", "code": code, "fbtrace_id": "A1b2"}
+    return json_response({"error": error | more}, status)
+
+
+class MapillaryStandIn(StandIn):
+    """Images are named by their id.
+
+    A box with more than `refuses_over` images is refused. A search leaves out each image with the
+    chance `instability`, and the next `empty_answers` searches find nothing. The next
+    `stale_links` links have expired when they are given. A bad token gets `refusal_status`.
+    """
+
+    name = "mapillary"
+    refuses_over = 3000
+    instability = 0.0
+    empty_answers = 0
+    stale_links = 0
+    refusal_status = 500
+    _day = 1
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"GREENVIEW_MAPILLARY_URL": self.api.url, "GREENVIEW_MAPILLARY_TOKEN": TOKEN}
+
+    def expire_links(self) -> None:
+        """Let every link that was given so far expire."""
+        self._day += 1
+
+    def _kind(self, request: Request) -> str:
+        if request.path.startswith("/cdn/"):
+            return "image"
+        return "search" if request.path == "/images" else "lookup"
+
+    def _reply(self, kind: str, request: Request) -> Response:
+        if kind == "image":
+            return self._file(request)
+        if request.headers.get("authorization") != f"OAuth {TOKEN}":
+            return self._complain(kind, "refused key")
+        fields = {"id", *request.query.get("fields", "").split(",")}
+        if kind == "search":
+            return self._search(request.query, fields)
+        site = self.world.site(request.path[1:])
+        if site is None or site.id in self.gone:
+            return _error(400, 100, "Unsupported get request.", error_subcode=33)
+        return json_response(self._describe(site, fields))
+
+    def _complain(self, kind: str, fault: Fault) -> Response:
+        if kind == "image":
+            return Response(429 if fault == "throttle" else 503)
+        if fault == "throttle":
+            return _error(403, 4, "Application request limit reached", is_transient=True)
+        if fault == "outage":
+            return _error(500, 2, "Service temporarily unavailable", is_transient=True)
+        return _error(self.refusal_status, 190, f"Invalid OAuth 2.0 Access Token {TOKEN}")
+
+    def _search(self, query: dict[str, str], fields: set[str]) -> Response:
+        west, south, east, north = map(float, query["bbox"].split(","))
+        if (east - west) * (north - south) > 0.01:
+            return _error(500, 1, "Bounding box area is too large")
+        sites = list(islice(self.world.within((west, south, east, north)), self.refuses_over + 1))
+        if len(sites) > self.refuses_over:
+            return _error(500, 1, "Please reduce the amount of data you're asking for")
+        sites = sites[: min(int(query.get("limit", 2000)), 2000)]
+        with self._lock:
+            sites = [site for site in sites if self._random.random() >= self.instability]
+            if self.empty_answers:
+                self.empty_answers, sites = self.empty_answers - 1, []
+        return json_response({"data": [self._describe(site, fields) for site in sites]})
+
+    def _describe(self, site: Site, fields: set[str]) -> dict[str, Any]:
+        def point(north_deg: float) -> dict[str, Any]:
+            return {"type": "Point", "coordinates": [site.longitude, site.latitude + north_deg]}
+
+        image: dict[str, Any] = {"id": site.id, "geometry": point(0), "is_pano": site.panorama}
+        if not site.sparse:
+            taken = datetime.fromisoformat(f"{site.taken or '1970-01-01'}T12:00+00:00")
+            image |= {
+                "geometry": point(0.00003),
+                "computed_geometry": point(0),
+                "compass_angle": (site.heading_deg + 20) % 360,
+                "computed_compass_angle": site.heading_deg,
+                "captured_at": int(taken.timestamp() * 1000),
+                "camera_type": "spherical" if site.panorama else "perspective",
+                "camera_parameters": None if site.panorama else [0.5, 0.0, 0.0],
+                "width": 4000,
+                "height": 2000 if site.panorama else 3000,
+                "exif_orientation": 1,
+                "creator": {"username": site.author, "id": "77"},
+            }
+        if any(field.startswith("thumb_") for field in fields):
+            image |= self._links(site)
+        return {field: value for field, value in image.items() if field in fields}
+
+    def _links(self, site: Site) -> dict[str, str]:
+        with self._lock:
+            day = 0 if self.stale_links else self._day
+            self.stale_links = max(self.stale_links - 1, 0)
+        sizes = ("original",) if site.sparse else ("256", "1024", "2048", "original")
+        return {
+            f"thumb_{size}_url": f"{self.assets.url}/cdn/{site.id}/{size}.jpg?oe={day:X}"
+            for size in sizes
+        }
+
+    def _file(self, request: Request) -> Response:
+        if int(request.query["oe"], 16) < self._day:
+            return Response(403, b"URL signature expired")
+        site = self.world.site(request.path.split("/")[2])
+        return self._image(site.id, site) if site else Response(404)
