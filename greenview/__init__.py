@@ -1,1 +1,53 @@
-"""How green a city looks from its streets."""
+"""How green a city looks from its streets.
+
+Each command of the CLI is a function here. They load on first use, so that `import greenview`
+takes no time.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from greenview.errors import GreenviewError
+
+if TYPE_CHECKING:
+    from greenview.api.control import cancel, delete, resume, retry, submit
+    from greenview.api.estimate import estimate
+    from greenview.api.status import jobs, status
+    from greenview.scoring import score
+
+_MODULE_OF = {
+    "cancel": "api.control",
+    "delete": "api.control",
+    "estimate": "api.estimate",
+    "jobs": "api.status",
+    "resume": "api.control",
+    "retry": "api.control",
+    "score": "scoring",
+    "status": "api.status",
+    "submit": "api.control",
+}
+
+__all__ = [
+    "GreenviewError",
+    "cancel",
+    "delete",
+    "estimate",
+    "jobs",
+    "resume",
+    "retry",
+    "score",
+    "status",
+    "submit",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'greenview' has no attribute {name!r}")
+        return getattr(import_module(f"greenview.{_MODULE_OF[name]}"), name)

@@ -31,3 +31,7 @@ class UnavailableError(GreenviewError):
 
 class BlockedError(GreenviewError):
     """Work cannot go on until a person acts, such as after a refused key. The job pauses."""
+
+
+class DatabaseUnavailableError(GreenviewError):
+    """The database cannot be reached, or cannot take a write."""

@@ -23,7 +23,7 @@ from greenview.imagery.contract import Wanted
 from greenview.imagery.pictures import Projection, ViewScheme
 
 PROVIDER_NAMES = ("google", "mapillary", "panoramax")
-_FILE_OPTIONS = ("districts", "points", "streets", "buildings")
+FILE_OPTIONS = ("districts", "points", "streets", "buildings")
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -91,6 +91,8 @@ class JobSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     source: Annotated[str, BeforeValidator(_source)]
+    # Found by `check_settings`, since a worker may not be able to see the source.
+    source_is_folder: bool = False
     districts: File | None = None
     id_field: str | None = None
     name_field: str | None = None
@@ -147,7 +149,7 @@ class JobSettings(BaseModel):
             for option in ("grid", "buildings", "max_images"):
                 if getattr(self, option):
                     raise ValueError(f"{flag(option)} is for a provider; your own photos all count")
-        elif not any(getattr(self, option) for option in (*_FILE_OPTIONS, "place")):
+        elif not any(getattr(self, option) for option in (*FILE_OPTIONS, "place")):
             raise ValueError("say where to look: --place, --districts, --streets or --points")
         if self.source == "google" and self.views == "sphere":
             raise ValueError("Google gives four views, not the whole sphere; leave out --views")
@@ -165,7 +167,7 @@ def read_job_file(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the job file {path}: {error}") from None
     options = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}
-    for option in (*_FILE_OPTIONS, "source", "model"):
+    for option in (*FILE_OPTIONS, "source", "model"):
         value = options.get(option)
         if not isinstance(value, str) or _lower(value) in (*PROVIDER_NAMES, "", "default"):
             continue
@@ -186,11 +188,12 @@ def check_settings(options: Mapping[str, Any]) -> JobSettings:
             f"--source: there is no folder or file {settings.source}. "
             f"The providers are {', '.join(PROVIDER_NAMES)}."
         )
-    for option in _FILE_OPTIONS:
+    for option in FILE_OPTIONS:
         path = getattr(settings, option)
         if path and not path.exists():
             raise InputError(f"{flag(option)}: there is no file {path}")
-    return settings
+    is_folder = settings.provider is None and Path(settings.source).is_dir()
+    return settings.model_copy(update={"source_is_folder": is_folder})
 
 
 def _explain(fault: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""The states that a point, a capture or an image can end in."""
+"""The stages of the pipeline, and the states that a point, capture or image can end in."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -25,3 +25,23 @@ class Rejection(NamedTuple):
 
     state: State
     reason: str
+
+
+class Stage(StrEnum):
+    """The steps of the pipeline, in order. `locate` is the part of fetching that is per point."""
+
+    LOCATE = "locate"
+    FETCH = "fetch"
+    DEDUPE = "dedupe"
+    INFER = "infer"
+    AGGREGATE = "aggregate"
+
+
+QUEUES = ("fetch", "cpu", "infer")
+QUEUE_OF = {
+    Stage.LOCATE: "fetch",
+    Stage.FETCH: "fetch",
+    Stage.DEDUPE: "cpu",
+    Stage.INFER: "infer",
+    Stage.AGGREGATE: "cpu",
+}

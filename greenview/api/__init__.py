@@ -1,0 +1,1 @@
+"""The Python API. `greenview` exports its functions under their commands' names."""

@@ -1,0 +1,231 @@
+"""Starting, stopping and continuing jobs."""
+
+import logging
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from greenview.api.progress import showing_progress
+from greenview.api.status import Status, condition, status
+from greenview.db import captures, jobs, points, work
+from greenview.db.database import Database, database_at, open_database
+from greenview.db.jobs import Job
+from greenview.environment import database_url
+from greenview.errors import DatabaseUnavailableError, InputError, JobError
+from greenview.models.folder import ModelFolder, open_model
+from greenview.options import FilePath, JobOptions
+from greenview.settings import JobSettings, check_settings, read_job_file
+from greenview.states import Stage, State
+
+if TYPE_CHECKING:
+    from greenview.tasks.context import Context
+
+log = logging.getLogger(__name__)
+
+_POLL_S = 0.5
+
+
+def gather_settings(
+    job_file: FilePath | None, name: str | None, options: Mapping[str, Any]
+) -> tuple[object, JobSettings]:
+    """Give the name and settings. What is passed goes before what the job file says."""
+    given = read_job_file(Path(job_file)) if job_file is not None else {}
+    given |= {key: value for key, value in {**options, "name": name}.items() if value is not None}
+    return given.pop("name", None), check_settings(given)
+
+
+def run_job(
+    job_file: FilePath | None,
+    name: str | None,
+    options: Mapping[str, Any],
+    *,
+    device: str,
+    workers: int | None,
+    progress: bool,
+) -> Status:
+    """Run a job here until it is done, or raise JobError saying why it stopped."""
+    from greenview.tasks.context import Context
+    from greenview.tasks.prepare import check_name, prepare_job
+
+    given_name, settings = gather_settings(job_file, name, options)
+    name = check_name(given_name)
+    settings, model = _checked_for_start(settings)
+    context = Context(open_database(create=True), device)
+    if settings.provider:
+        context.provider(settings.provider)
+    context.load_model(model)
+    job = prepare_job(context.database, name, settings, model, "local")
+    _log_notes(job)
+    return _work_here(context, job, workers, progress)
+
+
+def submit(
+    job_file: FilePath | None = None,
+    *,
+    name: str | None = None,
+    wait: bool = False,
+    progress: bool = True,
+    **options: Unpack[JobOptions],
+) -> Status:
+    """Hand a job to the cluster. With `wait`, return when it is done, or raise JobError."""
+    from greenview.tasks.prepare import check_name, prepare_job
+
+    given_name, settings = gather_settings(job_file, name, options)
+    name = check_name(given_name)
+    settings, model = _checked_for_start(settings)
+    database = open_cluster_database()
+    job = prepare_job(database, name, settings, model, "cluster")
+    _log_notes(job)
+    return _wait_for(database, job, progress) if wait else status(name)
+
+
+def cancel(name: str) -> Status:
+    """Stop a job after the batches in hand. It keeps its results, and can be resumed."""
+    with open_database().write() as connection:
+        job = jobs.get_job(connection, name)
+        if not jobs.cancel_job(connection, job.id):
+            raise JobError(f'The job "{name}" is already done.')
+    return status(name)
+
+
+def resume(
+    name: str,
+    *,
+    max_images: int | None = None,
+    wait: bool = False,
+    device: str = "cpu",
+    workers: int | None = None,
+    progress: bool = True,
+) -> Status:
+    """Continue a cancelled, paused or interrupted job: here if it was run, else on the cluster."""
+    database = open_database()
+    with database.write() as connection:
+        job = jobs.get_job(connection, name)
+        if max_images is not None:
+            if max_images < 0 or JobSettings.model_validate(job.settings).provider is None:
+                raise InputError(
+                    "--max-images is a count of at least 0, for a job with a provider."
+                )
+            settings = {**job.settings, "max_images": max_images}
+            jobs.change_job(connection, job.id, max_images=max_images, settings=settings)
+    if job.state == "done":
+        return status(name)
+    return _restart(database, job, wait=wait, device=device, workers=workers, progress=progress)
+
+
+def retry(
+    name: str,
+    *,
+    wait: bool = False,
+    device: str = "cpu",
+    workers: int | None = None,
+    progress: bool = True,
+) -> Status:
+    """Try again what failed, what could not be read from disk, and what the store has lost."""
+    database = open_database()
+    with database.write() as connection:
+        job = jobs.get_job(connection, name)
+        own_photos = JobSettings.model_validate(job.settings).provider is None
+        work.request_aggregate(connection, job.id, after_s=0)
+        if not own_photos:
+            # Fetching finds what is still in the store, and downloads only the rest.
+            work.send_back(connection, job.id, Stage.INFER, Stage.FETCH)
+        states = [State.FAILED, *[State.UNREADABLE] * own_photos]
+        count = captures.reopen_captures(connection, job.id, states)
+        count += points.reopen_failed_points(connection, job.id)
+        jobs.restart_job(connection, job.id)
+    log.info("Trying %s points and captures again.", f"{count:,}")
+    return _restart(database, job, wait=wait, device=device, workers=workers, progress=progress)
+
+
+def delete(name: str) -> None:
+    """Remove a job and its results. Downloads and scored views stay, for other jobs to reuse."""
+    with open_database().write() as connection:
+        job = jobs.get_job(connection, name)
+        work.drop_job(connection, job.id)
+        jobs.delete_job(connection, job.id)
+
+
+def open_cluster_database() -> Database:
+    if database_at(database_url()).embedded:
+        raise InputError(
+            "The cluster needs PostgreSQL: set GREENVIEW_DATABASE_URL to "
+            "postgresql://USER:PASSWORD@HOST/NAME. `greenview run` needs no server."
+        )
+    return open_database(create=True)
+
+
+def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, ModelFolder]:
+    if settings.source == "google":
+        if not settings.have_google_licence:
+            raise InputError(
+                "Google's standard terms forbid downloading Street View images and deriving an "
+                "index from them, also for research. If you have a contract with Google that "
+                "allows it, add --have-google-licence. Otherwise use panoramax or mapillary."
+            )
+        if settings.max_images is None:
+            raise InputError(
+                "Google bills every image, so set a cap with --max-images. "
+                "`greenview estimate` gives the count and the cost."
+            )
+    model = open_model(settings.model)
+    if model.path == Path(settings.model).resolve():
+        settings = settings.model_copy(update={"model": str(model.path)})
+    return settings, model
+
+
+def _log_notes(job: Job) -> None:
+    for note in job.notes:
+        log.info("%s", note)
+
+
+def _restart(
+    database: Database, job: Job, *, wait: bool, device: str, workers: int | None, progress: bool
+) -> Status:
+    from greenview.tasks.context import Context
+
+    context = Context(database, device)
+    if job.runner == "local":
+        context.check_serves(job)
+    with database.write() as connection:
+        work.free_job(connection, job.id, claims_too=job.runner == "local")
+        jobs.restart_job(connection, job.id)
+    if job.runner == "local":
+        return _work_here(context, job, workers, progress)
+    return _wait_for(database, job, progress) if wait else status(job.name)
+
+
+def _work_here(context: "Context", job: Job, workers: int | None, progress: bool) -> Status:
+    from greenview.workers.local import run_here
+
+    with showing_progress(context.database, job, shown=progress) as tick:
+        run_here(context, job, workers, tick)
+    return _finished(job.name)
+
+
+def _wait_for(database: Database, job: Job, progress: bool) -> Status:
+    told: set[str] = set()
+    with showing_progress(database, job, shown=progress) as tick:
+        while True:
+            try:
+                with database.read() as connection:
+                    state, reasons = condition(connection, jobs.get_job(connection, job.name))
+                    if state not in ("running", "paused") or jobs.at_standstill(connection, job.id):
+                        break
+                tick()
+            except DatabaseUnavailableError as error:
+                reasons = [str(error)]
+            for reason in reasons:
+                if reason not in told:
+                    log.warning("%s", reason)
+            told = set(reasons)
+            time.sleep(_POLL_S)
+    return _finished(job.name)
+
+
+def _finished(name: str) -> Status:
+    report = status(name)
+    if report.state != "done":
+        raise JobError(" ".join([f'The job "{name}" is {report.state}.', *report.waiting]))
+    return report

@@ -1,0 +1,155 @@
+"""How far a job has come, and why it is not moving."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from sqlalchemy import Connection, select
+
+from greenview.db import jobs as job_rows
+from greenview.db import processes, progress, work
+from greenview.db.clock import Now
+from greenview.db.database import open_database
+from greenview.db.jobs import PACE_WINDOW_S, Hold, Job
+from greenview.db.processes import Process
+from greenview.states import QUEUE_OF, Stage, State
+
+JobState = Literal["running", "paused", "stopped", "cancelled", "done"]
+_PROBLEMS_NAMED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """`points`, `captures` and `images` count rows by state, and each adds up to its input.
+
+    `waiting` says why the job is not moving. `problems` names the first captures that are
+    unreadable, without position or failed. `requested` counts image requests to a provider.
+    """
+
+    name: str
+    state: JobState
+    source: str
+    runner: str
+    points: dict[str, int]
+    captures: dict[str, int]
+    images: dict[str, int]
+    captures_per_s: float | None
+    seconds_left: float | None
+    requested: int
+    max_images: int | None
+    waiting: list[str]
+    problems: dict[str, str]
+    notes: list[str]
+
+    @property
+    def problem_count(self) -> int:
+        return sum(self.captures.get(state, 0) for state in progress.PROBLEMS)
+
+
+@dataclass(frozen=True, slots=True)
+class JobListing:
+    name: str
+    state: JobState
+    source: str
+    runner: str
+    created: datetime
+
+
+def status(name: str) -> Status:
+    """Report on a job, finished or not."""
+    with open_database().read() as connection:
+        job = job_rows.get_job(connection, name)
+        state, waiting = condition(connection, job)
+        points = progress.count_points(connection, job.id)
+        captures = progress.count_captures(connection, job.id)
+        rate = _captures_per_s(connection, job) if state == "running" else None
+        left = _captures_left(connection, job, points, captures)
+        return Status(
+            name=job.name,
+            state=state,
+            source=job.settings["source"],
+            runner=job.runner,
+            points=points,
+            captures=captures,
+            images=progress.count_images(connection, job.id),
+            captures_per_s=rate,
+            seconds_left=round(left / rate) if rate and not waiting else None,
+            requested=job.billed,
+            max_images=job.max_images,
+            waiting=waiting,
+            problems=dict(progress.problem_captures(connection, job.id, _PROBLEMS_NAMED)),
+            notes=job.notes,
+        )
+
+
+def jobs() -> list[JobListing]:
+    """List the database's jobs, oldest first."""
+    with open_database().read() as connection:
+        return [
+            JobListing(
+                job.name,
+                condition(connection, job)[0],
+                job.settings["source"],
+                job.runner,
+                datetime.fromtimestamp(round(job.created_at), UTC),
+            )
+            for job in job_rows.list_jobs(connection)
+        ]
+
+
+def condition(connection: Connection, job: Job) -> tuple[JobState, list[str]]:
+    """The job's state as users see it, and everything that holds it up."""
+    if job.state != "running":
+        return job.state, []
+    stages = work.stages_with_work(connection, job.id)
+    holds = [hold for hold in job_rows.list_holds(connection, job.id) if hold.stage in stages]
+    reasons = list(dict.fromkeys(hold.reason for hold in holds))
+    live = processes.live_processes(connection)
+    if job.runner == "cluster":
+        reasons += _missing_from_cluster(live, stages)
+    if _paused(holds):
+        return "paused", reasons
+    if job.runner == "local" and not any(processes.local_run(job.id) in p.serves for p in live):
+        again = (
+            f"Nothing is running this job. Go on with `greenview resume {shlex.quote(job.name)}`."
+        )
+        return "stopped", [*reasons, again]
+    return "running", reasons
+
+
+def _paused(holds: Sequence[Hold]) -> bool:
+    return any(hold.left_s is None for hold in holds)
+
+
+def _missing_from_cluster(live: Sequence[Process], stages: set[Stage]) -> list[str]:
+    served = {name for process in live for name in process.serves}
+    reasons = [process.trouble for process in live if process.trouble]
+    if processes.COORDINATOR not in served:
+        reasons.append("No coordinator is running. Start `greenview coordinator`.")
+    reasons += [
+        f"No worker serves the {queue} queue. Start `greenview worker --queues {queue}`."
+        for queue in dict.fromkeys(QUEUE_OF[stage] for stage in Stage if stage in stages)
+        if queue not in served
+    ]
+    return reasons
+
+
+def _captures_per_s(connection: Connection, job: Job) -> float | None:
+    now = connection.execute(select(Now())).scalar_one()
+    pace = job.pace * math.exp((job.paced_at - now) / PACE_WINDOW_S)
+    # A young job has not filled the window yet.
+    window_s = PACE_WINDOW_S * -math.expm1((job.started_at - now) / PACE_WINDOW_S)
+    return round(pace / window_s, 2) if window_s > 0 else None
+
+
+def _captures_left(
+    connection: Connection, job: Job, points: dict[str, int], captures: dict[str, int]
+) -> float:
+    """Points that are not located yet will bring captures as the others did."""
+    unlocated = work.count_work(connection, job.id)[Stage.LOCATE] if points else 0
+    located = sum(points.values()) - unlocated
+    per_point = sum(captures.values()) / located if located else 1.0
+    return captures.get(State.PENDING, 0) + unlocated * per_point

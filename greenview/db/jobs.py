@@ -1,0 +1,194 @@
+"""Queries on jobs, and on the holds that stop one of a job's stages."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from greenview.db.bulk import upsert
+from greenview.db.clock import Now
+from greenview.db.schema import holds, jobs, summaries
+from greenview.db.work import stages_with_work
+from greenview.errors import JobError
+from greenview.states import Stage
+
+Runner = Literal["local", "cluster"]
+
+# The time over which a job's rate is averaged.
+PACE_WINDOW_S = 30.0
+LONGEST_WAIT_S = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    name: str
+    state: Literal["running", "cancelled", "done"]
+    runner: Runner
+    settings: dict[str, Any]
+    input_hashes: dict[str, str]
+    notes: list[str]
+    method: int
+    model_hash: str
+    model_files: dict[str, str]
+    max_images: int | None
+    billed: int
+    revision: int
+    pace: float
+    paced_at: float
+    started_at: float
+    created_at: float
+
+
+class Hold(NamedTuple):
+    stage: Stage
+    reason: str
+    # None while only `resume` can lift it; below zero once work may be tried again.
+    left_s: float | None
+
+    @property
+    def active(self) -> bool:
+        return self.left_s is None or self.left_s > 0
+
+
+_ALL_JOBS = select(*(jobs.c[field.name] for field in fields(Job))).order_by(jobs.c.id)
+
+
+def list_jobs(connection: Connection, *conditions: ColumnElement[bool]) -> list[Job]:
+    return [Job(*row) for row in connection.execute(_ALL_JOBS.where(*conditions))]
+
+
+def running_on_cluster(connection: Connection) -> list[Job]:
+    return list_jobs(connection, jobs.c.state == "running", jobs.c.runner == "cluster")
+
+
+def job_by_id(connection: Connection, job_id: int) -> Job | None:
+    return next(iter(list_jobs(connection, jobs.c.id == job_id)), None)
+
+
+def find_job(connection: Connection, name: str) -> Job | None:
+    return next(iter(list_jobs(connection, jobs.c.name == name)), None)
+
+
+def get_job(connection: Connection, name: str) -> Job:
+    if job := find_job(connection, name):
+        return job
+    known = ", ".join(job.name for job in list_jobs(connection)[-20:]) or "none"
+    raise JobError(f'There is no job "{name}". Jobs in this database: {known}.')
+
+
+def add_job(connection: Connection, name: str, values: Mapping[str, Any]) -> Job:
+    now = dict.fromkeys(("paced_at", "started_at", "created_at"), Now())
+    added = connection.execute(
+        upsert(connection, jobs)
+        .values(name=name, state="running", pace=0, **now, **values)
+        .on_conflict_do_nothing()
+        .returning(jobs.c.id)
+    ).scalar()
+    if added is None:
+        raise JobError(f'Someone else has just created a job "{name}".')
+    connection.execute(insert(summaries).values(job_id=added))
+    return get_job(connection, name)
+
+
+def change_job(connection: Connection, job_id: int, **values: Any) -> None:
+    connection.execute(update(jobs).where(jobs.c.id == job_id).values(**values))
+
+
+def restart_job(connection: Connection, job_id: int, **values: Any) -> None:
+    """Set a job running, with no holds, and measure its rate afresh."""
+    connection.execute(delete(holds).where(holds.c.job_id == job_id))
+    fresh = {"pace": 0, "paced_at": Now(), "started_at": Now(), "revision": jobs.c.revision + 1}
+    change_job(connection, job_id, state="running", **fresh, **values)
+
+
+def note_progress(connection: Connection, job_id: int, finished_captures: int) -> None:
+    """Call last in a transaction: every worker on the job waits for this row."""
+    faded = jobs.c.pace / (1 + (Now() - jobs.c.paced_at) / PACE_WINDOW_S)
+    change_job(
+        connection,
+        job_id,
+        revision=jobs.c.revision + 1,
+        pace=faded + finished_captures,
+        paced_at=Now(),
+    )
+
+
+def cancel_job(connection: Connection, job_id: int) -> bool:
+    unfinished = update(jobs).where(jobs.c.id == job_id, jobs.c.state != "done")
+    return bool(connection.execute(unfinished.values(state="cancelled")).rowcount)
+
+
+def finish_job(connection: Connection, job_id: int) -> None:
+    connection.execute(delete(holds).where(holds.c.job_id == job_id))
+    change_job(connection, job_id, state="done")
+
+
+def summarised_revision(connection: Connection, job_id: int) -> int:
+    query = select(summaries.c.revision).where(summaries.c.job_id == job_id)
+    return int(connection.scalar(query) or 0)
+
+
+def delete_job(connection: Connection, job_id: int) -> None:
+    connection.execute(delete(jobs).where(jobs.c.id == job_id))
+
+
+def list_holds(connection: Connection, job_id: int) -> list[Hold]:
+    query = select(holds.c.stage, holds.c.reason, holds.c.until - Now())
+    rows = connection.execute(query.where(holds.c.job_id == job_id).order_by(holds.c.stage))
+    return [Hold(Stage(stage), reason, left_s) for stage, reason, left_s in rows]
+
+
+def held_stages(connection: Connection, job_id: int) -> set[Stage]:
+    return {hold.stage for hold in list_holds(connection, job_id) if hold.active}
+
+
+def at_standstill(connection: Connection, job_id: int) -> bool:
+    """Whether the job is paused, and the stages that are not have run dry."""
+    paused = {hold.stage for hold in list_holds(connection, job_id) if hold.left_s is None}
+    if not paused:
+        return False
+    left = stages_with_work(connection, job_id)
+    return (left - {Stage.AGGREGATE} or left) <= paused
+
+
+def back_off_s(failures: int) -> float:
+    """A wait that doubles with each failure, jittered so that workers do not return together."""
+    return min(LONGEST_WAIT_S, 2.0 ** min(failures, 10)) * random.uniform(0.5, 1.0)
+
+
+def pause(connection: Connection, job_id: int, stage: Stage, reason: str) -> None:
+    _hold(connection, job_id, stage, None, reason=reason, until=None)
+
+
+def delay(
+    connection: Connection, job_id: int, stage: Stage, reason: str, wait_s: float | None
+) -> None:
+    """Hold a stage for `wait_s`, or else for longer each time until a batch of it succeeds."""
+    this = select(holds.c.strikes).where(holds.c.job_id == job_id, holds.c.stage == stage)
+    strikes = connection.scalar(this) or 0
+    until = Now() + (back_off_s(strikes) if wait_s is None else wait_s)
+    # Batches that fail together count once, and none turns a pause into a wait.
+    lapsed = holds.c.until < (Now() if wait_s is None else until)
+    _hold(connection, job_id, stage, lapsed, reason=reason, until=until, strikes=strikes + 1)
+
+
+def lift_lapsed_hold(connection: Connection, job_id: int, stage: Stage) -> None:
+    this = (holds.c.job_id == job_id, holds.c.stage == stage)
+    connection.execute(delete(holds).where(*this, holds.c.until < Now()))
+
+
+def _hold(
+    connection: Connection,
+    job_id: int,
+    stage: Stage,
+    replace_if: ColumnElement[bool] | None,
+    **values: Any,
+) -> None:
+    connection.execute(
+        upsert(connection, holds)
+        .values(job_id=job_id, stage=stage, **values)
+        .on_conflict_do_update(index_elements=["job_id", "stage"], set_=values, where=replace_if)
+    )

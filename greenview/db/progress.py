@@ -1,0 +1,55 @@
+"""Counts of a job's points, captures and images by state."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Select, and_, case, func, select
+
+from greenview.db import work
+from greenview.db.schema import captures, images, points
+from greenview.states import Stage, State
+
+PROBLEMS = (State.UNREADABLE, State.NO_POSITION, State.FAILED)
+_STATUS = func.coalesce(captures.c.verdict, captures.c.state)
+
+
+def _counts(connection: Connection, states: Select[Any]) -> dict[str, int]:
+    (state,) = states.subquery().c
+    found = {
+        row[0]: row[1] for row in connection.execute(select(state, func.count()).group_by(state))
+    }
+    return {state.value: found[state] for state in State if state in found}
+
+
+def count_points(connection: Connection, job_id: int) -> dict[str, int]:
+    its_capture = and_(captures.c.job_id == job_id, captures.c.key == points.c.capture_key)
+    states = select(func.coalesce(points.c.state, captures.c.state))
+    states = states.outerjoin_from(points, captures, its_capture)
+    return _counts(connection, states.where(points.c.job_id == job_id))
+
+
+def count_captures(connection: Connection, job_id: int) -> dict[str, int]:
+    return _counts(connection, select(_STATUS).where(captures.c.job_id == job_id))
+
+
+def count_images(connection: Connection, job_id: int) -> dict[str, int]:
+    states = select(case((images.c.repeated, State.DUPLICATE.value), else_=_STATUS))
+    return _counts(
+        connection, states.join_from(images, captures).where(captures.c.job_id == job_id)
+    )
+
+
+def total_of_stage(connection: Connection, job_id: int, stage: Stage) -> int:
+    table = points if stage is Stage.LOCATE else captures
+    return connection.scalar(select(func.count()).where(table.c.job_id == job_id)) or 0
+
+
+def left_of_stage(connection: Connection, job_id: int, stage: Stage) -> tuple[int, int]:
+    """How many rows wait for a stage, and how many go through it in all."""
+    return work.count_work(connection, job_id)[stage], total_of_stage(connection, job_id, stage)
+
+
+def problem_captures(connection: Connection, job_id: int, limit: int) -> list[tuple[str, str]]:
+    """The first captures that the user may want to look at, each with its reason."""
+    query = select(captures.c.key, captures.c.reason).order_by(captures.c.key).limit(limit)
+    query = query.where(captures.c.job_id == job_id, captures.c.state.in_(PROBLEMS))
+    return [(key, reason) for key, reason in connection.execute(query)]

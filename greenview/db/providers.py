@@ -1,0 +1,61 @@
+"""What workers share about a provider: its rate limit, a job's budget, and past downloads."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
+
+from sqlalchemy import Connection, case, select
+
+from greenview.db.bulk import upsert
+from greenview.db.clock import Now
+from greenview.db.jobs import change_job
+from greenview.db.schema import downloads, jobs, rate_limits
+
+
+def book_requests(connection: Connection, provider: str, duration_s: float) -> float:
+    """Book the provider's next free stretch of time, and give the wait until it begins."""
+    start = case((rate_limits.c.next_at > Now(), rate_limits.c.next_at), else_=Now())
+    until_end_s = connection.execute(
+        upsert(connection, rate_limits)
+        .values(provider=provider, next_at=Now() + duration_s)
+        .on_conflict_do_update(index_elements=["provider"], set_={"next_at": start + duration_s})
+        .returning(rate_limits.c.next_at - Now())
+    ).scalar_one()
+    return max(0.0, float(until_end_s) - duration_s)
+
+
+def reserve_images(connection: Connection, job_id: int, costs: Sequence[int]) -> int:
+    """Charge the job for as many of the first `costs` as its cap allows, and say how many.
+
+    A job without a cap is charged too, so that `billed` counts every job's image requests.
+    """
+    query = select(jobs.c.max_images - jobs.c.billed).where(jobs.c.id == job_id)
+    left = connection.scalar(query.with_for_update(key_share=True))
+    totals = [total for total in accumulate(costs) if left is None or total <= left]
+    if totals:
+        change_job(connection, job_id, billed=jobs.c.billed + totals[-1])
+    return len(totals)
+
+
+def refund_images(connection: Connection, job_id: int, unsent: int) -> None:
+    if unsent:
+        change_job(connection, job_id, billed=jobs.c.billed - unsent)
+
+
+def read_downloads(
+    connection: Connection, provider: str, locators: Collection[str]
+) -> dict[str, str]:
+    query = select(downloads.c.locator, downloads.c.sha256)
+    query = query.where(downloads.c.provider == provider, downloads.c.locator.in_(locators))
+    return {row.locator: row.sha256 for row in connection.execute(query)}
+
+
+def add_downloads(connection: Connection, provider: str, hashes: Mapping[str, str]) -> None:
+    if not hashes:
+        return
+    statement = upsert(connection, downloads)
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=["provider", "locator"], set_={"sha256": statement.excluded.sha256}
+        ).returning(downloads.c.locator),  # With RETURNING, the rows go in one statement.
+        [{"provider": provider, "locator": key, "sha256": hashes[key]} for key in sorted(hashes)],
+    )

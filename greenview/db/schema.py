@@ -1,0 +1,277 @@
+"""The tables. Times are seconds since 1970 on the database's clock; geometries are WGS 84 WKB."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+# The newest migration. Knowing it here spares every command the import of Alembic.
+REVISION = "0001"
+
+metadata = MetaData()
+
+# SQLite counts up only an INTEGER key, which there is 64 bits wide anyway.
+Id = BigInteger().with_variant(Integer, "sqlite")
+# Ties between duplicates go to the first key, so both databases must sort keys alike.
+Key = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def _job_id(*, primary_key: bool = False) -> Column[int]:
+    owner = ForeignKey("jobs.id", ondelete="CASCADE")
+    return Column("job_id", Integer, owner, primary_key=primary_key, nullable=False)
+
+
+def _count(name: str) -> Column[int]:
+    return Column(name, BigInteger, nullable=False, server_default="0")
+
+
+def _optional(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
+
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Key, nullable=False, unique=True),
+    Column("state", Text, nullable=False),  # running, cancelled or done
+    Column("runner", Text, nullable=False),  # local or cluster
+    Column("settings", JSON, nullable=False),
+    Column("input_hashes", JSON, nullable=False),
+    Column("notes", JSON, nullable=False),
+    Column("method", Integer, nullable=False),
+    Column("model_hash", Text, nullable=False),
+    Column("model_files", JSON, nullable=False),  # name to hash in the store; empty if shipped
+    Column("max_images", BigInteger),
+    _count("billed"),
+    _count("revision"),  # rises with every recorded outcome
+    Column("pace", Double, nullable=False),  # captures finished, with older ones fading
+    Column("paced_at", Double, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("created_at", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# What a job was given.
+
+districts = Table(
+    "districts",
+    metadata,
+    _job_id(primary_key=True),
+    Column("key", Key, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("group_key", Key),
+    Column("weight", Double),
+    Column("geometry", LargeBinary, nullable=False),
+    Column("generated", Boolean, nullable=False),  # a hexagon, redrawn by each aggregation
+)
+
+streets = Table(
+    "streets",
+    metadata,
+    _job_id(primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("key", Key, nullable=False),
+    Column("name", Text),
+    Column("geometry", LargeBinary, nullable=False),
+)
+
+# The user's own points. Buffers are drawn around them, and providers never see those that have one.
+homes = Table(
+    "homes",
+    metadata,
+    _job_id(primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("key", Key, nullable=False),
+    Column("latitude", Double, nullable=False),
+    Column("longitude", Double, nullable=False),
+)
+
+# What it found.
+
+points = Table(
+    "points",
+    metadata,
+    _job_id(primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("key", Key),
+    Column("latitude", Double, nullable=False),
+    Column("longitude", Double, nullable=False),
+    Column("state", Text),  # NULL once it has a capture, whose state it shares
+    Column("reason", Text),
+    Column("capture_key", Key),
+    Column("distance_m", Double),
+)
+
+captures = Table(
+    "captures",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _job_id(),
+    Column("key", Key, nullable=False),
+    Column("listing", BigInteger),  # a digest of its rows in the user's list and its files' stamps
+    *_optional(Double, "latitude", "longitude"),
+    *_optional(Text, "taken", "author", "licence"),
+    Column("panorama", Boolean),
+    Column("state", Text, nullable=False),
+    Column("reason", Text),
+    # What aggregation decides among scored captures: outside, duplicate, or thinned out.
+    *_optional(Text, "verdict", "verdict_reason"),
+    *_optional(Double, "gvi", "gvi_cells", "sky", "building"),
+    Column("views", Integer),
+    Column("fingerprint", BigInteger),
+    Column("signature", LargeBinary),
+    Index("captures_by_key", "job_id", "key", unique=True),
+    sqlite_autoincrement=True,
+)
+
+images = Table(
+    "images",
+    metadata,
+    Column("capture_id", Id, ForeignKey("captures.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("locator", Text, nullable=False),  # a path under the source, or the provider's name
+    Column("stamp", Text),  # a file's size and time of change
+    Column("projection", Text),
+    *_optional(Double, "heading_deg", "fov_deg"),
+    Column("crop", Text),
+    *_optional(Key, "sha256", "result"),
+    Column("repeated", Boolean, nullable=False),  # the same bytes as an earlier one of its capture
+)
+
+# What all jobs share, so that nothing is scored or paid for twice.
+
+views = Table(
+    "views",
+    metadata,
+    Column("result", Key, primary_key=True),  # a digest of every input that changes the number
+    Column("position", Integer, primary_key=True),
+    Column("runtime", Text, nullable=False),
+    Column("heading_deg", Double),
+    *_optional(Double, "gvi", "gvi_cells", "sky", "building", "brightness", "sharpness"),
+    Column("flaw", Text),
+    Column("signature", LargeBinary, nullable=False),
+)
+
+downloads = Table(
+    "downloads",
+    metadata,
+    Column("provider", Key, primary_key=True),
+    Column("locator", Key, primary_key=True),
+    Column("sha256", Key, nullable=False),
+)
+
+# What aggregation gives.
+
+summaries = Table("summaries", metadata, _job_id(primary_key=True), _count("revision"))
+
+area_results = Table(
+    "area_results",
+    metadata,
+    _job_id(primary_key=True),
+    Column("level", Key, primary_key=True),  # district, group or city
+    Column("key", Key, primary_key=True),
+    *_optional(Double, "gvi", "gvi_low", "gvi_high", "gvi_cells", "sky", "building"),
+    *_optional(Double, "gvi_street", "gvi_panorama", "gvi_flat"),
+    *_optional(Integer, "captures", "views", "blocks", "points"),
+    *_optional(Double, "coverage", "panorama_share"),
+    *_optional(Text, "first_taken", "last_taken", "months"),
+    Column("sufficient", Boolean, nullable=False),
+)
+
+street_results = Table(
+    "street_results",
+    metadata,
+    _job_id(primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("gvi", Double),
+    Column("captures", Integer),
+    Column("length_m", Double),
+)
+
+home_results = Table(
+    "home_results",
+    metadata,
+    _job_id(primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("reason", Text),
+    Column("capture_key", Key),
+    Column("distance_m", Double),
+)
+
+buffer_results = Table(
+    "buffer_results",
+    metadata,
+    _job_id(primary_key=True),
+    Column("home", Integer, primary_key=True),
+    Column("radius_m", Double, primary_key=True),
+    *_optional(Double, "gvi", "gvi_low", "gvi_high"),
+    Column("captures", Integer),
+    Column("coverage", Double),
+)
+
+# The list of work. A row is deleted when its subject reaches a final state.
+
+work = Table(
+    "work",
+    metadata,
+    _job_id(primary_key=True),
+    Column("stage", Key, primary_key=True),
+    Column("subject", Id, primary_key=True),  # a point's position, a capture's id, or 0
+    Column("token", BigInteger),
+    _count("tries"),
+    _count("waits"),
+    Column("not_before", Double, nullable=False, server_default="0"),
+    Column("sent_at", Double, nullable=False, server_default="0"),
+    Column("error", Text),
+    sqlite_with_rowid=False,
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    Column("token", BigInteger, primary_key=True, autoincrement=False),
+    _job_id(),
+    Column("stage", Key, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+holds = Table(
+    "holds",
+    metadata,
+    _job_id(primary_key=True),
+    Column("stage", Key, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("until", Double),  # NULL: until someone resumes the job
+    _count("strikes"),
+)
+
+rate_limits = Table(
+    "rate_limits",
+    metadata,
+    Column("provider", Key, primary_key=True),
+    Column("next_at", Double, nullable=False),
+)
+
+processes = Table(
+    "processes",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("serves", JSON, nullable=False),  # queue names, or "coordinator"
+    Column("slots", Integer, nullable=False),
+    Column("trouble", Text),
+    Column("seen_at", Double, nullable=False),
+)

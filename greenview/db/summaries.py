@@ -1,0 +1,122 @@
+"""What aggregation reads, as arrays, and what it writes."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Select, Table, and_, delete, func, select, update
+
+from greenview.db.bulk import insert_many, stream, update_many
+from greenview.db.schema import (
+    area_results,
+    buffer_results,
+    captures,
+    home_results,
+    points,
+    street_results,
+    summaries,
+)
+from greenview.states import Rejection, State
+
+Arrays = dict[str, NDArray[Any]]
+Columns = Mapping[str, Iterable[Any]]
+
+_SCORED_TYPES = {
+    "id": np.int64,
+    "latitude": float,
+    "longitude": float,
+    "gvi": float,
+    "gvi_cells": float,
+    "sky": float,
+    "building": float,
+    "views": np.int64,
+    "panorama": bool,
+    "taken": "datetime64[D]",
+    "fingerprint": np.int64,
+    "signature": object,
+}
+
+
+def _arrays(connection: Connection, query: Select[Any], types: Sequence[Any]) -> Arrays:
+    parts = [[np.empty(0, kind)] for kind in types]
+    for rows in stream(connection, query):
+        for part, values, kind in zip(parts, zip(*rows, strict=True), types, strict=True):
+            part.append(np.array(values, kind))
+    return dict(zip(query.selected_columns.keys(), map(np.concatenate, parts), strict=True))
+
+
+def scored_captures(connection: Connection, job_id: int, *, with_keys: bool) -> Arrays:
+    """In key order, which is the same however the captures arrived. NULL becomes NaN or NaT."""
+    types = _SCORED_TYPES | ({"key": object} if with_keys else {})
+    query = select(*captures.c[*types]).order_by(captures.c.key)
+    query = query.where(captures.c.job_id == job_id, captures.c.state == State.SCORED)
+    return _arrays(connection, query, [*types.values()])
+
+
+def points_in_survey(connection: Connection, job_id: int) -> Arrays:
+    """Each point's position and the id of its capture, or -1."""
+    its_capture = and_(captures.c.job_id == job_id, captures.c.key == points.c.capture_key)
+    query = (
+        select(points.c.latitude, points.c.longitude, func.coalesce(captures.c.id, -1).label("id"))
+        .outerjoin_from(points, captures, its_capture)
+        .where(points.c.job_id == job_id, points.c.state.is_distinct_from(State.OUTSIDE))
+        .order_by(points.c.position)
+    )
+    return _arrays(connection, query, (float, float, np.int64))
+
+
+def keys_of_captures(connection: Connection, ids: Sequence[int]) -> dict[int, str]:
+    query = select(captures.c.id, captures.c.key).where(captures.c.id.in_(ids))
+    return {row.id: row.key for row in connection.execute(query)}
+
+
+def begin_summary(connection: Connection, job_id: int, revision: int) -> bool:
+    """Lock the job's summary and clear it, unless it is already as recent as `revision`."""
+    older = and_(summaries.c.job_id == job_id, summaries.c.revision < revision)
+    if not connection.execute(update(summaries).where(older).values(revision=revision)).rowcount:
+        return False
+    for table in (area_results, street_results, home_results, buffer_results):
+        connection.execute(delete(table).where(table.c.job_id == job_id))
+    return True
+
+
+def write_verdicts(connection: Connection, job_id: int, verdicts: Mapping[int, Rejection]) -> None:
+    """Change only the rows that differ, since most verdicts stand from one time to the next."""
+    query = select(captures.c["id", "verdict", "verdict_reason"])
+    query = query.where(captures.c.job_id == job_id, captures.c.verdict.is_not(None))
+    changes: dict[int, tuple[str | None, str | None]] = dict(verdicts)
+    for rows in stream(connection, query):
+        for capture_id, verdict, reason in rows:
+            if changes.setdefault(capture_id, (None, None)) == (verdict, reason):
+                del changes[capture_id]
+    changed = ((*change, capture_id) for capture_id, change in sorted(changes.items()))
+    update_many(connection, captures, ("verdict", "verdict_reason"), changed)
+
+
+def add_areas(
+    connection: Connection, job_id: int, level: str, keys: Sequence[str], figures: Columns
+) -> None:
+    columns = {name: values for name, values in figures.items() if name != "id"}
+    columns["months"] = map(json.dumps, figures["months"])
+    _add(connection, area_results, job_id, {"level": repeat(level), "key": keys, **columns})
+
+
+def add_streets(connection: Connection, job_id: int, count: int, figures: Columns) -> None:
+    _add(connection, street_results, job_id, {"position": range(count), **figures})
+
+
+def add_homes(connection: Connection, job_id: int, rows: Iterable[tuple[Any, ...]]) -> None:
+    columns = ("job_id", "position", "state", "reason", "capture_key", "distance_m")
+    insert_many(connection, home_results, columns, ((job_id, *row) for row in rows))
+
+
+def add_buffers(connection: Connection, job_id: int, figures: Columns) -> None:
+    _add(connection, buffer_results, job_id, figures)
+
+
+def _add(connection: Connection, table: Table, job_id: int, columns: Columns) -> None:
+    rows = ((job_id, *row) for row in zip(*columns.values(), strict=False))
+    insert_many(connection, table, ("job_id", *columns), rows)

@@ -1,0 +1,48 @@
+"""What this process takes from its surroundings: addresses and limits."""
+
+import os
+import re
+import socket
+from pathlib import Path
+
+from greenview.errors import InputError
+
+
+def data_folder() -> Path:
+    return Path("greenview-data").resolve()
+
+
+def database_url() -> str:
+    return os.environ.get("GREENVIEW_DATABASE_URL") or f"sqlite:///{data_folder() / 'greenview.db'}"
+
+
+def store_url() -> str:
+    return os.environ.get("GREENVIEW_STORE") or str(data_folder() / "images")
+
+
+def broker_url() -> str:
+    url = os.environ.get("GREENVIEW_BROKER_URL", "")
+    if not url.startswith(("redis://", "rediss://")):
+        raise InputError("Set GREENVIEW_BROKER_URL to the cluster's Redis: redis://HOST:6379/0")
+    return url
+
+
+def lease_s() -> float:
+    """How long a silent worker keeps its rows before another may take them."""
+    return _positive("GREENVIEW_LEASE_SECONDS") or 30.0
+
+
+def requests_per_s(provider: str) -> float | None:
+    """The user's own rate limit for a provider, over all workers."""
+    return _positive(f"GREENVIEW_{provider.upper()}_RATE")
+
+
+def host_name() -> str:
+    return socket.gethostname()
+
+
+def _positive(variable: str) -> float | None:
+    text = os.environ.get(variable, "").strip()
+    if text and not (re.fullmatch(r"\d*\.?\d+", text) and float(text) > 0):
+        raise InputError(f"{variable} must be a number above 0, not {text!r}")
+    return float(text) if text else None

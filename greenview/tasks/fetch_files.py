@@ -1,0 +1,100 @@
+"""The fetch stage for the user's own photos: read each file's tags, and hash its bytes."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from greenview.db import captures
+from greenview.db.captures import Facts, Image
+from greenview.errors import UnreadableImageError
+from greenview.imagery.choice import why_unwanted
+from greenview.imagery.folder import is_photo_name
+from greenview.imagery.tags import Tags, read_tags
+from greenview.settings import JobSettings
+from greenview.states import Rejection, Stage, State
+from greenview.tasks.claim import Claim, Outcomes
+from greenview.tasks.context import Context
+from greenview.tasks.own_photos import OwnPhotos
+from greenview.tasks.results import of_image
+
+_USUAL_FOV_DEG = 90.0
+# Headings are rounded, and rigs leave slivers between their cameras.
+_MAX_GAP_DEG = 10.0
+
+
+def fetch_files(context: Context, claim: Claim) -> None:
+    settings = claim.settings
+    photos = OwnPhotos(settings.source, in_folder=settings.source_is_folder)
+    with context.database.read() as connection:
+        listed = captures.read_facts(connection, claim.rows)
+        files = captures.read_images(connection, claim.rows)
+
+    outcomes, facts, images = Outcomes(), {}, {}
+    for capture_id, its_files in files.items():
+        if context.stopping.is_set():
+            break
+        try:
+            read = [_read(photos, file, its_files, settings) for file in its_files]
+        except UnreadableImageError as error:
+            outcomes.rejected[capture_id] = Rejection(State.UNREADABLE, str(error))
+            continue
+        images[capture_id] = [image for image, _ in read]
+        tags = [tags for _, tags in read]
+        facts[capture_id] = found = _completed(listed[capture_id], images[capture_id], tags)
+        if found.latitude is None:
+            outcomes.rejected[capture_id] = Rejection(
+                State.NO_POSITION, str(tags[0].position_fault)
+            )
+        elif objection := why_unwanted(found.taken, bool(found.panorama), settings.wanted):
+            outcomes.rejected[capture_id] = Rejection(State.FILTERED, f"the capture is {objection}")
+        else:
+            outcomes.advanced[capture_id] = Stage.DEDUPE
+
+    with claim.recording(outcomes) as connection:
+        captures.write_facts(connection, facts)
+        captures.write_images(connection, images)
+
+
+def _read(
+    photos: OwnPhotos, file: Image, its_capture: Sequence[Image], settings: JobSettings
+) -> tuple[Image, Tags]:
+    """What the list says of a camera goes before what the tags say."""
+    try:
+        if settings.source_is_folder and not is_photo_name(file.locator):
+            raise UnreadableImageError("not a JPEG, PNG or WebP file")
+        data, stamp = photos.read(file.locator, file.stamp)
+        tags = read_tags(data, settings.projection or file.projection)
+    except UnreadableImageError as error:
+        raise UnreadableImageError(of_image(str(error), file, its_capture)) from None
+    camera = tags.camera
+    if file.heading_deg is not None:
+        camera = replace(camera, heading_deg=file.heading_deg)
+    if file.fov_deg is not None:
+        camera = replace(camera, fov_deg=file.fov_deg)
+    hashed = Image(file.locator, stamp, sha256=hashlib.sha256(data).hexdigest())
+    return hashed.with_camera(camera), tags
+
+
+def _completed(listed: Facts, images: Sequence[Image], tags: Sequence[Tags]) -> Facts:
+    placed = next((each for each in (listed, *tags) if each.latitude is not None), listed)
+    taken = next((each.taken for each in (listed, *tags) if each.taken), None)
+    all_round = _sees_all_round(images)
+    return Facts(placed.latitude, placed.longitude, taken, all_round, listed.author, listed.licence)
+
+
+def _sees_all_round(images: Sequence[Image]) -> bool:
+    """Whether a capture counts as a panorama, as four views cut from one do."""
+    if any(image.projection == "panorama" for image in images):
+        return True
+    spans = sorted(
+        (image.heading_deg % 360, (image.fov_deg or _USUAL_FOV_DEG) / 2)
+        for image in images
+        if image.heading_deg is not None
+    )
+    if len(spans) < 2:
+        return False
+    following = [*spans[1:], (spans[0][0] + 360, spans[0][1])]
+    return all(
+        next_heading - heading - half - next_half <= _MAX_GAP_DEG
+        for (heading, half), (next_heading, next_half) in zip(spans, following, strict=True)
+    )

@@ -1,0 +1,154 @@
+"""The fetch stage for providers: find each point's capture, then download each capture once."""
+
+from collections.abc import Mapping, Sequence
+
+from greenview.db import captures, points, progress, providers
+from greenview.db.bulk import chunks
+from greenview.db.captures import Facts, Image, NewCapture
+from greenview.errors import BlockedError, DatabaseUnavailableError
+from greenview.imagery.contract import Capture, Snap
+from greenview.states import Rejection, Stage, State
+from greenview.tasks.claim import Claim, Outcomes
+from greenview.tasks.context import Context
+from greenview.tasks.requests_in_parallel import ask_all
+
+# About three minutes of backing off.
+MAX_WAITS = 8
+# If no more than this is left of a job, the rest went through, so the provider is not down.
+_STRAGGLER_SHARE = 0.01
+_STRAGGLER_COUNT = 3
+
+
+def locate(context: Context, claim: Claim) -> None:
+    provider = context.provider(claim.settings.source)
+    with context.database.read() as connection:
+        positions = points.read_points(connection, claim.job.id, claim.rows)
+
+    def search(group: tuple[int, ...]) -> list[Snap | Rejection]:
+        return provider.locate([positions[point] for point in group], claim.settings.wanted)
+
+    groups = map(tuple, chunks(positions, provider.points_per_search))
+    replies = ask_all(search, groups, provider.parallel_requests, context.stopping)
+    found = {
+        point: outcome
+        for group, answer in replies.answers.items()
+        for point, outcome in zip(group, answer, strict=True)
+    }
+    outcomes = Outcomes(finished=list(found))
+    failures = {point: error for group, error in replies.failures.items() for point in group}
+    _postpone(context, claim, failures, outcomes)
+
+    chosen = {snap.capture.id: snap.capture for snap in found.values() if isinstance(snap, Snap)}
+    with claim.recording(outcomes) as connection:
+        captures.add_captures(connection, claim.job.id, [*map(_new_capture, chosen.values())])
+        points.settle_points(connection, claim.job.id, found)
+    if replies.obstacle:
+        raise replies.obstacle
+
+
+def _new_capture(found: Capture) -> NewCapture:
+    facts = Facts(*(getattr(found, name) for name in Facts._fields))
+    images = [Image(shot.locator).with_camera(shot.camera) for shot in found.shots]
+    return NewCapture(found.id, None, facts, images)
+
+
+def download(context: Context, claim: Claim) -> None:
+    provider = context.provider(claim.settings.source)
+    # Before paying for images that could not be kept.
+    context.store.check_writable()
+    with context.database.read() as connection:
+        images = captures.read_images(connection, claim.rows)
+    stored = _already_stored(context, provider.name, images)
+    missing = [
+        [image.locator for image in its_images if image.locator not in stored]
+        for its_images in images.values()
+    ]
+    allowed = _within_budget(context, claim, [locators for locators in missing if locators])
+
+    def store(locator: str) -> str | Rejection:
+        data = provider.download(locator)
+        return data if isinstance(data, Rejection) else context.store.put(data)
+
+    replies = ask_all(store, allowed, provider.parallel_requests, context.stopping)
+    _keep_downloads(context, provider.name, replies.answers)
+
+    outcomes, hashed, failures = Outcomes(), {}, {}
+    answers = stored | replies.answers
+    for capture_id, its_images in images.items():
+        hashes = [answers.get(image.locator) for image in its_images]
+        if refused := [answer for answer in hashes if isinstance(answer, Rejection)]:
+            outcomes.rejected[capture_id] = refused[0]
+        elif all(hashes):
+            outcomes.advanced[capture_id] = Stage.DEDUPE
+            hashed[capture_id] = [
+                _downloaded(claim, i, str(answers[i.locator])) for i in its_images
+            ]
+        elif failed := [i.locator for i in its_images if i.locator in replies.failures]:
+            failures[capture_id] = replies.failures[failed[0]]
+    _postpone(context, claim, failures, outcomes)
+
+    with claim.recording(outcomes) as connection:
+        captures.write_images(connection, hashed)
+        unsent = len(allowed) - len(replies.answers) - len(replies.failures)
+        providers.refund_images(connection, claim.job.id, unsent)
+    if replies.obstacle:
+        raise replies.obstacle
+    if any(missing) and not allowed:
+        raise BlockedError(
+            f"The job has reached its cap of {claim.job.max_images:,} images. To go on, raise it: "
+            "`greenview resume NAME --max-images N`."
+        )
+
+
+def _downloaded(claim: Claim, image: Image, sha256: str) -> Image:
+    return image._replace(sha256=sha256, projection=claim.settings.projection or image.projection)
+
+
+def _already_stored(
+    context: Context, provider: str, images: Mapping[int, Sequence[Image]]
+) -> dict[str, str]:
+    locators = [image.locator for its_images in images.values() for image in its_images]
+    with context.database.read() as connection:
+        recorded = providers.read_downloads(connection, provider, locators)
+    intact = {}
+    for some in chunks(recorded, 16):
+        contents = context.store.get_many([recorded[locator] for locator in some])
+        intact |= {key: recorded[key] for key, data in zip(some, contents, strict=True) if data}
+    return intact
+
+
+def _within_budget(context: Context, claim: Claim, wanted: Sequence[Sequence[str]]) -> list[str]:
+    """Reserve whole captures' images before any is requested. A crash leaves them counted."""
+    with context.database.write() as connection:
+        count = providers.reserve_images(connection, claim.job.id, [*map(len, wanted)])
+    return [locator for locators in wanted[:count] for locator in locators]
+
+
+def _keep_downloads(
+    context: Context, provider: str, answers: Mapping[str, str | Rejection]
+) -> None:
+    """What was paid for is recorded even if the claim has gone stale or the server restarts."""
+    hashes = {locator: answer for locator, answer in answers.items() if isinstance(answer, str)}
+    for last in (False, True):
+        try:
+            with context.database.write() as connection:
+                providers.add_downloads(connection, provider, hashes)
+        except DatabaseUnavailableError:
+            if last:
+                raise
+        else:
+            break
+
+
+def _postpone(
+    context: Context, claim: Claim, failures: Mapping[int, Exception], outcomes: Outcomes
+) -> None:
+    """Rows wait out any outage. Only a few that fail while the rest of the job passes give up."""
+    waiting = [key for key, error in failures.items() if not isinstance(error, BlockedError)]
+    spent = [key for key in waiting if claim.rows[key].waits >= MAX_WAITS]
+    if spent:
+        with context.database.read() as connection:
+            left, total = progress.left_of_stage(connection, claim.job.id, claim.stage)
+        if left < total and left <= max(_STRAGGLER_COUNT, total * _STRAGGLER_SHARE):
+            outcomes.rejected |= {key: Rejection(State.FAILED, str(failures[key])) for key in spent}
+    outcomes.postponed = {key: None for key in waiting if key not in outcomes.rejected}

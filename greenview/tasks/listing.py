@@ -1,0 +1,131 @@
+"""Bringing a job's captures in line with the user's folder or list of photos."""
+
+import hashlib
+import math
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from greenview.db import captures
+from greenview.db.bulk import chunks
+from greenview.db.captures import Facts, Image, NewCapture
+from greenview.errors import InputError
+from greenview.imagery.folder import is_photo_name
+from greenview.imagery.photo_list import ListedPhoto, list_photos
+from greenview.tasks.own_photos import OwnPhotos
+
+MAX_IMAGES_PER_CAPTURE = 100
+# The views of one capture are taken together, so their positions differ by GPS noise at most.
+MAX_CAPTURE_SPREAD_M = 25.0
+_METRES_PER_DEGREE = 111_200.0
+_CAPTURES_AT_ONCE = 2_000
+
+
+class Listing:
+    """A source's photos, grouped into captures in a scratch file so that memory stays flat."""
+
+    def __init__(self, source: Path, scratch: sqlite3.Connection) -> None:
+        self._source = source
+        self._photos = OwnPhotos(str(source), in_folder=source.is_dir())
+        self._scratch = scratch
+        scratch.execute(f"CREATE TABLE listed ({', '.join(ListedPhoto._fields)})")
+        marks = ", ".join("?" * len(ListedPhoto._fields))
+        try:
+            scratch.executemany(f"INSERT INTO listed VALUES ({marks})", list_photos(source))
+        except UnicodeEncodeError as error:
+            raise InputError(f"Rename {error.object!a}: its name is not valid Unicode.") from None
+        scratch.execute("CREATE INDEX by_capture ON listed (capture, path, line)")
+        self.image_count: int = scratch.execute("SELECT count(*) FROM listed").fetchone()[0]
+        self._check_for_photos()
+
+    def _check_for_photos(self) -> None:
+        paths = (path for (path,) in self._scratch.execute("SELECT path FROM listed"))
+        if self._source.is_dir():
+            if not any(map(is_photo_name, paths)):
+                raise InputError(f"There is no JPEG, PNG or WebP file under {self._source}.")
+        elif not any(map(self._photos.stamp, paths)):
+            raise InputError(
+                f"None of the {self.image_count:,} photos that {self._source} lists exists. "
+                f"Paths count from {self._photos.root}."
+            )
+
+    def __contains__(self, key: str) -> bool:
+        query = "SELECT 1 FROM listed WHERE capture = ? LIMIT 1"
+        return self._scratch.execute(query, (key,)).fetchone() is not None
+
+    def __iter__(self) -> Iterator[NewCapture]:
+        rows = self._scratch.execute("SELECT * FROM listed ORDER BY capture, path, line")
+        for key, photos in groupby(map(ListedPhoto._make, rows), attrgetter("capture")):
+            yield self._capture(key, list(photos))
+
+    def _capture(self, key: str, photos: Sequence[ListedPhoto]) -> NewCapture:
+        placed = next((photo for photo in photos if photo.latitude is not None), photos[0])
+        if len(photos) > 1:
+            self._check_one_place(photos, placed)
+        taken, author, licence = (
+            next(filter(None, map(attrgetter(name), photos)), None)
+            for name in ("taken", "author", "licence")
+        )
+        facts = Facts(placed.latitude, placed.longitude, taken, None, author, licence)
+        images = [
+            Image(p.path, self._photos.stamp(p.path), p.projection, p.heading_deg, p.fov_deg)
+            for p in photos
+        ]
+        described = repr((tuple(facts), [image[:5] for image in images])).encode()
+        digest = int.from_bytes(hashlib.blake2b(described, digest_size=8).digest(), signed=True)
+        return NewCapture(key, digest, facts, images)
+
+    def _check_one_place(self, photos: Sequence[ListedPhoto], first: ListedPhoto) -> None:
+        advice = "A capture is one camera position; give each its own id, or remove that column."
+        if len(photos) > MAX_IMAGES_PER_CAPTURE:
+            raise InputError(
+                f'{self._source}: {len(photos):,} rows have the capture "{first.capture}", and '
+                f"{MAX_IMAGES_PER_CAPTURE} is the limit. {advice}"
+            )
+        for photo in photos:
+            if photo.path != first.path and _apart_m(first, photo) > MAX_CAPTURE_SPREAD_M:
+                raise InputError(
+                    f"{self._source}: lines {first.line} and {photo.line} have the capture "
+                    f'"{first.capture}" but lie {_apart_m(first, photo):,.0f} m apart. {advice}'
+                )
+
+
+def _apart_m(one: ListedPhoto, other: ListedPhoto) -> float:
+    if one.latitude is None or one.longitude is None:
+        return 0.0
+    if other.latitude is None or other.longitude is None:
+        return 0.0
+    east = math.remainder(one.longitude - other.longitude, 360)
+    east *= math.cos(math.radians(one.latitude))
+    return _METRES_PER_DEGREE * math.hypot(one.latitude - other.latitude, east)
+
+
+@contextmanager
+def open_listing(source: Path) -> Iterator[Listing]:
+    # The empty name makes SQLite use a temporary file.
+    with closing(sqlite3.connect("")) as scratch:
+        yield Listing(source, scratch)
+
+
+def synchronise(connection: Connection, job_id: int, listing: Listing) -> None:
+    """Add new captures, redo changed ones, drop those no longer listed, and leave the rest."""
+    gone = [
+        capture_id
+        for rows in captures.capture_keys(connection, job_id)
+        for capture_id, key in rows
+        if key not in listing
+    ]
+    for ids in chunks(gone, _CAPTURES_AT_ONCE):
+        captures.remove_captures(connection, job_id, ids)
+    for listed in chunks(listing, _CAPTURES_AT_ONCE):
+        known = captures.find_captures(connection, job_id, [capture.key for capture in listed])
+        new = [c for c in listed if c.key not in known or known[c.key][1] != c.listing]
+        captures.remove_captures(
+            connection, job_id, [known[c.key][0] for c in new if c.key in known]
+        )
+        captures.add_captures(connection, job_id, new)

@@ -1,0 +1,128 @@
+"""Turning settings into a job and its first rows of work, in one transaction."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from greenview import environment
+from greenview.db import inputs, jobs, work
+from greenview.db.database import Database
+from greenview.db.jobs import Job, Runner
+from greenview.errors import InputError, JobError
+from greenview.imagery.store import ImageStore
+from greenview.models.contract import METHOD_VERSION
+from greenview.models.folder import ModelFolder
+from greenview.settings import FILE_OPTIONS, JobSettings, flag
+from greenview.tasks.aggregate import INTERIM_EVERY_S
+from greenview.tasks.listing import open_listing, synchronise
+
+MAX_NAME_LENGTH = 100
+# A job may be continued with other values for these. Files and models are compared by content.
+_MAY_DIFFER = ("max_images", "have_google_licence", "model", "source_is_folder", *FILE_OPTIONS)
+_SHAPEFILE_PARTS = (".dbf", ".prj", ".cpg")
+
+
+def prepare_job(
+    database: Database, name: str, settings: JobSettings, model: ModelFolder, runner: Runner
+) -> Job:
+    """Create the job, or set an existing one with the same settings going again."""
+    from greenview.geo.plan import plan_survey
+
+    values = {
+        "runner": runner,
+        "settings": settings.model_dump(mode="json"),
+        "input_hashes": _input_hashes(settings),
+        "method": METHOD_VERSION,
+        "model_hash": model.hash,
+        "max_images": settings.max_images,
+    }
+    with database.read() as connection:
+        job = jobs.find_job(connection, name)
+    if job is not None:
+        _refuse_other_settings(job, values)
+    travels = runner == "cluster" and Path(settings.model).is_absolute()
+    values["model_files"] = _store_model(model) if travels else {}
+
+    with ExitStack() as stack:
+        listing = None
+        if settings.provider is None:
+            listing = stack.enter_context(open_listing(Path(settings.source)))
+        if job is None:
+            plan = plan_survey(settings, environment.data_folder() / "cache")
+            connection = stack.enter_context(database.write())
+            job = jobs.add_job(connection, name, {**values, "notes": plan.notes})
+            inputs.add_plan(connection, job.id, plan, own_photos=listing is not None)
+        else:
+            connection = stack.enter_context(database.write())
+            # After a local run was killed nobody renews its claims, so there is no need to wait.
+            work.free_job(connection, job.id, claims_too="local" in (runner, job.runner))
+        work.request_aggregate(connection, job.id, after_s=INTERIM_EVERY_S)
+        if listing is not None:
+            synchronise(connection, job.id, listing)
+        jobs.restart_job(connection, job.id, **values)
+        inputs.refresh_statistics(connection)
+        return jobs.get_job(connection, name)
+
+
+def check_name(name: object) -> str:
+    if name is None:
+        raise InputError("Give the job a name with --name.")
+    text = str(name).strip()
+    if not text or len(text) > MAX_NAME_LENGTH or not text.isprintable():
+        raise InputError(f"A job's name is 1 to {MAX_NAME_LENGTH} printable characters.")
+    return text
+
+
+def _input_hashes(settings: JobSettings) -> dict[str, str]:
+    hashes = {}
+    for option in FILE_OPTIONS:
+        path: Path | None = getattr(settings, option)
+        if path is None:
+            continue
+        parts = sorted(path.rglob("*")) if path.is_dir() else [path]
+        if path.suffix.lower() == ".shp":
+            parts += [path.with_suffix(suffix) for suffix in _SHAPEFILE_PARTS]
+        digest = hashlib.sha256()
+        for part in filter(Path.is_file, parts):
+            try:
+                with part.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+            except OSError as error:
+                raise InputError(f"Cannot read {part}: {error.strerror}") from None
+        hashes[option] = digest.hexdigest()
+    return hashes
+
+
+def _refuse_other_settings(job: Job, values: Mapping[str, Any]) -> None:
+    before = JobSettings.model_validate(job.settings).model_dump(mode="json")
+    differences = [
+        f"{flag(option)} was {_shown(before[option])} and is now {_shown(value)}"
+        for option, value in values["settings"].items()
+        if option not in _MAY_DIFFER and value != before[option]
+    ]
+    differences += [
+        f"{flag(option)} is not the file that it was ({_shown(before[option])})"
+        for option in FILE_OPTIONS
+        if job.input_hashes.get(option) != values["input_hashes"].get(option)
+    ]
+    if job.model_hash != values["model_hash"]:
+        differences.append(f"--model has other weights than it had ({job.model_hash[:12]})")
+    if job.method != values["method"]:
+        differences.append("this release of greenview scores by a newer method")
+    if differences:
+        raise JobError(
+            f'The job "{job.name}" exists with other settings: {"; ".join(differences)}. '
+            "Nothing was changed. Choose another name, or delete that job; either way, "
+            "downloads and scores that still apply are reused."
+        )
+
+
+def _shown(value: object) -> str:
+    return "not given" if value is None or value is False or value == [] else str(value)
+
+
+def _store_model(model: ModelFolder) -> dict[str, str]:
+    store = ImageStore(environment.store_url())
+    return {name: store.put((model.path / name).read_bytes()) for name in model.files}

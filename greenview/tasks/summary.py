@@ -1,0 +1,116 @@
+"""One pass from a job's scored captures to its stored verdicts and figures."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from greenview.db import inputs, summaries
+from greenview.db.bulk import chunks
+from greenview.db.database import Database
+from greenview.db.jobs import Job
+from greenview.db.summaries import Arrays
+from greenview.geo.features import District, Integers, Points
+from greenview.geo.hexagons import hexagon_districts
+from greenview.geo.neighbours import nearest
+from greenview.geo.summary import summarise
+from greenview.geo.survey import Captures, SnappedPoints, Survey
+from greenview.settings import JobSettings
+from greenview.states import Rejection, State
+from greenview.tasks.settle import Settled, settle
+
+
+def summarise_job(database: Database, job: Job) -> None:
+    settings = JobSettings.model_validate(job.settings)
+    sampled = settings.provider is not None
+    with database.read() as connection:
+        given = inputs.given_districts(connection, job.id)
+        streets = inputs.read_streets(connection, job.id)
+        homes = inputs.read_homes(connection, job.id)
+        scored = summaries.scored_captures(connection, job.id, with_keys=len(homes) > 0)
+        points = summaries.points_in_survey(connection, job.id) if sampled else None
+
+    # A home near the edge of the districts sees what lies beyond it.
+    within = [] if sampled or len(homes) else given
+    settled = settle(scored, within, None if sampled else settings.spacing)
+    del scored["signature"]
+    kept = settled.kept
+    names = [field.name for field in fields(Captures) if field.name != "extra"]
+    captures = Captures(**{name: scored[name][kept] for name in names}, extra={})
+    snapped = None if points is None else _snapped(points, scored, settled)
+    districts = given or _hexagons(captures, snapped)
+    summary = summarise(
+        Survey(districts, streets, homes, settings.buffer, settings.max_distance, captures, snapped)
+    )
+
+    with database.write() as connection:
+        if not summaries.begin_summary(connection, job.id, job.revision):
+            return
+        verdicts = _verdicts(connection, scored["id"], settled, settings)
+        summaries.write_verdicts(connection, job.id, verdicts)
+        if not given:
+            inputs.replace_hexagons(connection, job.id, districts)
+        keys = [district.id for district in districts]
+        summaries.add_areas(connection, job.id, "district", keys, summary.districts)
+        summaries.add_areas(connection, job.id, "group", summary.groups["id"], summary.groups)
+        summaries.add_areas(connection, job.id, "city", ["all"], summary.city)
+        summaries.add_streets(connection, job.id, len(streets), summary.streets)
+        summaries.add_buffers(connection, job.id, summary.buffers)
+        if len(homes):
+            rows = _nearest_captures(homes, captures, scored["key"][kept], settings.max_distance)
+            summaries.add_homes(connection, job.id, rows)
+
+
+def _snapped(points: Arrays, scored: Arrays, settled: Settled) -> SnappedPoints:
+    """Point each point at its capture's place among the kept ones. The appended -1 is "none"."""
+    by_id = np.argsort(scored["id"])
+    sorted_ids = np.append(scored["id"][by_id], -2)
+    at = np.searchsorted(sorted_ids[:-1], points["id"])
+    index = np.where(sorted_ids[at] == points["id"], np.append(by_id, -1)[at], -1)
+    stand_in = np.append(settled.stand_ins(scored), -1)[index]
+    place_among_kept = np.append(np.cumsum(settled.kept) - 1, -1)
+    return SnappedPoints(points["latitude"], points["longitude"], place_among_kept[stand_in])
+
+
+def _hexagons(captures: Captures, points: SnappedPoints | None) -> list[District]:
+    if points is None:
+        return hexagon_districts(captures.latitude, captures.longitude, captures.views)
+    seen = points.capture >= 0
+    views = captures.views[points.capture[seen]]
+    return hexagon_districts(points.latitude[seen], points.longitude[seen], views)
+
+
+def _verdicts(
+    connection: Connection, ids: Integers, settled: Settled, settings: JobSettings
+) -> dict[int, Rejection]:
+    outside = Rejection(State.OUTSIDE, "the capture lies in no district")
+    thinned = Rejection(State.FILTERED, f"within --spacing {settings.spacing or 0:g} m of another")
+    verdicts = dict.fromkeys(ids[settled.outside].tolist(), outside)
+    verdicts |= dict.fromkeys(ids[settled.thinned].tolist(), thinned)
+    for twin, likeness in ((settled.exact_twin, "bytes"), (settled.near_twin, "scene")):
+        copies = np.flatnonzero(twin >= 0)
+        pairs = zip(ids[copies].tolist(), ids[twin[copies]].tolist(), strict=True)
+        for some in chunks(pairs, 2_000):
+            keys = summaries.keys_of_captures(connection, [original for _, original in some])
+            for copy, original in some:
+                reason = f"the same {likeness} as {keys.get(original)}"
+                verdicts[copy] = Rejection(State.DUPLICATE, reason)
+    return verdicts
+
+
+def _nearest_captures(
+    homes: Points, captures: Captures, keys: Any, max_distance_m: float
+) -> Iterator[tuple[Any, ...]]:
+    index, distances = nearest(
+        homes.latitude, homes.longitude, captures.latitude, captures.longitude
+    )
+    for home, (capture, distance_m) in enumerate(zip(index, distances.tolist(), strict=True)):
+        if capture < 0:
+            yield home, State.NO_IMAGERY.value, "the job has no scored capture", None, None
+        elif distance_m > max_distance_m:
+            reason = f"the nearest scored capture is {distance_m:,.0f} m away"
+            yield home, State.TOO_FAR.value, reason, None, None
+        else:
+            yield home, State.SCORED.value, None, keys[capture], distance_m

@@ -1,0 +1,49 @@
+"""Cutting a job's ready rows into batches, for the coordinator and the local runner alike."""
+
+import math
+
+from sqlalchemy import Connection
+
+from greenview.db import jobs, work
+from greenview.db.bulk import chunks
+from greenview.db.jobs import Job
+from greenview.db.work import Batch
+from greenview.settings import PROVIDER_NAMES
+from greenview.states import Stage
+
+# Large enough to make a message and its transactions cheap, small enough to take about a second.
+_BATCH_ROWS = {
+    Stage.LOCATE: 256,
+    Stage.FETCH: 256,
+    Stage.DEDUPE: 512,
+    Stage.INFER: 64,
+    Stage.AGGREGATE: 1,
+}
+_DOWNLOAD_BATCH_ROWS = 64
+_SMALLEST_BATCH_ROWS = 2
+
+
+def open_stages(connection: Connection, job: Job) -> list[Stage]:
+    """The stages that have rows and are not held, latest first so that started work gets done."""
+    stages = work.stages_with_work(connection, job.id)
+    if stages == {Stage.AGGREGATE}:
+        work.hasten_aggregate(connection, job.id)
+    stages -= jobs.held_stages(connection, job.id)
+    return [stage for stage in reversed(Stage) if stage in stages]
+
+
+def take_batches(
+    connection: Connection, job: Job, stage: Stage, *, count: int, slots: int, resend_after_s: float
+) -> list[Batch]:
+    """Mark up to `count` batches as sent. The last rows to score are spread over `slots`."""
+    size = _BATCH_ROWS[stage]
+    if stage is Stage.FETCH and job.settings["source"] in PROVIDER_NAMES:
+        size = _DOWNLOAD_BATCH_ROWS
+    spread = min(max(slots, 1), 8) if stage is Stage.INFER else 1
+    rows = work.ready(connection, job.id, stage, size * max(count, spread), resend_after_s)
+    fresh = [subject for subject, tries in rows if not tries]
+    size = min(size, max(_SMALLEST_BATCH_ROWS, math.ceil(len(fresh) / spread)))
+    # A batch that crashed comes back row by row, so that only the culprit can run out of tries.
+    groups = [*([subject] for subject, tries in rows if tries), *chunks(fresh, size)][:count]
+    work.mark_sent(connection, job.id, stage, [subject for group in groups for subject in group])
+    return [Batch(job.id, stage, group) for group in groups]

@@ -1,0 +1,190 @@
+"""Running a job on this machine, with no broker.
+
+Decoding and the network release the GIL, so threads fill the cores, and need neither a fork nor
+a `__main__` guard. On a large machine the Python between those calls would become the limit, so
+further processes join in. They need only the job's id, because the database is the list of work.
+"""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from greenview import environment
+from greenview.cores import usable_cores
+from greenview.db import jobs, processes, work
+from greenview.db.database import open_database
+from greenview.db.jobs import Job
+from greenview.db.processes import Process
+from greenview.db.work import Batch
+from greenview.errors import DatabaseUnavailableError
+from greenview.settings import PROVIDER_NAMES
+from greenview.states import Stage
+from greenview.tasks.context import GPU_THREADS, Context
+from greenview.tasks.stages import run_batch
+from greenview.workers.dispatch import open_stages, take_batches
+
+log = logging.getLogger(__name__)
+
+THREADS_PER_PROCESS = 6
+# Each further process takes a second to start, and must have enough to do to earn it back.
+_ROWS_PER_FURTHER_PROCESS = 500
+_PROVIDER_THREADS = 2
+_IDLE_S = 0.25
+_RESEND_AFTER_S = 30.0
+# Nobody wants a command to wait for ever. A cluster does wait, and `status` says why.
+_GIVE_UP_AFTER_S = 600.0
+
+
+class Crew:
+    """The threads of one process that work on one job."""
+
+    def __init__(self, context: Context, job_id: int, threads: int) -> None:
+        self._context = context
+        self._job_id = job_id
+        self._threads = threads
+        self._news = threading.Condition()
+        self.failure: DatabaseUnavailableError | None = None
+
+    @contextmanager
+    def working(self, roles: Sequence[Sequence[Stage]]) -> Iterator[None]:
+        """Run a thread for each role, which is the stages that it takes."""
+        threads = [threading.Thread(target=self._work, args=(role,), daemon=True) for role in roles]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self._stop()
+            for thread in threads:
+                thread.join()
+
+    def _stop(self) -> None:
+        self._context.stopping.set()
+        with self._news:
+            self._news.notify_all()
+
+    def _work(self, role: Sequence[Stage]) -> None:
+        while not self._context.stopping.is_set():
+            try:
+                self._step(role)
+            except DatabaseUnavailableError as error:
+                self.failure = error
+                self._stop()
+            except Exception:
+                log.exception("A batch crashed. Its rows will be tried again, one at a time.")
+
+    def _step(self, role: Sequence[Stage]) -> None:
+        batch = self._next_batch(role)
+        if batch is not None:
+            run_batch(self._context, batch)
+        with self._news:
+            if batch is not None:
+                self._news.notify_all()
+            elif not self._context.stopping.is_set():
+                self._news.wait(_IDLE_S)
+
+    def _next_batch(self, role: Sequence[Stage]) -> Batch | None:
+        with self._context.database.write() as connection:
+            job = jobs.job_by_id(connection, self._job_id)
+            if job is None or job.state != "running":
+                self._stop()
+                return None
+            stages = open_stages(connection, job)
+            if work.stages_with_work(connection, job.id) != {Stage.AGGREGATE}:
+                # Whoever reads a running job's figures brings them up to date.
+                role = [stage for stage in role if stage is not Stage.AGGREGATE]
+            for stage in stages:
+                if stage in role and (
+                    batches := take_batches(
+                        connection,
+                        job,
+                        stage,
+                        count=1,
+                        slots=self._threads,
+                        resend_after_s=_RESEND_AFTER_S,
+                    )
+                ):
+                    return batches[0]
+        return None
+
+
+def run_here(context: Context, job: Job, workers: int | None, on_tick: Callable[[], None]) -> None:
+    """Work on a job until it is done, cancelled or paused. Ctrl-C leaves it ready to go on."""
+    on_cpu = context.device == "cpu"
+    wanted = workers or (usable_cores() if on_cpu else GPU_THREADS)
+    with context.database.read() as connection:
+        rows = sum(work.count_work(connection, job.id).values())
+    count = min(-(-wanted // THREADS_PER_PROCESS), 1 + rows // _ROWS_PER_FURTHER_PROCESS)
+    count = count if on_cpu else 1
+    threads, *further = (len(range(first, wanted, count)) for first in range(count))
+
+    waits_on_network = job.settings["source"] in PROVIDER_NAMES
+    fetching = [Stage.LOCATE, Stage.FETCH]
+    computing = [stage for stage in Stage if not (waits_on_network and stage in fetching)]
+    roles = [computing] * threads + [fetching] * (_PROVIDER_THREADS * waits_on_network)
+
+    crew = Crew(context, job.id, threads)
+    name = f"run {os.getpid()} on {environment.host_name()}"
+    with ExitStack() as stack:
+        for its_threads in further:
+            stack.enter_context(_further_process(job, its_threads, computing))
+        stack.enter_context(crew.working(roles))
+        stack.callback(_withdraw, context, name)
+        _watch(context, job, Process(name, [processes.local_run(job.id)], wanted), on_tick)
+    if crew.failure:
+        raise crew.failure
+
+
+def _watch(context: Context, job: Job, me: Process, on_tick: Callable[[], None]) -> None:
+    announced = 0.0
+    revision, moved = job.revision, time.monotonic()
+    while True:
+        now = time.monotonic()
+        if now - announced > processes.HEARTBEAT_S:
+            announced = now
+            with context.database.write() as connection:
+                processes.announce(connection, me)
+                work.free_expired_claims(connection)
+        with context.database.read() as connection:
+            latest = jobs.job_by_id(connection, job.id) or job
+            holds = jobs.list_holds(connection, job.id)
+            if holds and jobs.at_standstill(connection, job.id):
+                return
+        if latest.revision != revision:
+            revision, moved = latest.revision, now
+        if holds and now - moved > _GIVE_UP_AFTER_S:
+            return
+        on_tick()
+        if context.stopping.wait(_IDLE_S):
+            return
+
+
+def _withdraw(context: Context, name: str) -> None:
+    with context.database.write() as connection:
+        processes.withdraw(connection, name)
+
+
+@contextmanager
+def _further_process(job: Job, threads: int, stages: Sequence[Stage]) -> Iterator[None]:
+    command = [sys.executable, "-P", "-m", __name__, str(job.id), str(threads), *stages]
+    # Leaving the block closes its input, which also happens if this process is killed.
+    with subprocess.Popen(command, stdin=subprocess.PIPE):
+        yield
+
+
+def _join_in(job_id: str, threads: str, *stages: str) -> None:
+    crew = Crew(Context(open_database()), int(job_id), int(threads))
+    with crew.working([[Stage(stage) for stage in stages]] * int(threads)):
+        sys.stdin.read()
+
+
+if __name__ == "__main__":
+    # Ctrl-C reaches the whole process group, and the first process decides what it means.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _join_in(*sys.argv[1:])
