@@ -10,6 +10,7 @@ import hashlib
 import hmac
 import json
 import sys
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,7 @@ SECRET = base64.urlsafe_b64encode(b"\xfb\xff stand-in secret").decode()
 _ANOTHER_CONTINENT = Site("far-away", -33.9249, 18.4241)
 # Drawing every view would take longer than scoring it. Four of these still tell captures apart.
 _DRAWN_VIEWS = 24
+_DRAWING = threading.Lock()
 _REJECTED = "The Google Maps Platform server rejected your request. "
 
 
@@ -103,7 +105,9 @@ class GoogleStandIn(StandIn):
         return Response(200, grey_picture(), "image/jpeg")
 
     def _photo(self, name: str, site: Site) -> bytes:
-        return drawn_photo(f"view {int(draws(name)[0] * _DRAWN_VIEWS)}", (640, 640))
+        # The first requests arrive together, and each would draw the same views.
+        with _DRAWING:
+            return drawn_photo(f"view {int(draws(name)[0] * _DRAWN_VIEWS)}", (640, 640))
 
 
 def _is_badly_signed(request: Request) -> bool:
