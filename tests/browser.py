@@ -1,0 +1,35 @@
+"""A page in headless Chromium, for tests of what people see in a browser."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from playwright.sync_api import Page, sync_playwright
+
+_PROGRAMS = ("chromium", "chromium-browser")
+# Left to itself, Chromium calls its maker's servers at every start.
+_QUIET = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+)
+
+
+@contextmanager
+def browser_page(**context_options: Any) -> Iterator[Page]:
+    """Start the Chromium on PATH. The options are those of Playwright's `new_context`."""
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+    if program is None:
+        # A skipped test would let a broken page pass.
+        raise FileNotFoundError(
+            "Browser tests need chromium on PATH. On Debian: apt-get install chromium"
+        )
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=_QUIET) as browser,
+    ):
+        yield browser.new_context(**context_options).new_page()
