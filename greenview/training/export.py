@@ -25,6 +25,24 @@ from greenview.models.folder import (
 )
 
 _INPUT = "pixels"
+# The largest weight that ONNX Runtime stores with `reduce_range`.
+_WEIGHT_LEVELS = 64
+
+
+@torch.no_grad()
+def round_weights(network: nn.Module) -> None:
+    """Round and freeze convolution weights at the values that the 8-bit graph can hold.
+
+    Rounding weights is most of quantisation's error. Done here, further training of the biases
+    and normalisation can make up for it, and both runtimes get the same weights. The steps are
+    per output channel, so they survive folding the normalisation into the convolution.
+    """
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            step = (
+                layer.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / _WEIGHT_LEVELS
+            )
+            layer.weight.copy_((layer.weight / step).round() * step).requires_grad_(False)
 
 
 def write_model(

@@ -1,6 +1,7 @@
 """Train the greenery network, from photos on disk to a model folder."""
 
 import logging
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from greenview.models.network import GreeneryNetwork
 from greenview.training.augment import augment
 from greenview.training.card import describe_training
 from greenview.training.evaluation import evaluate_examples
-from greenview.training.export import write_model
+from greenview.training.export import round_weights, write_model
 from greenview.training.fitting import fit, mixed_precision, segmentation_loss
 from greenview.training.labelled import Example, find_labelled, find_unlabelled, hold_out
 from greenview.training.photo_bank import PhotoBank
@@ -26,6 +27,7 @@ _log = logging.getLogger(__name__)
 # Heights and widths in short sides. Wide crops teach what a wide photo's middle looks like, where
 # no padding is within the network's reach.
 _CROP_SHAPES = ((0.9, 0.9), (0.6, 1.4))
+_SETTLING_SHARE = 0.02
 _CALIBRATION_BATCHES, _CALIBRATION_BATCH_SIZE = 32, 4
 
 
@@ -119,4 +121,7 @@ def _train_network(bank: PhotoBank, recipe: Recipe) -> nn.Module:
     losses = [partial(loss, *map(recipe.crop_side, shape)) for shape in _CROP_SHAPES]
     rates = [(parameter, recipe.learning_rate) for parameter in network.parameters()]
     fit("network", network, rates, losses, recipe.steps)
+    round_weights(network)
+    rates = [(parameter, rate / 10) for parameter, rate in rates if parameter.requires_grad]
+    fit("rounded network", network, rates, losses, math.ceil(_SETTLING_SHARE * recipe.steps))
     return network
