@@ -12,16 +12,22 @@ from greenview.errors import GreenviewError
 if TYPE_CHECKING:
     from greenview.api.control import cancel, delete, resume, retry, submit
     from greenview.api.estimate import estimate
+    from greenview.api.export import export
+    from greenview.api.results import districts, results, run
     from greenview.api.status import jobs, status
     from greenview.scoring import score
 
 _MODULE_OF = {
     "cancel": "api.control",
     "delete": "api.control",
+    "districts": "api.results",
     "estimate": "api.estimate",
+    "export": "api.export",
     "jobs": "api.status",
+    "results": "api.results",
     "resume": "api.control",
     "retry": "api.control",
+    "run": "api.results",
     "score": "scoring",
     "status": "api.status",
     "submit": "api.control",
@@ -31,10 +37,14 @@ __all__ = [
     "GreenviewError",
     "cancel",
     "delete",
+    "districts",
     "estimate",
+    "export",
     "jobs",
+    "results",
     "resume",
     "retry",
+    "run",
     "score",
     "status",
     "submit",

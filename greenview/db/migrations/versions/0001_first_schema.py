@@ -35,6 +35,12 @@ VIEWS = {
         FROM jobs j
         JOIN area_results a ON a.job_id = j.id AND a.level IN ('group', 'city')
     """,
+    "street_gvi": """
+        SELECT j.name AS job, s.position, s.key AS street, s.name, r.gvi, r.captures, r.length_m
+        FROM jobs j
+        JOIN streets s ON s.job_id = j.id
+        JOIN street_results r ON r.job_id = j.id AND r.position = s.position
+    """,
     "capture_gvi": f"""
         SELECT j.name AS job, c.key AS capture, c.latitude, c.longitude,
             COALESCE(c.verdict, c.state) AS status, COALESCE(c.verdict_reason, c.reason) AS reason,

@@ -1,0 +1,153 @@
+"""A job's results at each level, read through the public views in one order on any database."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    TableClause,
+    and_,
+    column,
+    exists,
+    func,
+    literal_column,
+    select,
+    table,
+)
+
+from greenview.db import schema
+from greenview.db.bulk import stream
+from greenview.db.jobs import Job
+from greenview.levels import Level
+
+Batch = dict[str, Sequence[Any]]
+
+_VIEW_OF: dict[Level, str] = {
+    "district": "district_gvi",
+    "group": "group_gvi",
+    "street": "street_gvi",
+    "point": "point_gvi",
+    "capture": "capture_gvi",
+    "view": "image_gvi",
+}
+_STORED = (
+    *schema.views.c,
+    *schema.captures.c,
+    *schema.home_results.c,
+    *schema.street_results.c,
+    *schema.buffer_results.c,
+    *schema.area_results.c,
+)
+# SQLite knows no type for a computed column. So a view's column has the type of the stored one
+# of its name, and one under a new name is text unless it is listed here.
+_KINDS: dict[str, type] = {stored.name: stored.type.python_type for stored in _STORED} | {
+    "final": bool,
+    "heading": float,
+    "view": int,
+    "geometry": bytes,
+}
+
+
+class Rows(NamedTuple):
+    """Each column's type, and the values a few thousand rows at a time, None where missing."""
+
+    kinds: dict[str, type]
+    batches: Iterable[Batch]
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for batch in self.batches:
+            for values in zip(*batch.values(), strict=True):
+                yield dict(zip(batch, values, strict=True))
+
+
+def read_level(connection: Connection, job: Job, level: Level, *, shapes: bool = False) -> Rows:
+    """With `shapes`, districts and streets get a last column `geometry` of WKB."""
+    view = _view(connection, level)
+    # A position only orders the rows; users know them by their ids.
+    query = select(*(each for each in view.c if each.name != "position"))
+    query = query.where(view.c.job == job.name).order_by(*_order(connection, view, level))
+    if level == "point":
+        for radius_m in job.settings["buffer"]:
+            query = _with_buffer(query, view, job, radius_m)
+    elif shapes and level in ("district", "street"):
+        query = query.add_columns(_stored_shape(view, job, level))
+    kinds = {each.name: _kind(each) for each in query.selected_columns}
+    return Rows(kinds, _batches(connection, query, kinds))
+
+
+def exceeds(connection: Connection, job: Job, level: Level, count: int) -> bool:
+    """Whether a level has more than `count` rows, without reading any further."""
+    view = table(_VIEW_OF[level], column("job"))
+    beyond = select(view.c.job).where(view.c.job == job.name).offset(count).limit(1)
+    return connection.scalar(beyond) is not None
+
+
+def has_level(connection: Connection, job: Job, level: Level) -> bool:
+    """Streets and points are what a job was given, and not every job is given them."""
+    sources = {"street": [schema.streets], "point": [schema.points, schema.homes]}
+    return level not in sources or any(
+        connection.scalar(select(exists().where(source.c.job_id == job.id)))
+        for source in sources[level]
+    )
+
+
+def district_shapes(connection: Connection, job: Job) -> list[tuple[str | None, bytes]]:
+    """Each district's group and WKB."""
+    districts = schema.districts
+    query = select(districts.c["group_key", "geometry"]).where(districts.c.job_id == job.id)
+    return [(row[0], row[1]) for row in connection.execute(query.order_by(districts.c.key))]
+
+
+def _view(connection: Connection, level: Level) -> TableClause:
+    name = _VIEW_OF[level]
+    with connection.execute(select(literal_column("*")).select_from(table(name)).limit(0)) as empty:
+        return table(name, *map(column, empty.keys()))
+
+
+def _order(connection: Connection, view: TableClause, level: Level) -> list[ColumnElement[Any]]:
+    if level == "group":
+        return [view.c.level.desc(), view.c.group]
+    if level == "view":
+        # Keys sort by their bytes on both databases, but other text follows the server's locale.
+        by_bytes = "BINARY" if connection.dialect.name == "sqlite" else "C"
+        image = func.coalesce(view.c.image, "").collate(by_bytes)
+        return [view.c.capture, image, view.c.view.nulls_last(), view.c.heading.nulls_last()]
+    return [view.c["position" if level in ("street", "point") else level]]
+
+
+def _with_buffer(query: Select[Any], view: TableClause, job: Job, radius_m: float) -> Select[Any]:
+    """SQLite would copy the whole of `buffer_gvi` for an outer join, so this joins its table."""
+    buffers = schema.buffer_results.alias()
+    this = and_(
+        buffers.c.job_id == job.id,
+        buffers.c.home == view.c.position,
+        buffers.c.radius_m == radius_m,
+    )
+    figures = (each for each in buffers.c if not each.primary_key)
+    labelled = (each.label(f"{each.name}_{radius_m:.10g}") for each in figures)
+    return query.outerjoin_from(view, buffers, this).add_columns(*labelled)
+
+
+def _stored_shape(view: TableClause, job: Job, level: Level) -> ColumnElement[Any]:
+    if level == "district":
+        stored, this = schema.districts, schema.districts.c.key == view.c.district
+    else:
+        stored, this = schema.streets, schema.streets.c.position == view.c.position
+    shape = select(stored.c.geometry).where(stored.c.job_id == job.id, this)
+    return shape.scalar_subquery().label("geometry")
+
+
+def _kind(selected: Any) -> type:
+    stored = getattr(selected, "element", selected)
+    return _KINDS.get(selected.name) or _KINDS.get(stored.name, str)
+
+
+def _batches(connection: Connection, query: Select[Any], kinds: dict[str, type]) -> Iterator[Batch]:
+    for rows in stream(connection, query):
+        batch: Batch = dict(zip(kinds, zip(*rows, strict=True), strict=True))
+        for name, kind in kinds.items():
+            if kind is bool:  # SQLite gives 0 and 1
+                batch[name] = [None if value is None else bool(value) for value in batch[name]]
+        yield batch

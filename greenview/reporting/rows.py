@@ -1,0 +1,49 @@
+"""The rows that every format is written from."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+from sqlalchemy import Connection
+
+from greenview.db.jobs import Job
+from greenview.db.results import Batch, Rows, has_level, read_level
+from greenview.errors import InputError, JobError
+from greenview.levels import Level
+
+# A centimetre on the ground.
+DEGREE_DECIMALS = 7
+# Finer than any measure's error, and coarse enough to hide the order in which a sum was taken.
+DECIMALS = 3
+
+_HOW_TO_GET = {
+    "street": "Run it with --streets or --place.",
+    "point": "Your own photos are at --level capture; --points adds places of your choice.",
+}
+
+
+def level_rows(connection: Connection, job: Job, level: Level, *, shapes: bool = False) -> Rows:
+    """A level's rounded rows. With `shapes`, a last column `geometry` holds Shapely geometries."""
+    if level not in get_args(Level):
+        raise InputError(f'There is no level "{level}". Choose {", ".join(get_args(Level))}.')
+    if not has_level(connection, job, level):
+        raise JobError(f'The job "{job.name}" has no {level}s. {_HOW_TO_GET[level]}')
+    rows = rounded(read_level(connection, job, level, shapes=shapes))
+    if not shapes:
+        return rows
+    from greenview.reporting.shapes import with_shapes
+
+    return with_shapes(connection, job, level, rows)
+
+
+def rounded(rows: Rows) -> Rows:
+    def round_batch(batch: Batch) -> Batch:
+        measures = (name for name, kind in rows.kinds.items() if kind is float)
+        return batch | {name: _round(name, batch[name]) for name in measures}
+
+    return Rows(rows.kinds, map(round_batch, rows.batches))
+
+
+def _round(name: str, values: Sequence[float | None]) -> list[float | None]:
+    scale = 10 ** (DEGREE_DECIMALS if name in ("latitude", "longitude") else DECIMALS)
+    # Several times as fast as round(value, digits), and it never gives -0.0.
+    return [None if value is None else round(value * scale) / scale for value in values]
