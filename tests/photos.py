@@ -1,5 +1,6 @@
 """Made-up street photos for tests."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,18 @@ def save_photo(
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, quality=90, exif=exif.tobytes() if exif else b"")
     return path
+
+
+def encoded(
+    image: Image.Image, kind: str = "JPEG", orientation: int = 1, **options: object
+) -> bytes:
+    """Give the bytes of an image file. `options` go to Pillow."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    tags = exif.tobytes() if orientation != 1 else b""
+    stream = io.BytesIO()
+    image.save(stream, kind, exif=tags, **{"quality": 90} | options)
+    return stream.getvalue()
 
 
 def _noise(rng: np.random.Generator, size: tuple[int, int], cells: int) -> np.ndarray:

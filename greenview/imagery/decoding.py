@@ -13,7 +13,7 @@ from PIL import Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from greenview.errors import UnreadableImageError
 from greenview.imagery.exif import read_orientation
-from greenview.imagery.header import Header, read_header
+from greenview.imagery.header import Header, bare_jpeg, read_header
 
 try:
     import simplejpeg
@@ -64,7 +64,7 @@ class Decoded(NamedTuple, Generic[PixelsT]):
 
 
 class Layout(NamedTuple):
-    """How to decode a picture. `size` is upright, and `reduction` a power of two to divide it by."""
+    """How to decode a picture. `size` is upright, and `reduction` a power of two."""
 
     header: Header
     orientation: int
@@ -97,15 +97,8 @@ def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
 
 
 def is_sound_jpeg(data: bytes, header: Header) -> bool:
-    """Say whether libjpeg reads a file to its end without a warning, making almost no pixels."""
-    if not _has_jpeg_ending(data, header):
-        return False
-    if simplejpeg is not None:
-        try:
-            simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1)
-        except ValueError:
-            return False
-    return True
+    """Say whether libjpeg reads a file to its end without a warning."""
+    return _has_jpeg_ending(data, header) and (simplejpeg is None or not _first_warning(data))
 
 
 def _has_jpeg_ending(data: bytes, header: Header) -> bool:
@@ -113,18 +106,29 @@ def _has_jpeg_ending(data: bytes, header: Header) -> bool:
     return data.rfind(b"\xff\xd9", header.scan_offset) >= 0
 
 
+def _first_warning(data: bytes) -> str:
+    try:
+        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1)
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
 def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
-    # libjpeg reports only its first warning, so a harmless one could hide a truncation.
     if not _has_jpeg_ending(data, header):
         raise UnreadableImageError("the JPEG file is truncated")
     if simplejpeg is None:
         return _decode_with_pillow(data, header, reduction)
     width, height = -(-header.width // reduction), -(-header.height // reduction)
     try:
-        return cast(Pixels, simplejpeg.decode_jpeg(data, "RGBX", False, False, height, width))
-    except ValueError as error:
-        if _means_lost_data(str(error)):
-            raise UnreadableImageError(f"the JPEG file is damaged: {error}") from error
+        return cast(
+            Pixels, simplejpeg.decode_jpeg(data, "RGBX", min_height=height, min_width=width)
+        )
+    except ValueError:
+        # libjpeg tells only its first warning, so an odd header would hide any loss after it.
+        warning = _first_warning(bare_jpeg(data))
+    if _means_lost_data(warning):
+        raise UnreadableImageError(f"the JPEG file is damaged: {warning}")
     # Pillow passes over harmless warnings, and knows the rarer colour spaces and samplings.
     return _decode_with_pillow(data, header, reduction)
 

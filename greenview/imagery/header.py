@@ -5,6 +5,7 @@ Pillow would do, but takes several times as long as these walks and runs twice f
 
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from greenview.errors import UnreadableImageError
@@ -18,7 +19,8 @@ _XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
 _PNG_XMP_KEYWORD = b"XML:com.adobe.xmp\0"
 _MAX_XMP_BYTES = 1 << 20
 
-_BASELINE_FRAME, _SCAN, _APP1 = 0xC0, 0xDA, 0xE1
+_BASELINE_FRAME, _SCAN, _APP0, _APP1 = 0xC0, 0xDA, 0xE0, 0xE1
+_PROGRESSIVE_FRAMES = frozenset({0xC2, 0xCA})
 _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _MARKERS_WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
 
@@ -66,20 +68,39 @@ def read_header(data: bytes) -> Header:
     return header
 
 
+def bare_jpeg(data: bytes) -> bytes:
+    """Give a JPEG file whose header holds only what decoding needs, in standard form."""
+    parts = [data[:2]]
+    progressive = False
+    for marker, start, end in _jpeg_segments(data):
+        progressive |= marker in _PROGRESSIVE_FRAMES
+        if marker == _SCAN and not progressive:
+            # Some phones write zeros for these three bytes, which only progressive scans use.
+            parts += data[start - 4 : end - 3], b"\x00\x3f\x00", data[end:]
+        elif marker == _SCAN:
+            parts.append(data[start - 4 :])
+        elif marker < _APP0:
+            parts.append(data[start - 4 : end])
+    return b"".join(parts)
+
+
+def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """Give each marker up to that of the first scan, and where its content starts and ends."""
+    marker, at = 0, 2
+    while marker != _SCAN:
+        # Searching, not assuming, because some cameras leave stray bytes between segments.
+        at = data.index(b"\xff", at) + 1
+        marker = data[at]
+        if marker not in _MARKERS_WITHOUT_LENGTH:
+            start, at = at + 3, at + 1 + (data[at + 1] << 8 | data[at + 2])
+            yield marker, start, at
+
+
 def _jpeg_header(data: bytes) -> Header:
     width = height = 0
     exif = xmp = b""
     baseline_colour = False
-    at = 2
-    while True:
-        # Searching, not assuming, because some cameras leave stray bytes between segments.
-        at = data.index(b"\xff", at) + 1
-        marker = data[at]
-        if marker in _MARKERS_WITHOUT_LENGTH:
-            continue
-        if marker == _SCAN:
-            return Header("JPEG", width, height, exif, xmp, baseline_colour, at)
-        start, end = at + 3, at + 1 + (data[at + 1] << 8 | data[at + 2])
+    for marker, start, end in _jpeg_segments(data):
         if marker in _FRAME_MARKERS and not width:
             height, width, components = struct.unpack_from(">xHHB", data, start)
             baseline_colour = marker == _BASELINE_FRAME and components == 3
@@ -87,7 +108,7 @@ def _jpeg_header(data: bytes) -> Header:
             exif = data[start + len(_EXIF_PREFIX) : end]
         elif marker == _APP1 and data.startswith(_XMP_PREFIX, start):
             xmp += data[start + len(_XMP_PREFIX) : end]
-        at = end
+    return Header("JPEG", width, height, exif, xmp, baseline_colour, scan_offset=end)
 
 
 def _png_header(data: bytes) -> Header:

@@ -63,7 +63,8 @@ def screen_views(detail: Detail) -> list[Quality]:
     thumbnails = detail.thumbnail.astype(np.float32) / THUMBNAIL_REDUCTION**2
     levels = sum_blocks(detail.thumbnail, TILE_SIDE // THUMBNAIL_REDUCTION)
     levels, fine, coarse = (
-        np.asarray(sums, np.float32) / TILE_SIDE**2 for sums in (levels, detail.fine, detail.coarse)
+        np.asarray(sums, np.float32) / np.float32(TILE_SIDE**2)
+        for sums in (levels, detail.fine, detail.coarse)
     )
     mean_fine, mean_coarse = fine.mean(axis=0), coarse.mean(axis=0)
     by_direction = _sharpness(fine, coarse)
@@ -74,8 +75,7 @@ def screen_views(detail: Detail) -> list[Quality]:
     verdicts = zip(
         _is_blank(levels, mean_fine),
         _per_view(levels < _DARK_LEVEL) >= _DARK_SHARE,
-        (has_structure & soft)
-        | (_smeared_share(levels, mean_fine, mean_coarse) >= _SMEARED_SHARE),
+        (has_structure & soft) | (_smeared_share(levels, mean_fine, mean_coarse) >= _SMEARED_SHARE),
         strict=True,
     )
     flaws = [

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SIGNATURE_BYTES = 32
-MAX_DIFFERING_BITS = 36
+MAX_DIFFERING_BITS = 24
 
 _FREQUENCIES = 16
 _WORDS = SIGNATURE_BYTES // 8
@@ -61,7 +61,7 @@ def _views_match(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArr
     for word in range(_WORDS):
         differing += np.bitwise_count(first[:, None, :, word] ^ second[None, :, :, word])
     alike = differing <= MAX_DIFFERING_BITS
-    matches: NDArray[np.bool_] = alike.any(axis=0).all(axis=0) & alike.any(axis=1).all(axis=0)
+    matches = np.asarray((alike.any(axis=0) & alike.any(axis=1)).all(axis=0))
     matches[matches] = first[:, matches].any(axis=(0, 2))
     return matches
 
@@ -69,4 +69,4 @@ def _views_match(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArr
 @lru_cache(maxsize=64)
 def _cosines(length: int) -> NDArray[np.float32]:
     angles = np.outer(np.arange(1, _FREQUENCIES + 1), np.arange(length) + 0.5) * np.pi / length
-    return (np.cos(angles) * 2 / length).astype(np.float32)
+    return np.asarray(np.cos(angles) * 2 / length, np.float32)

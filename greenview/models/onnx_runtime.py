@@ -51,13 +51,13 @@ class OnnxRuntime(Runtime[Pixels]):
         layout = cuts[0].view
         size = grey_size(layout.screened_size, self.short_side)
         grey = np.empty((len(cuts), size[1], size[0]), np.int16)
-        logits = []
+        winners = []
         # One view at a time is faster than a batch, whose activations would not fit in the cache.
         for index, cut in enumerate(cuts):
             pixels = cut_view(*cut)
             grey[index] = _shrunk_grey(pixels[layout.first_screened_row :], size)
-            logits.append(self._run_network(pixels))
-        return pick_winners(np.stack(logits, axis=1)), measure_detail(grey)
+            winners.append(pick_winners(self._run_network(pixels)))
+        return np.array(winners), measure_detail(grey)
 
     def _logits(self, cut: Cut[Pixels]) -> Logits:
         return self._run_network(cut_view(*cut))

@@ -14,8 +14,10 @@ Winners = NDArray[np.uint8]
 """For each cell of a network's output, the index of its most likely class."""
 
 _CELLS = (20, 20)
+# A cell that is exactly half green must not count through a rounding error.
+_OVER_HALF = 0.5001
 # A mask is smooth up to this length, and beyond it enlarged in blocks, which bounds its memory.
-_MAX_SMOOTH_MASK_SIDE = 2048
+_MAX_SMOOTH_MASK_SIDE = 1280
 
 
 class Shares(NamedTuple):
@@ -27,13 +29,12 @@ class Shares(NamedTuple):
     building: float | None
 
 
-def pick_winners(planes: Sequence[Logits] | Logits) -> Winners:
-    """Give `argmax(planes, axis=0)`, which NumPy itself does several times more slowly."""
-    best = planes[0]
-    winners = np.zeros(best.shape, np.uint8)
-    for index in range(1, len(planes)):
-        np.maximum(winners, (planes[index] > best) * np.uint8(index), out=winners)
-        best = np.maximum(best, planes[index])
+def pick_winners(logits: Logits) -> Winners:
+    """Give `argmax(axis=0)` of [C, h, w] logits, which NumPy itself does several times slower."""
+    last = len(logits) - 1
+    ranks = (logits == logits.max(axis=0)).view(np.uint8)
+    ranks *= np.arange(last, -1, -1, dtype=np.uint8)[:, None, None]
+    winners: Winners = last - ranks.max(axis=0)
     return winners
 
 
@@ -44,12 +45,13 @@ def measure_shares(
     greenery = (winners == classes.index("greenery")).astype(np.float32)
     if weights is None:
         areas = [np.count_nonzero(winners == index) for index in range(len(classes))]
-        gvi_cells = np.count_nonzero(_in_cells(greenery) > 0.5001) / (_CELLS[0] * _CELLS[1])
+        green_cells = _shrunk(greenery, _CELLS) > _OVER_HALF
+        gvi_cells = np.count_nonzero(green_cells) / green_cells.size
     else:
         weights = _shrunk(weights, winners.shape[::-1])
         areas = np.bincount(winners.ravel(), weights.ravel(), len(classes)).tolist()
-        cell_weights = _in_cells(weights)
-        green_cells = _in_cells(greenery * weights) > 0.5001 * cell_weights
+        cell_weights = _shrunk(weights, _CELLS)
+        green_cells = _shrunk(greenery * weights, _CELLS) > _OVER_HALF * cell_weights
         gvi_cells = cell_weights[green_cells].sum() / cell_weights.sum()
     total = sum(areas)
     percent = {name: float(area / total * 100) for name, area in zip(classes, areas, strict=True)}
@@ -61,13 +63,9 @@ def measure_shares(
 def draw_mask(logits: Logits, codes: Mapping[str, int], size: Size) -> NDArray[np.uint8]:
     """Give the class code of each pixel of a picture of `size`, from its [C, h, w] logits."""
     smooth = [min(length, _MAX_SMOOTH_MASK_SIDE) for length in size]
-    winners = pick_winners([cast(Logits, cv2.resize(plane, smooth)) for plane in logits])
+    winners = pick_winners(np.array([cv2.resize(plane, smooth) for plane in logits], np.float32))
     mask = np.array(list(codes.values()), np.uint8)[winners]
     return cast(NDArray[np.uint8], cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT))
-
-
-def _in_cells(values: NDArray[np.float32]) -> NDArray[np.float32]:
-    return _shrunk(values, _CELLS)
 
 
 def _shrunk(values: NDArray[np.float32], size: Sequence[int]) -> NDArray[np.float32]:

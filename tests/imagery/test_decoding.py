@@ -1,0 +1,118 @@
+import contextlib
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from greenview.errors import UnreadableImageError
+from greenview.imagery import decoding
+from greenview.imagery.decoding import decode
+from tests.photos import encoded, street_photo
+
+PHOTO = street_photo(0, (192, 128))
+FORMS = [
+    ("JPEG", {}),
+    ("JPEG", {"progressive": True}),
+    ("PNG", {}),
+    ("WEBP", {"quality": 90}),
+    ("WEBP", {"lossless": True}),
+]
+
+
+def difference(pixels, image):
+    return np.abs(pixels[..., :3].astype(int) - np.asarray(image.convert("RGB"))).mean()
+
+
+@pytest.mark.parametrize(("kind", "options"), FORMS)
+@pytest.mark.parametrize(("needed", "reduction"), [(128, 1), (65, 1), (64, 2), (20, 4), (8, 16)])
+def test_halves_while_large_enough(kind, options, needed, reduction):
+    pixels, size = decode(encoded(PHOTO, kind, **options), lambda _: (needed, needed))
+    assert size == PHOTO.size
+    assert pixels.shape == (128 // reduction, 192 // reduction, 4)
+    assert difference(pixels, PHOTO.reduce(reduction)) < 7
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_is_applied(orientation):
+    data = encoded(PHOTO, orientation=orientation)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    pixels, size = decode(data)
+    assert size == upright.size
+    assert difference(pixels, upright) < 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("L", "JPEG"), ("CMYK", "JPEG"), ("P", "PNG"), ("LA", "PNG"), ("1", "PNG")]
+)
+def test_other_colour_modes(mode, kind):
+    image = PHOTO.convert(mode)
+    assert difference(decode(encoded(image, kind)).pixels, image) < 5
+
+
+def test_sixteen_bit_grey_is_scaled_not_clipped():
+    grey = PHOTO.convert("L")
+    deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
+    assert difference(decode(encoded(deep, "PNG")).pixels, grey) == 0
+
+
+def test_what_transparency_hides_is_not_seen():
+    hidden = Image.new("RGBA", (8, 8), (0, 200, 0, 0))
+    assert (decode(encoded(hidden, "PNG")).pixels[..., :3] == 255).all()
+
+
+def test_the_first_picture_of_an_mpo_file_is_used():
+    data = encoded(PHOTO, "MPO", save_all=True, append_images=[Image.new("RGB", (32, 32))])
+    assert difference(decode(data).pixels, PHOTO) < 7
+
+
+@pytest.mark.parametrize(("kind", "options"), FORMS)
+def test_truncated_files_are_refused(kind, options):
+    data = encoded(PHOTO, kind, **options)
+    for share in np.linspace(0.01, 0.99, 25):
+        with pytest.raises(UnreadableImageError):
+            decode(data[: int(len(data) * share)])
+
+
+def test_lost_data_is_noticed_though_the_file_ends_properly():
+    data = encoded(PHOTO)
+    third = len(data) // 3
+    for damaged in (
+        data[: 2 * third] + b"\xff\xd9",
+        data[:third] + data[2 * third :],
+        data[:third] + bytes(4 * third) + b"\xff\xd9",
+    ):
+        with pytest.raises(UnreadableImageError, match="damaged"):
+            decode(damaged)
+
+
+def test_harmless_oddities_are_tolerated_but_hide_no_truncation():
+    data = encoded(PHOTO)
+    tables, scan = data.index(b"\xff\xdb"), data.index(b"\xff\xda")
+    stray_bytes = data[:tables] + b"\0\0\0" + data[tables:]
+    zeroed_scan_parameters = data[: scan + 11] + b"\0\0\0" + data[scan + 14 :]
+    for odd in (stray_bytes, zeroed_scan_parameters, data[:-2] + bytes(20) + data[-2:]):
+        assert difference(decode(odd).pixels, Image.open(io.BytesIO(data))) < 1
+        for ending in (b"", b"\xff\xd9"):
+            with pytest.raises(UnreadableImageError):
+                decode(odd[: len(odd) // 2] + ending)
+    assert decode(data + b"a video follows").size == PHOTO.size
+
+
+def test_pillow_stands_in_for_a_missing_simplejpeg(monkeypatch):
+    data = encoded(PHOTO)
+    expected = decode(data, lambda _: (96, 64)).pixels
+    monkeypatch.setattr(decoding, "simplejpeg", None)
+    assert np.abs(decode(data, lambda _: (96, 64)).pixels - expected.astype(int)).mean() < 1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("kind", "options"), FORMS)
+def test_random_damage_raises_nothing_else(kind, options):
+    data = encoded(PHOTO.reduce(4), kind, orientation=6, **options)
+    rng = np.random.default_rng(2)
+    for _ in range(150):
+        damaged = np.frombuffer(data, np.uint8).copy()
+        damaged[rng.integers(0, min(len(data), 700), 2)] = rng.integers(0, 256, 2)
+        with contextlib.suppress(UnreadableImageError):
+            assert decode(damaged.tobytes(), lambda _: (16, 16)).pixels.shape[2] == 4

@@ -1,0 +1,167 @@
+import io
+import struct
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, PngImagePlugin
+from PIL.TiffImagePlugin import IFDRational
+
+from greenview.errors import UnreadableImageError
+from greenview.imagery.pictures import Camera, SphereCrop
+from greenview.imagery.tags import read_tags
+from tests.photos import save_photo
+
+POSITION = {1: "S", 2: (33.0, 51.0, 36.0), 3: "W", 4: (70.0, 30.0, 0.0)}
+
+
+def photo(size=(64, 48), kind="JPEG", gps=None, details=None, orientation=1, xmp="", **options):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    if gps:
+        exif[ExifTags.IFD.GPSInfo] = gps
+    if details:
+        exif[ExifTags.IFD.Exif] = details
+    stream = io.BytesIO()
+    Image.new("RGB", size).save(stream, kind, exif=exif.tobytes(), xmp=xmp.encode(), **options)
+    return stream.getvalue()
+
+
+def gpano(**properties):
+    attributes = " ".join(f'GPano:{name}="{value}"' for name, value in properties.items())
+    return f"<rdf:Description {attributes}/>"
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+def test_reads_back_what_pillow_wrote(tmp_path, suffix):
+    rng = np.random.default_rng(0)
+    for latitude, longitude, heading in rng.uniform((-90, -180, 0), (90, 180, 360), (20, 3)):
+        path = tmp_path / f"a.{suffix}"
+        save_photo(path, Image.new("RGB", (8, 8)), latitude, longitude, heading, "2021-07-28")
+        tags = read_tags(path.read_bytes())
+        assert (tags.latitude, tags.longitude) == pytest.approx((latitude, longitude), abs=1e-7)
+        assert tags.camera.heading_deg == pytest.approx(heading)
+        assert (tags.taken, tags.position_fault) == ("2021-07-28", None)
+
+
+@pytest.mark.parametrize(
+    ("gps", "fault"),
+    [
+        (None, "no GPS position"),
+        (POSITION | {2: (0.0, 0.0, 0.0), 4: (0.0, 0.0, 0.0)}, "(0, 0)"),
+        (POSITION | {2: (91.0, 0.0, 0.0)}, "out of range"),
+        (POSITION | {4: (IFDRational(7, 0), 0.0, 0.0)}, "damaged"),
+        ({1: "N", 2: (3.0, 0.0, 0.0)}, "incomplete"),
+        ({2: POSITION[2], 4: POSITION[4]}, "incomplete"),
+    ],
+)
+def test_a_bad_position_is_none_with_a_reason(gps, fault):
+    tags = read_tags(photo(gps=gps))
+    assert tags.latitude is tags.longitude is None
+    assert fault in tags.position_fault
+
+
+def test_a_position_in_xmp_serves_where_exif_has_none():
+    tags = read_tags(photo(xmp='<a exif:GPSLatitude="33,51.6S" exif:GPSLongitude="70,30,36E"/>'))
+    assert (tags.latitude, tags.longitude) == pytest.approx((-33.86, 70.51))
+
+
+@pytest.mark.parametrize(
+    ("written", "taken"),
+    [
+        ("2020-10-17T13:29:30", "2020-10-17"),
+        ("2021:02:30 10:00:00", None),
+        ("0000:00:00 00:00:00", None),
+        ("9999:01:01 00:00:00", None),
+        ("    :  :     :  :  ", None),
+    ],
+)
+def test_dates(written, taken):
+    assert read_tags(photo(details={ExifTags.Base.DateTimeOriginal: written})).taken == taken
+
+
+@pytest.mark.parametrize(
+    ("size", "xmp", "override", "projection"),
+    [
+        ((1024, 512), "", None, "panorama"),
+        ((1022, 511), "", None, "flat"),
+        ((1024, 576), "", None, "flat"),
+        ((64, 32), gpano(ProjectionType="equirectangular"), None, "panorama"),
+        (
+            (64, 32),
+            "<GPano:ProjectionType>equirectangular</GPano:ProjectionType>",
+            None,
+            "panorama",
+        ),
+        ((1024, 512), gpano(ProjectionType="cylindrical"), None, "flat"),
+        ((1024, 512), gpano(ProjectionType="equirectangular"), "flat", "flat"),
+        ((64, 48), "", "panorama", "panorama"),
+    ],
+)
+def test_what_is_a_panorama(size, xmp, override, projection):
+    assert read_tags(photo(size, xmp=xmp), override).camera.projection == projection
+
+
+def test_xmp_is_found_in_png_and_webp():
+    xmp = gpano(ProjectionType="equirectangular", PoseHeadingDegrees=12.5)
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", xmp, zip=True)
+    for data in (photo(kind="PNG", pnginfo=info), photo(kind="WEBP", xmp=xmp)):
+        assert read_tags(data).camera == Camera("panorama", 12.5)
+
+
+def test_a_resized_partial_sphere_keeps_its_crop_and_gives_its_own_centre():
+    xmp = gpano(
+        ProjectionType="equirectangular",
+        PoseHeadingDegrees=10,
+        FullPanoWidthPixels=8000,
+        FullPanoHeightPixels=4000,
+        CroppedAreaImageWidthPixels=4000,
+        CroppedAreaImageHeightPixels=2000,
+        CroppedAreaLeftPixels=0,
+        CroppedAreaTopPixels=1000,
+    )
+    camera = read_tags(photo((64, 32), xmp=xmp)).camera
+    assert camera == Camera("panorama", 280, crop=SphereCrop(0, 0.25, 0.5, 0.5))
+
+
+@pytest.mark.parametrize(("orientation", "fov"), [(1, 90.0), (6, 67.38)])
+def test_field_of_view_is_horizontal_once_upright(orientation, fov):
+    data = photo((60, 40), details={0xA405: 18}, orientation=orientation)
+    assert read_tags(data).camera.fov_deg == pytest.approx(fov, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (b"", "empty"),
+        (b"<html></html>", "not a JPEG, PNG or WebP"),
+        (photo(kind="TIFF"), "not a JPEG, PNG or WebP"),
+        (photo()[:100], "truncated"),
+    ],
+    ids=["empty", "text", "tiff", "cut"],
+)
+def test_other_files_are_unreadable(data, reason):
+    with pytest.raises(UnreadableImageError, match=reason):
+        read_tags(data)
+
+
+def test_the_size_limit_is_read_from_the_header():
+    def claiming(width, height):
+        data = photo(kind="PNG")
+        return data[:16] + struct.pack(">II", width, height) + data[24:]
+
+    assert read_tags(claiming(20_000, 15_000)).camera.projection == "flat"
+    with pytest.raises(UnreadableImageError, match="300 megapixels"):
+        read_tags(claiming(20_000, 15_001))
+
+
+def test_damaged_exif_never_raises():
+    data = photo(gps=POSITION | {17: 4.5}, details={0xA405: 18, 0x9003: "2020:01:02 03:04:05"})
+    start, end = data.index(b"Exif\0\0") + 6, data.index(b"\xff\xdb")
+    rng = np.random.default_rng(1)
+    for _ in range(3000):
+        damaged = np.frombuffer(data, np.uint8).copy()
+        damaged[rng.integers(start, end, 4)] = rng.choice([0, 1, 2, 5, 11, 12, 127, 255], 4)
+        tags = read_tags(damaged.tobytes())
+        assert (tags.latitude is None) == (tags.position_fault is not None)
+        assert tags.latitude is None or (abs(tags.latitude) <= 90 and abs(tags.longitude) <= 180)

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from greenview.models.contract import CLASS_CODES
+from greenview.models.shares import Shares, draw_mask, measure_shares, pick_winners
+
+CLASSES = list(CLASS_CODES)
+
+
+def test_winners_are_the_argmax_even_in_ties():
+    logits = np.random.default_rng(0).integers(-2, 2, (5, 40, 60)).astype(np.float32)
+    assert np.array_equal(pick_winners(logits), logits.argmax(axis=0))
+
+
+def test_a_cell_counts_only_when_more_than_half_green():
+    winners = np.zeros((80, 80), np.uint8)
+    winners[:10], winners[40:60], winners[60:68] = 1, 2, 3
+    assert measure_shares(winners, CLASSES) == pytest.approx(Shares(12.5, 10, 25, 10))
+    winners[10] = 1
+    assert measure_shares(winners, CLASSES).gvi_cells == 15
+
+
+def test_unseen_pixels_count_for_nothing():
+    winners, weights = np.zeros((80, 80), np.uint8), np.zeros((320, 320), np.float32)
+    winners[:, :20], weights[:, :160] = 1, 1
+    assert measure_shares(winners, CLASSES, weights) == pytest.approx(Shares(50, 50, 0, 0))
+
+
+def test_a_model_without_sky_or_buildings_gives_none():
+    winners = np.eye(20, dtype=np.uint8)
+    assert measure_shares(winners, ["other", "greenery"]) == Shares(5, 5, None, None)
+
+
+@pytest.mark.parametrize("size", [(50, 7), (3000, 100)])
+def test_a_mask_holds_class_codes_at_full_size(size):
+    logits = np.eye(5, dtype=np.float32)[:, None].repeat(2, axis=1)
+    mask = draw_mask(logits, CLASS_CODES, size)
+    assert mask.shape == size[::-1]
+    assert mask[3, size[0] // 10 :: size[0] // 5].tolist() == [0, 1, 3, 4, 5]
