@@ -10,20 +10,24 @@ from typing import TYPE_CHECKING, Any
 from greenview.errors import GreenviewError
 
 if TYPE_CHECKING:
+    from greenview.api.compare import compare
     from greenview.api.control import cancel, delete, resume, retry, submit
     from greenview.api.estimate import estimate
     from greenview.api.export import export
+    from greenview.api.report import report
     from greenview.api.results import districts, results, run
     from greenview.api.status import jobs, status
     from greenview.scoring import score
 
 _MODULE_OF = {
     "cancel": "api.control",
+    "compare": "api.compare",
     "delete": "api.control",
     "districts": "api.results",
     "estimate": "api.estimate",
     "export": "api.export",
     "jobs": "api.status",
+    "report": "api.report",
     "results": "api.results",
     "resume": "api.control",
     "retry": "api.control",
@@ -36,11 +40,13 @@ _MODULE_OF = {
 __all__ = [
     "GreenviewError",
     "cancel",
+    "compare",
     "delete",
     "districts",
     "estimate",
     "export",
     "jobs",
+    "report",
     "results",
     "resume",
     "retry",

@@ -20,7 +20,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, what, timeout_s=120, errors=()):
+def wait_until(condition, what, timeout_s=120, errors=(), every_s=0.05):
     """Give the condition's first true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + timeout_s
     while time.monotonic() < deadline:
@@ -29,7 +29,7 @@ def wait_until(condition, what, timeout_s=120, errors=()):
                 return value
         except errors:
             pass
-        time.sleep(0.05)
+        time.sleep(every_s)
     raise TimeoutError(f"gave up waiting for {what}")
 
 

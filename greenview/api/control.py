@@ -1,6 +1,7 @@
 """Starting, stopping and continuing jobs."""
 
 import logging
+import shlex
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -199,8 +200,12 @@ def _restart(
 def _work_here(context: "Context", job: Job, workers: int | None, progress: bool) -> Status:
     from greenview.workers.local import run_here
 
-    with showing_progress(context.database, job, shown=progress) as tick:
-        run_here(context, job, workers, tick)
+    try:
+        with showing_progress(context.database, job, shown=progress) as tick:
+            run_here(context, job, workers, tick)
+    except KeyboardInterrupt:
+        log.warning("Stopped. Go on with `greenview resume %s`.", shlex.quote(job.name))
+        raise
     return _finished(job.name)
 
 

@@ -56,3 +56,20 @@ def migrate() -> None:
 
     open_database(create=True, upgrade=True)
     typer.echo(f"The schema is at version {REVISION}.", err=True)
+
+
+def health() -> None:
+    """Exit with 0 if a coordinator or worker on this host has lately reported, without trouble."""
+    from greenview import environment
+    from greenview.api.control import open_cluster_database
+    from greenview.db.processes import live_processes
+    from greenview.errors import JobError
+
+    host = environment.host_name()
+    with open_cluster_database().read() as connection:
+        here = [each for each in live_processes(connection) if each.name.endswith(f"@{host}")]
+    if not here:
+        raise JobError(f"No coordinator or worker on {host} has reported lately.")
+    if troubles := [each.trouble for each in here if each.trouble]:
+        raise JobError(" ".join(troubles))
+    typer.echo("\n".join(each.name for each in here))

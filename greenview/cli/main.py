@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from greenview.cli import cluster, evaluate, jobs, render, score, train
+from greenview.cli import cluster, evaluate, jobs, render, report, results, score, train
 from greenview.errors import GreenviewError
 
 app = typer.Typer(
@@ -29,8 +29,15 @@ _PANELS = {
         jobs.retry,
         jobs.delete,
     ),
+    "Results": (results.districts, results.export, report.report, results.compare),
     "Single files": (score.score,),
-    "Cluster": (cluster.coordinator, cluster.worker, cluster.flower, cluster.migrate),
+    "Cluster": (
+        cluster.coordinator,
+        cluster.worker,
+        cluster.flower,
+        cluster.migrate,
+        cluster.health,
+    ),
     "Models": (render.render,),
 }
 for panel, commands in _PANELS.items():

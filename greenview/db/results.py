@@ -12,7 +12,6 @@ from sqlalchemy import (
     column,
     exists,
     func,
-    literal_column,
     select,
     table,
 )
@@ -56,10 +55,12 @@ class Rows(NamedTuple):
     kinds: dict[str, type]
     batches: Iterable[Batch]
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    def tuples(self) -> Iterator[tuple[Any, ...]]:
         for batch in self.batches:
-            for values in zip(*batch.values(), strict=True):
-                yield dict(zip(batch, values, strict=True))
+            yield from zip(*(batch[name] for name in self.kinds), strict=True)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(self.kinds, values, strict=True)) for values in self.tuples())
 
 
 def read_level(connection: Connection, job: Job, level: Level, *, shapes: bool = False) -> Rows:
@@ -96,25 +97,35 @@ def has_level(connection: Connection, job: Job, level: Level) -> bool:
 def district_shapes(connection: Connection, job: Job) -> list[tuple[str | None, bytes]]:
     """Each district's group and WKB."""
     districts = schema.districts
-    query = select(districts.c["group_key", "geometry"]).where(districts.c.job_id == job.id)
+    query = select(districts.c.group_key, districts.c.geometry).where(districts.c.job_id == job.id)
     return [(row[0], row[1]) for row in connection.execute(query.order_by(districts.c.key))]
+
+
+def photos_named(connection: Connection, job: Job, file_name: str) -> Sequence[str]:
+    """The job's photos whose path ends in this name, in any letter case."""
+    locator = schema.images.c.locator
+    query = select(locator).join(schema.captures).where(schema.captures.c.job_id == job.id)
+    return connection.scalars(query.where(locator.iendswith(file_name, autoescape=True))).all()
 
 
 def _view(connection: Connection, level: Level) -> TableClause:
     name = _VIEW_OF[level]
-    with connection.execute(select(literal_column("*")).select_from(table(name)).limit(0)) as empty:
+    with connection.exec_driver_sql(f"SELECT * FROM {name} LIMIT 0") as empty:
         return table(name, *map(column, empty.keys()))
 
 
 def _order(connection: Connection, view: TableClause, level: Level) -> list[ColumnElement[Any]]:
+    # Keys sort by their bytes on both databases, but other text follows the server's locale.
+    by_bytes = "BINARY" if connection.dialect.name == "sqlite" else "C"
     if level == "group":
         return [view.c.level.desc(), view.c.group]
+    if level == "point":
+        # Shorter ids first, so that 9 comes before 10.
+        return [func.length(view.c.point), view.c.point.collate(by_bytes), view.c.position]
     if level == "view":
-        # Keys sort by their bytes on both databases, but other text follows the server's locale.
-        by_bytes = "BINARY" if connection.dialect.name == "sqlite" else "C"
-        image = func.coalesce(view.c.image, "").collate(by_bytes)
+        image = view.c.image.collate(by_bytes)
         return [view.c.capture, image, view.c.view.nulls_last(), view.c.heading.nulls_last()]
-    return [view.c["position" if level in ("street", "point") else level]]
+    return [view.c["position" if level == "street" else level]]
 
 
 def _with_buffer(query: Select[Any], view: TableClause, job: Job, radius_m: float) -> Select[Any]:

@@ -40,7 +40,7 @@ _SCORED_TYPES = {
 }
 
 
-def _arrays(connection: Connection, query: Select[Any], types: Sequence[Any]) -> Arrays:
+def read_arrays(connection: Connection, query: Select[Any], types: Sequence[Any]) -> Arrays:
     parts = [[np.empty(0, kind)] for kind in types]
     for rows in stream(connection, query):
         for part, values, kind in zip(parts, zip(*rows, strict=True), types, strict=True):
@@ -53,7 +53,7 @@ def scored_captures(connection: Connection, job_id: int, *, with_keys: bool) -> 
     types = _SCORED_TYPES | ({"key": object} if with_keys else {})
     query = select(*captures.c[*types]).order_by(captures.c.key)
     query = query.where(captures.c.job_id == job_id, captures.c.state == State.SCORED)
-    return _arrays(connection, query, [*types.values()])
+    return read_arrays(connection, query, [*types.values()])
 
 
 def points_in_survey(connection: Connection, job_id: int) -> Arrays:
@@ -65,7 +65,7 @@ def points_in_survey(connection: Connection, job_id: int) -> Arrays:
         .where(points.c.job_id == job_id, points.c.state.is_distinct_from(State.OUTSIDE))
         .order_by(points.c.position)
     )
-    return _arrays(connection, query, (float, float, np.int64))
+    return read_arrays(connection, query, (float, float, np.int64))
 
 
 def keys_of_captures(connection: Connection, ids: Sequence[int]) -> dict[int, str]:

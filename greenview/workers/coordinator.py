@@ -40,7 +40,7 @@ class Coordinator:
             environment.broker_url(), socket_timeout=10, socket_connect_timeout=5
         )
         self._lease_s = environment.lease_s()
-        self._name = f"coordinator {os.getpid()} on {environment.host_name()}"
+        self._name = f"coordinator-{os.getpid()}@{environment.host_name()}"
         self._trouble: str | None = None
         self._housekept = 0.0
         self._slots: Counter[str] = Counter()

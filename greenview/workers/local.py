@@ -130,7 +130,7 @@ def run_here(context: Context, job: Job, workers: int | None, on_tick: Callable[
     roles = [computing] * threads + [fetching] * (_PROVIDER_THREADS * waits_on_network)
 
     crew = Crew(context, job.id, threads)
-    name = f"run {os.getpid()} on {environment.host_name()}"
+    name = f"run-{os.getpid()}@{environment.host_name()}"
     with ExitStack() as stack:
         for its_threads in further:
             stack.enter_context(_further_process(job, its_threads, computing))

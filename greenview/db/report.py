@@ -1,0 +1,86 @@
+"""What the HTML report reads, beyond the figures of districts and groups."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, and_, func, select
+
+from greenview.db.bulk import stream
+from greenview.db.captures import Image
+from greenview.db.jobs import Job
+from greenview.db.schema import captures, images, streets, views
+from greenview.geo.features import Floats, Integers
+from greenview.states import State
+
+
+class RankedCaptures(NamedTuple):
+    """The captures that count, greenest first. `positions` is [n, 2] longitude and latitude."""
+
+    ids: Integers
+    positions: Floats
+    gvi: Floats
+
+
+class Credit(NamedTuple):
+    author: str | None
+    licence: str | None
+    captures: int
+
+
+class ScoredView(NamedTuple):
+    image: Image
+    heading_deg: float | None
+    gvi: float
+    taken: str | None
+    author: str | None
+    licence: str | None
+
+
+def _counted(job: Job) -> ColumnElement[bool]:
+    ours = captures.c.job_id == job.id
+    return and_(ours, captures.c.state == State.SCORED, captures.c.verdict.is_(None))
+
+
+def read_street_shapes(connection: Connection, job: Job, limit: int) -> list[bytes]:
+    """Every street as WKB, or none if there are more than `limit`."""
+    query = select(streets.c.geometry).where(streets.c.job_id == job.id).limit(limit + 1)
+    shapes = list(connection.scalars(query.order_by(streets.c.position)))
+    return shapes if len(shapes) <= limit else []
+
+
+def read_captures(connection: Connection, job: Job) -> RankedCaptures:
+    query = select(captures.c["id", "longitude", "latitude", "gvi"]).where(_counted(job))
+    query = query.order_by(captures.c.gvi.desc(), captures.c.key)
+    parts = (np.array([*map(tuple, rows)], float) for rows in stream(connection, query))
+    found = np.concatenate([np.empty((0, 4)), *parts])
+    return RankedCaptures(found[:, 0].astype(np.int64), found[:, 1:3], found[:, 3])
+
+
+def read_credits(connection: Connection, job: Job) -> list[Credit]:
+    """Who took the captures that count, most first."""
+    named = captures.c["author", "licence"]
+    rows = connection.execute(select(named, func.count()).where(_counted(job)).group_by(*named))
+    found = [Credit(*row) for row in rows]
+    return sorted(found, key=lambda one: (-one.captures, one.author or "", one.licence or ""))
+
+
+def typical_views(connection: Connection, ids: Collection[int]) -> dict[int, ScoredView]:
+    """For each capture, the view whose GVI is nearest to the capture's own."""
+    query = (
+        select(
+            captures.c.id,
+            views.c["heading_deg", "gvi"],
+            captures.c["taken", "author", "licence"],
+            images.c[*Image._fields],
+        )
+        .join_from(captures, images)
+        .join(views, views.c.result == images.c.result)
+        .where(captures.c.id.in_(ids), ~images.c.repeated)
+        .order_by(func.abs(views.c.gvi - captures.c.gvi), images.c.position, views.c.position)
+    )
+    typical: dict[int, ScoredView] = {}
+    for capture_id, heading_deg, gvi, taken, author, licence, *image in connection.execute(query):
+        view = ScoredView(Image(*image), heading_deg, gvi, taken, author, licence)
+        typical.setdefault(capture_id, view)
+    return typical

@@ -1,0 +1,108 @@
+"""docker-compose.yml, as Docker Compose reads it, run as plain processes."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import requests
+import yaml
+
+import greenview
+from tests.jobs import GREENVIEW, all_rows
+from tests.processes import Processes
+from tests.servers import PostgreSQL, Redis, free_port, wait_until
+
+FILE = Path(__file__).parents[2] / "docker-compose.yml"
+PASSWORDS = {"POSTGRES_PASSWORD": "pg-1", "REDIS_PASSWORD": "redis-2", "FLOWER_PASSWORD": "fl-3"}
+
+
+def compose_config(variables):
+    program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    # The test's folder has no .env file, which a developer's checkout may.
+    shutil.copy(FILE, ".")
+    return subprocess.run(
+        [*program, "--profile", "gpu", "--profile", "cli", "config"],
+        env={"PATH": os.environ["PATH"], **variables},
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.fixture
+def services():
+    done = compose_config(PASSWORDS)
+    assert done.returncode == 0, done.stderr
+    return yaml.safe_load(done.stdout)["services"]
+
+
+@pytest.mark.parametrize("missing", PASSWORDS)
+def test_no_password_has_a_default(missing):
+    done = compose_config({name: value for name, value in PASSWORDS.items() if name != missing})
+    assert done.returncode != 0
+    assert missing in done.stderr
+
+
+def test_ports_are_on_loopback_and_lasting_services_are_checked(services):
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert len(ports) == 3
+    assert all("127.0.0.1" in str(port) for port in ports)
+    lasting = [service for service in services.values() if service["restart"] != "no"]
+    assert all(service["healthcheck"]["test"] for service in lasting)
+    assert services["gpu-worker"]["profiles"] == ["gpu"]
+
+
+def test_its_commands_and_environment_run_a_job(services, undisturbed, tmp_path, monkeypatch):
+    database = services["postgres"]["environment"]
+    program, *redis_arguments = services["redis"]["command"]
+    assert program == "redis-server"
+    with (
+        PostgreSQL(database["POSTGRES_USER"], database["POSTGRES_PASSWORD"]) as postgresql,
+        Redis(services["redis"]["environment"]["REDISCLI_AUTH"], redis_arguments) as redis,
+        Processes(tmp_path) as processes,
+    ):
+        postgresql.new_database(database["POSTGRES_DB"])
+        port = free_port()
+        # Only what a container's own network and volumes would give is replaced.
+        here = {
+            "postgres:5432": f"127.0.0.1:{postgresql.port}",
+            "redis:6379": f"127.0.0.1:{redis.port}",
+            "/store": str(tmp_path / "store"),
+            "0.0.0.0": "127.0.0.1",
+            "5555": str(port),
+        }
+
+        def local(text):
+            for inside, outside in here.items():
+                if inside in text:
+                    return text.replace(inside, outside)
+            return text
+
+        def environment(name):
+            return {key: local(value) for key, value in services[name]["environment"].items()}
+
+        def start(name):
+            return processes.start(*map(local, services[name]["command"]), **environment(name))
+
+        def healthy(name):
+            _, program, *arguments = map(local, services[name]["healthcheck"]["test"])
+            command = {"greenview": GREENVIEW, "python": GREENVIEW[:1]}[program]
+            env = os.environ | environment(name)
+            return (
+                subprocess.run([*command, *arguments], env=env, capture_output=True).returncode == 0
+            )
+
+        assert start("migrate").wait(120) == 0
+        assert not healthy("worker")
+        for name in ("coordinator", "worker", "flower"):
+            start(name)
+        for name, value in environment("cli").items():
+            monkeypatch.setenv(name, value)
+        greenview.submit(name="job", source="photos", wait=True, progress=False)
+
+        assert all_rows("job") == undisturbed
+        assert healthy("worker")
+        wait_until(lambda: healthy("flower"), "Flower")
+        assert requests.get(f"http://127.0.0.1:{port}").status_code == 401
+        assert requests.get(f"http://127.0.0.1:{port}", auth=("greenview", "fl-3")).ok
