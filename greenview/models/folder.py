@@ -14,13 +14,20 @@ MANIFEST_FILE = "model.json"
 ONNX_FILE = "network.onnx"
 WEIGHTS_FILE = "weights.safetensors"
 CARD_FILE = "README.md"
+DESIGN_FILE = "design.json"
 
 # Each side of a network's input is a multiple of the first; its logits are smaller by the second.
 INPUT_MULTIPLE = 32
 OUTPUT_STRIDE = 4
 
-_SHIPPED = {"default": Path(__file__).parent / "weights" / "default"}
-_FILES_OF_KIND = {"segmenter": (ONNX_FILE, WEIGHTS_FILE)}
+_WEIGHTS = Path(__file__).parent / "weights"
+_SHIPPED = {"greenery": {"default": _WEIGHTS / "default"}}
+_FILES_OF_KIND = {
+    "segmenter": (ONNX_FILE, WEIGHTS_FILE),
+    "preference": (ONNX_FILE, WEIGHTS_FILE, DESIGN_FILE),
+}
+# What each kind measures, for those that do not measure greenery.
+_TASK_OF_KIND = {"preference": "preference"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,15 +53,19 @@ class ModelFolder:
         return self.path / WEIGHTS_FILE
 
 
-def open_model(model: str) -> ModelFolder:
+def open_model(model: str, task: str = "greenery") -> ModelFolder:
     """Find and check a model, given the name of a shipped one or the path of a folder."""
-    path = (_SHIPPED.get(model) or Path(model)).resolve()
+    shipped = _SHIPPED.get(task, {})
+    path = (shipped.get(model) or Path(model)).resolve()
     if not (path / MANIFEST_FILE).is_file():
+        choices = [*shipped, f"a folder that `greenview train {task}` wrote"]
         raise ModelError(
             f'No model "{model}": there is no {MANIFEST_FILE} in {path}. '
-            f"Give {', '.join(_SHIPPED)}, or a folder that `greenview train` wrote."
+            f"Give {' or '.join(choices)}."
         )
     manifest = _read_manifest(path / MANIFEST_FILE)
+    if (its_task := _task_of(manifest["kind"])) != task:
+        raise ModelError(f"{path} is a {its_task} model, and a {task} model is needed here.")
     files = (MANIFEST_FILE, *_FILES_OF_KIND[manifest["kind"]])
     digests = {name: _digest(path / name) for name in files}
     for name in files[1:]:
@@ -82,7 +93,11 @@ def seal_model(path: Path, kind: str, short_side: int) -> ModelFolder:
         "sha256": {name: _digest(path / name) for name in _FILES_OF_KIND[kind]},
     }
     (path / MANIFEST_FILE).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
-    return open_model(str(path.resolve()))
+    return open_model(str(path.resolve()), _task_of(kind))
+
+
+def _task_of(kind: str) -> str:
+    return _TASK_OF_KIND.get(kind, "greenery")
 
 
 def _digest(file: Path) -> str:

@@ -29,19 +29,21 @@ _LOAD_ERRORS = (
 )
 
 
+def open_session(folder: ModelFolder) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    try:
+        return onnxruntime.InferenceSession(folder.onnx_path, options, ["CPUExecutionProvider"])
+    except _LOAD_ERRORS as error:
+        raise ModelError(f"Cannot load {folder.onnx_path}: {error}") from error
+
+
 class OnnxRuntime(Runtime[Pixels]):
     runtime = "onnx"
 
     def __init__(self, folder: ModelFolder) -> None:
         super().__init__(folder.short_side, _BATCH_VIEWS)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        try:
-            self._session = onnxruntime.InferenceSession(
-                folder.onnx_path, options, ["CPUExecutionProvider"]
-            )
-        except _LOAD_ERRORS as error:
-            raise ModelError(f"Cannot load {folder.onnx_path}: {error}") from error
+        self._session = open_session(folder)
         self._input_name = self._session.get_inputs()[0].name
 
     def _decode(self, pictures: Sequence[Picture]) -> list[Decoded[Pixels] | Rejection]:

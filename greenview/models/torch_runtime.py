@@ -38,7 +38,7 @@ class TorchRuntime(Runtime[Tensor]):
 
     def __init__(self, folder: ModelFolder, device: str) -> None:
         super().__init__(folder.short_side, _BATCH_VIEWS)
-        self._device = _find_device(device)
+        self._device = find_device(device)
         self._on_card = self._device.type == "cuda"
         self.runtime = f"torch-{self._device.type}"
         precision = torch.float16 if self._on_card else torch.float32
@@ -141,7 +141,7 @@ class TorchRuntime(Runtime[Tensor]):
         return torch.cat([self._network(batch) for batch in batches])[:count]
 
 
-def _find_device(name: str) -> torch.device:
+def find_device(name: str) -> torch.device:
     device = torch.device(name)
     if device.type != "cuda":
         return device
