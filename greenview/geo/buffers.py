@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from greenview.geo.earth import cartesian, curve_index
-from greenview.geo.features import Flags, Floats, Integers, geometries_of
+from greenview.geo.features import Flags, Floats, Integers, Positions, geometries_of
 from greenview.geo.intervals import estimate
 from greenview.geo.lattice import grid_around
 from greenview.geo.lines import edges_of
 from greenview.geo.neighbours import pairs_around, within_reach
-from greenview.geo.runs import means, ratio
+from greenview.geo.runs import means, ratio, slices
 from greenview.geo.survey import Survey
 
 _PROBES_PER_RADIUS = 6
+_HOMES_AT_ONCE = 2000
 
 
 def buffer_figures(survey: Survey, cell: Integers) -> dict[str, NDArray[Any]]:
@@ -28,7 +29,8 @@ def buffer_figures(survey: Survey, cell: Integers) -> dict[str, NDArray[Any]]:
     if count.size:
         # Searching for neighbouring homes together is several times faster.
         order = np.argsort(curve_index(homes.latitude, homes.longitude, 100))
-        centres = cartesian(homes.latitude[order], homes.longitude[order])
+        positions = homes.latitude[order], homes.longitude[order]
+        centres = cartesian(*positions)
         sites = cartesian(captures.latitude, captures.longitude)
         for some, home, capture, distance_m in pairs_around(centres, sites, max(radii)):
             rows = order[some]
@@ -38,7 +40,7 @@ def buffer_figures(survey: Survey, cell: Integers) -> dict[str, NDArray[Any]]:
                 found = estimate(area, cell[own], captures.gvi[own], len(rows))
                 gvi[rows, column], low[rows, column], high[rows, column], _ = found
                 count[rows, column] = np.bincount(area, minlength=len(rows))
-        coverage[order] = _coverage(survey, centres, sites)
+        coverage[order] = _coverage(survey, positions, sites)
     return {
         "home": np.repeat(np.arange(len(homes)), len(radii)),
         "radius_m": np.tile(np.asarray(radii, float), len(homes)),
@@ -50,16 +52,16 @@ def buffer_figures(survey: Survey, cell: Integers) -> dict[str, NDArray[Any]]:
     }
 
 
-def _coverage(survey: Survey, centres: Floats, sites: Floats) -> Floats:
-    if survey.points is not None:
-        points = cartesian(survey.points.latitude, survey.points.longitude)
-        return _share_within(centres, survey.radii_m, points, survey.points.capture >= 0)
-    shares = [_photo_coverage(survey, centres, sites, radius) for radius in survey.radii_m]
-    return np.column_stack(shares)
+def _coverage(survey: Survey, homes: Positions, sites: Floats) -> Floats:
+    if survey.points is None:
+        photos = KDTree(sites)
+        return np.column_stack([_photo_coverage(survey, homes, photos, r) for r in survey.radii_m])
+    points = cartesian(survey.points.latitude, survey.points.longitude)
+    return _share_within(homes, survey.radii_m, points, survey.points.capture >= 0)
 
 
-def _share_within(centres: Floats, radii_m: Sequence[float], points: Floats, hit: Flags) -> Floats:
-    trees = KDTree(points[hit]), KDTree(points[~hit])
+def _share_within(homes: Positions, radii_m: Sequence[float], points: Floats, hit: Flags) -> Floats:
+    centres, trees = cartesian(*homes), (KDTree(points[hit]), KDTree(points[~hit]))
     shares = []
     for radius_m in radii_m:
         hits, misses = (t.query_ball_point(centres, radius_m, return_length=True) for t in trees)
@@ -67,19 +69,20 @@ def _share_within(centres: Floats, radii_m: Sequence[float], points: Floats, hit
     return np.column_stack(shares)
 
 
-def _photo_coverage(survey: Survey, centres: Floats, sites: Floats, radius_m: float) -> Floats:
+def _photo_coverage(survey: Survey, homes: Positions, photos: KDTree, radius_m: float) -> Floats:
     """The share of each buffer's street length, or else of its area, that is near a photo."""
+    latitude, longitude = homes
     step_m = radius_m / _PROBES_PER_RADIUS
-    share = np.full(len(centres), np.nan)
+    share = np.full(len(latitude), np.nan)
     pieces = edges_of(geometries_of(survey.streets)).cut(max(step_m / 2, 2))
     middles, piece_m = cartesian(*pieces.middles()), pieces.length_m()
-    covered = within_reach(middles, sites, survey.max_distance_m).astype(float)
-    for some, home, piece, _ in pairs_around(centres, middles, radius_m):
+    covered = within_reach(middles, photos, survey.max_distance_m).astype(float)
+    for some, home, piece, _ in pairs_around(cartesian(*homes), middles, radius_m):
         share[some] = means(home, covered[piece], some.stop - some.start, piece_m[piece])
-    streetless = np.isnan(share)
-    if streetless.any():
-        homes = survey.homes.latitude, survey.homes.longitude
-        probes = cartesian(*grid_around(homes, radius_m, step_m))
-        hit = within_reach(probes, sites, survey.max_distance_m)
-        share[streetless] = _share_within(centres[streetless], [radius_m], probes, hit)[:, 0]
+    streetless = np.flatnonzero(np.isnan(share))
+    for some in slices(np.ones_like(streetless), _HOMES_AT_ONCE):
+        centres = latitude[streetless[some]], longitude[streetless[some]]
+        probes = cartesian(*grid_around(centres, radius_m, step_m))
+        hit = within_reach(probes, photos, survey.max_distance_m)
+        share[streetless[some]] = _share_within(centres, [radius_m], probes, hit)[:, 0]
     return share

@@ -55,7 +55,9 @@ def named_field(frame: GeoDataFrame, name: str | None, path: Path) -> str | None
 def likely_id_field(frame: GeoDataFrame) -> str | None:
     """A full field that is named like an id, or else the shortest that tells all rows apart."""
     for name in _ID_NAMES:
-        if (field := first_field(frame, [name])) and None not in texts(frame, field):
+        values = set(texts(frame, field := first_field(frame, [name])))
+        # ArcGIS gives a new shapefile an "Id" that is 0 in every row.
+        if None not in values and len(values) >= min(2, len(frame)):
             return field
     widths = {}
     for field in _fields(frame):

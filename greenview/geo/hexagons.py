@@ -19,21 +19,22 @@ def hexagon_districts(
 ) -> list[District]:
     """The cells that hold these captures, at the finest resolution where most are sufficient.
 
-    `views` is each capture's number of views, 1 if not given. Where no resolution is coarse
-    enough, the one with the largest share of sufficient cells is used.
+    `views` is each capture's number of views, 1 if not given. Where strays outnumber the
+    sufficient cells at every resolution, it is the finest where those hold most of the captures.
     """
     if not len(latitude):
         return []
     north, east = np.asarray(latitude, float), np.asarray(longitude, float)
     weights = np.ones(len(north)) if views is None else np.asarray(views, float)
-    best_share, cells = -1.0, np.empty(0, np.int64)
+    fallbacks = []
     for resolution in range(FINEST_RESOLUTION, -1, -1):
-        held, cell = np.unique(_cells(north, east, resolution), return_inverse=True)
-        share = is_sufficient(np.bincount(cell), np.bincount(cell, weights)).mean()
-        if share > best_share:
-            best_share, cells = share, held
-        if share > 0.5:
+        cells, cell = np.unique(_cells(north, east, resolution), return_inverse=True)
+        sufficient = is_sufficient(np.bincount(cell), np.bincount(cell, weights))
+        if sufficient.mean() > 0.5:
             break
+        fallbacks.append((sufficient[cell].mean() > 0.5, resolution, cells))
+    else:
+        *_, cells = max(fallbacks)
     return _covering(set(cells.tolist()), north, east)
 
 

@@ -15,7 +15,7 @@ from greenview.geo.runs import ratio, run_starts, totals
 MIN_BLOCKS = 5
 # Both were chosen with benchmarks/intervals.py.
 SMALLEST_BLOCK_M = 100.0
-ENOUGH_BLOCKS = 6.0
+ENOUGH_BLOCKS = 4.5
 
 
 class Estimate(NamedTuple):
@@ -76,6 +76,7 @@ def estimate(
     residual = blocks.total - blocks.weight * mean[blocks.area]
     shift = ratio(residual, area_weight[blocks.area] - blocks.weight)
     variance = totals(blocks.area, shift**2, size)
-    freedom = np.where(count >= MIN_BLOCKS, count - 1, np.nan)
+    # A block that holds a sliver of the area says little about the spread.
+    freedom = np.where(count >= MIN_BLOCKS, np.maximum(blocks.effective_count(size) - 1, 1), np.nan)
     margin = stdtrit(freedom, 0.975) * np.sqrt(variance)
     return Estimate(mean, np.clip(mean - margin, 0, 100), np.clip(mean + margin, 0, 100), count)

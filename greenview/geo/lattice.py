@@ -20,7 +20,7 @@ _SPANS_AT_ONCE = 500_000
 
 
 def _northing_m(latitude: Floats) -> Floats:
-    return np.interp(latitude, _LATITUDES, _NORTHINGS_M)
+    return np.asarray(np.interp(latitude, _LATITUDES, _NORTHINGS_M))
 
 
 def _latitude(northing_m: Floats) -> Floats:

@@ -59,14 +59,17 @@ def _read(path: Path, content: Content, notes: list[str]) -> GeoDataFrame:
     return pyogrio.read_dataframe(source, force_2d=True, on_invalid="fix", **options)
 
 
+def _zipped(path: Path) -> list[PurePosixPath]:
+    with zipfile.ZipFile(path) as archive:
+        return [PurePosixPath(name) for name in archive.namelist()]
+
+
 def _zip_member(path: Path) -> str:
     """GDAL looks only at the top of an archive, and people zip the whole folder."""
-    with zipfile.ZipFile(path) as archive:
-        names = [PurePosixPath(name) for name in archive.namelist()]
     members = sorted(
         {
             str(member)
-            for name in names
+            for name in _zipped(path)
             for member in (name, name.parent)
             if member.suffix.lower() in _SUFFIXES and not member.name.startswith(".")
         }
@@ -95,15 +98,24 @@ def _code_page(path: Path, source: str, layer: str | None, notes: list[str]) -> 
     if PurePosixPath(source).suffix.lower() not in (".shp", ".zip", ""):
         return None
     info = pyogrio.read_info(source, layer=layer)
-    if info["driver"] != "ESRI Shapefile" or info["encoding"] == "UTF-8":
-        return None
     census = CENSUS_ID in info["fields"] and not _CENSUS_NAMES.isdisjoint(info["fields"])
+    # GDAL reports UTF-8 whenever it recodes, even from a header that says only "the system's".
+    named = _has_cpg(path) if census else info["encoding"] == "UTF-8"
+    if named or info["driver"] != "ESRI Shapefile":
+        return None
     notes.append(
-        f"{path.name} names no code page, so its text is read as "
+        f"{path.name} has no .cpg file, so its text is read as "
         f"{'CP932, as e-Stat writes it' if census else 'Latin-1'}. "
         "If names look wrong, put the code page (such as UTF-8) in a .cpg file beside the .shp."
     )
     return "cp932" if census else None
+
+
+def _has_cpg(path: Path) -> bool:
+    if path.suffix.lower() == ".shp":
+        return path.with_suffix(".cpg").exists() or path.with_suffix(".CPG").exists()
+    files = path.iterdir() if path.is_dir() else _zipped(path)
+    return any(file.suffix.lower() == ".cpg" for file in files)
 
 
 def _in_degrees(frame: GeoDataFrame, path: Path) -> GeoDataFrame:

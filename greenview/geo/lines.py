@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from greenview.geo.earth import cartesian
+from greenview.geo.earth import degree_east_m, degree_north_m
 from greenview.geo.features import Floats, Geometries, Integers, Positions
 from greenview.geo.runs import expand, run_starts, totals
 
@@ -18,8 +18,10 @@ class Edges(NamedTuple):
     line: Integers
 
     def length_m(self) -> Floats:
-        start, end = (cartesian(ends[:, 1], ends[:, 0]) for ends in (self.start, self.end))
-        return np.asarray(np.linalg.norm(end - start, axis=1))
+        latitude = (self.start[:, 1] + self.end[:, 1]) / 2
+        east, north = (self.end - self.start).T
+        east_m, north_m = east * degree_east_m(latitude), north * degree_north_m(latitude)
+        return np.asarray(np.hypot(east_m, north_m))
 
     def middles(self) -> Positions:
         longitude, latitude = ((self.start + self.end) / 2).T

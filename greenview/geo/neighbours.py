@@ -78,7 +78,8 @@ def nearest(
     return first[index], ground_distance_m(straight_m)
 
 
-def within_reach(positions: Floats, targets: Floats, distance_m: float) -> Flags:
+def within_reach(positions: Floats, targets: Floats | KDTree, distance_m: float) -> Flags:
     """Whether each `cartesian` position has a target within the distance."""
-    found_m, _ = KDTree(targets).query(positions, distance_upper_bound=distance_m)
+    tree = targets if isinstance(targets, KDTree) else KDTree(targets)
+    found_m, _ = tree.query(positions, distance_upper_bound=distance_m)
     return np.asarray(np.isfinite(found_m))

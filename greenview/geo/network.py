@@ -43,7 +43,9 @@ _CLOSED = ("no", "private")
 
 
 def read_streets(path: Path, network: str, notes: list[str]) -> list[Street]:
-    return streets_from(read_layer(path, _STREETS, notes), network, path.name, notes)
+    if streets := streets_from(read_layer(path, _STREETS, notes), network, path.name, notes):
+        return streets
+    raise InputError(f"{path} has no street in the {network} network. Try another --network.")
 
 
 def streets_from(frame: GeoDataFrame, network: str, source: str, notes: list[str]) -> list[Street]:
@@ -61,7 +63,7 @@ def streets_from(frame: GeoDataFrame, network: str, source: str, notes: list[str
     else:
         notes.append(f"{source} has no highway tags, so every line counts, whatever --network is.")
     if frame.empty:
-        raise InputError(f"{source} has no street in the {network} network.")
+        return []
 
     id_field = likely_id_field(frame)
     ids = [str(identifier) for identifier in row_ids(frame, id_field)]

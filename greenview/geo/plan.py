@@ -171,7 +171,7 @@ def _sample(
 ) -> Positions:
     spacing_m = settings.spacing or DEFAULT_SPACING_M
     if settings.buildings:
-        positions = read_buildings(settings.buildings, notes)
+        positions = sampling.distinct(read_buildings(settings.buildings, notes))
         if districts and not in_any(*positions, districts).any():
             raise InputError("No building lies in any district. Are they of the same city?")
         if settings.spacing:

@@ -75,13 +75,11 @@ def _from_layer(path: Path, id_field: str | None, notes: list[str]) -> _Rows:
 
 
 def read_buildings(path: Path, notes: list[str]) -> Positions:
-    """Each building's centre of gravity, once, in an order that the file's does not change."""
+    """Each building's centre of gravity."""
     from greenview.geo.layers import Content, read_layer
 
     frame = read_layer(path, Content((2, 0), "multipolygons", "building IS NOT NULL"), notes)
-    centres = np.column_stack(_centres(frame.geometry.dropna().to_numpy()))
-    latitude, longitude = np.unique(centres, axis=0).T
-    return latitude, longitude
+    return _centres(frame.geometry.dropna().to_numpy())
 
 
 def _centres(shapes: Geometries) -> Positions:

@@ -65,9 +65,13 @@ def along_streets(survey: Survey, pieces: Edges, own: OwnCaptures) -> tuple[Exte
     latitude, longitude = pieces.middles()
     piece, district = districts_of(latitude, longitude, survey.districts)
     piece_m = pieces.length_m()[piece]
-    distance_m, gvi = own.nearest(latitude[piece], longitude[piece], district)
-    covered = means(district, (distance_m <= survey.max_distance_m).astype(float), size, piece_m)
-    return Extent(totals(district, piece_m, size), covered), means(district, gvi, size, piece_m)
+    covered, gvi = np.empty((2, len(piece)))
+    for some in slices(np.ones_like(piece), _PROBES_AT_ONCE):
+        at = piece[some]
+        distance_m, gvi[some] = own.nearest(latitude[at], longitude[at], district[some])
+        covered[some] = distance_m <= survey.max_distance_m
+    streets = Extent(totals(district, piece_m, size), means(district, covered, size, piece_m))
+    return streets, means(district, gvi, size, piece_m)
 
 
 def over_area(survey: Survey, own: OwnCaptures) -> Extent:

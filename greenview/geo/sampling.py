@@ -13,7 +13,7 @@ from greenview.geo.features import District, Flags, Floats, Points, Positions, S
 from greenview.geo.lattice import grid_around, grid_in
 from greenview.geo.lines import edges_of, length_m, points_along
 from greenview.geo.membership import districts_of
-from greenview.geo.neighbours import within_reach
+from greenview.geo.neighbours import thin, within_reach
 from greenview.geo.notes import counted
 from greenview.geo.repair import parts_of_dimension
 from greenview.geo.runs import unique_pairs
@@ -35,6 +35,16 @@ def only(positions: Positions, kept: Flags) -> Positions:
     return positions[0][kept], positions[1][kept]
 
 
+def joined(first: Positions, second: Positions) -> Positions:
+    return np.append(first[0], second[0]), np.append(first[1], second[1])
+
+
+def distinct(positions: Positions) -> Positions:
+    """Each position once, in an order that does not depend on the order given."""
+    latitude, longitude = np.unique(np.column_stack(positions), axis=0).T
+    return latitude, longitude
+
+
 def draw_districts(districts: Sequence[District], fraction: float, seed: int) -> list[District]:
     """That share of each group's districts, and at least one. A larger share only adds to them."""
     groups = defaultdict(list)
@@ -54,13 +64,18 @@ def on_grid(districts: Sequence[District], spacing_m: float) -> Positions:
 
 
 def on_streets(streets: Sequence[Street], spacing_m: float) -> Positions:
-    """Even steps from junction to junction, and at least one point on every such stretch."""
+    """Even steps from junction to junction. A short stretch has a point on it or close by."""
     # A street that is drawn in many short lines would otherwise get a point on each.
     network = shapely.multilinestrings(shapely.get_parts(geometries_of(streets)))
     stretches = shapely.get_parts(shapely.line_merge(network))
-    counts = np.maximum(np.round(length_m(stretches) / spacing_m), 1)
+    counts = np.round(length_m(stretches) / spacing_m)
     _refuse_too_many(counts.sum(), spacing_m)
-    return points_along(stretches, counts.astype(np.int64))
+    regular = points_along(stretches, counts.astype(np.int64))
+    # A point on every link of a tangled junction would count that junction many times over.
+    short = points_along(stretches, (counts == 0).astype(np.int64))
+    short = only(short, ~within_reach(cartesian(*short), cartesian(*regular), spacing_m / 2))
+    short = distinct(short)
+    return joined(regular, only(short, thin(*short, spacing_m / 2)))
 
 
 def streets_near(streets: Sequence[Street], homes: Points, radius_m: float) -> list[Street]:
@@ -110,5 +125,4 @@ def in_every_district(
     usable = np.flatnonzero(shapely.intersects(empty[polygon], middles))
     for index in usable[np.argsort(length_m(inner[usable]), kind="stable")]:
         added[polygon[index]] = middles[index]
-    longitude, latitude = np.unique(shapely.get_coordinates(added), axis=0).T
-    return np.append(positions[0], latitude), np.append(positions[1], longitude)
+    return joined(positions, distinct((shapely.get_y(added), shapely.get_x(added))))
