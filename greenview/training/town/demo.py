@@ -34,12 +34,12 @@ class District(NamedTuple):
 SEED = 5
 DISTRICTS = (
     District("01", "Old Town", "Harbour", 5200, Character("centre", 0.1), 7),
-    District("02", "Market Quarter", "Harbour", 4300, Character("centre", 0.3), 7),
+    District("02", "Market Quarter", "Harbour", 4300, Character("centre", 0.22), 7),
     District("03", "Linden Avenues", "Midtown", 3600, Character("centre", 0.72), 7),
     District("04", "Brickfields", "Midtown", 1400, Character("suburb", 0.22), 7),
     District("05", "Orchard Side", "Uplands", 1100, Character("suburb", 0.72), 7),
     District("06", "Oakwood", "Uplands", 700, Character("suburb", 1.0), 7),
-    District("07", "The Quays", "Harbour", 600, Character("centre", 0.2), 2),
+    District("07", "The Quays", "Harbour", 600, Character("centre", 0.15), 2),
 )
 # The district of each block, with north at the top.
 _LAYOUT = (

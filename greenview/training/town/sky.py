@@ -62,5 +62,5 @@ def make_sky(weather: Weather, rng: np.random.Generator) -> Sky:
         return Sky(toward_sun, rgb(0, 0, 0), skylight, grey, grey, rng.uniform(1.6, 2.8), shift)
     haze = rng.uniform(0, 0.18)
     zenith, horizon = rgb(0.11, 0.32, 0.88) + haze, rgb(0.85, 1.1, 1.45)
-    sunlight, skylight = rgb(2.3, 2.12, 1.82), rgb(0.64, 0.74, 0.9)
+    sunlight, skylight = rgb(2.25, 2.12, 1.96), rgb(0.64, 0.74, 0.9)
     return Sky(toward_sun, sunlight, skylight, zenith, horizon, rng.uniform(-2.0, 0.0), shift)
