@@ -29,7 +29,7 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
         "95% interval": lambda row: _interval(row["gvi_low"], row["gvi_high"], ".1f"),
         "captures": lambda row: _number(row["captures"], ","),
         "views": lambda row: _number(row["views"], ","),
-        "coverage": lambda row: _number(row["coverage"], ".0%"),
+        "coverage": lambda row: _share(row["coverage"]),
     }
     mixed = city["gvi_panorama"] is not None and city["gvi_flat"] is not None
     if mixed:
@@ -39,11 +39,10 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
     _print_table(districts, city, columns)
 
     notes = ["GVI is the percentage of the view from the street that is greenery."]
-    if not all(row["sufficient"] for row in (*districts, city)):
-        notes.append("* Too few captures or views to rely on.")
+    notes += _explain_marks([*districts, city], "captures")
     if mixed:
         notes.append(
-            f"Panoramas are {city['panorama_share']:.0%} of the captures. Flat photos usually "
+            f"Panoramas are {_share(city['panorama_share'])} of the captures. Flat photos usually "
             "read lower, so the last two columns give each kind's GVI."
         )
     if city["captures"]:
@@ -51,18 +50,39 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
     _print_notes(notes)
 
 
+def print_changes(districts: Sequence[Record], city: Record) -> None:
+    columns: Columns = {
+        "before": lambda row: _number(row["gvi_before"], ".1f"),
+        "after": lambda row: _number(row["gvi_after"], ".1f"),
+        "change ": lambda row: _number(row["change"], "+z.1f") + _mark(row),
+        "95% interval": lambda row: _interval(row["change_low"], row["change_high"], "+z.1f"),
+        "pairs": lambda row: _number(row["pairs"], ","),
+    }
+    _print_table(districts, city, columns)
+    meaning = "GVI at the paired places only. An interval that holds 0 shows no clear change."
+    _print_notes([meaning, *_explain_marks([*districts, city], "pairs")])
+
+
+def _explain_marks(rows: Sequence[Record], counted: str) -> list[str]:
+    marked = not all(row["sufficient"] for row in rows)
+    return [f"* Too few {counted} or views to rely on."] * marked
+
+
 def _months(city: Record) -> str:
     if city["first_taken"] is None:
         return "The captures have no dates, so their season is unknown."
     counts = dict(zip(calendar.month_abbr[1:], json.loads(city["months"]), strict=True))
     counts["undated"] = city["captures"] - sum(counts.values())
-    shares = ((month, count / city["captures"]) for month, count in counts.items() if count)
-    mix = ", ".join(f"{month} {f'{s:.0%}' if s > 0.005 else '<1%'}" for month, s in shares)
+    mix = ", ".join(f"{month} {_share(n / city['captures'])}" for month, n in counts.items() if n)
     return f"Taken from {city['first_taken']} to {city['last_taken']}: {mix}."
 
 
 def _number(value: float | None, spelling: str) -> str:
     return "-" if value is None else format(value, spelling)
+
+
+def _share(value: float | None) -> str:
+    return "<1%" if value and value <= 0.005 else _number(value, ".0%")
 
 
 def _interval(low: float | None, high: float | None, spelling: str) -> str:
@@ -79,6 +99,8 @@ def _width() -> int:
 
 def _print_table(districts: Sequence[Record], city: Record, columns: Columns) -> None:
     """Rich's own table would take seconds over a city's thousands of districts."""
+    if all(row["district"].isdecimal() for row in districts):
+        districts = sorted(districts, key=lambda row: len(row["district"]))
     rows = [*districts, city]
     labels = [["district", *(printable(row["district"]) for row in districts), "whole city"]]
     figures = [[header, *map(cell, rows)] for header, cell in columns.items()]

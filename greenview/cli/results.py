@@ -47,6 +47,23 @@ def export(
     typer.echo(f"Wrote {api.export(name, file, level=level)}", err=True)
 
 
+def compare(
+    before: Annotated[str, typer.Argument(metavar="A", help="The earlier job.")],
+    after: Annotated[str, typer.Argument(metavar="B", help="The later job.")],
+    output: OutputFormat = "table",
+) -> None:
+    """Show each district's change from job A to job B, over the places that both saw."""
+    from greenview.api.compare import comparison
+    from greenview.cli.result_tables import print_changes
+
+    found = comparison(before, after, shapes=False)
+    _print_any_name()
+    if output == "table":
+        print_changes(list(found.districts.records()), found.city)
+    else:
+        _print_data(found.districts, output)
+
+
 def _print_data(rows: "Rows", output: Format) -> None:
     from greenview.reporting.text import print_csv, print_json
 

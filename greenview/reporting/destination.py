@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +12,11 @@ from greenview.errors import InputError
 from greenview.options import FilePath
 
 
-def check_destination(file: FilePath, job: Job) -> Path:
-    """Give the path to write, or say why the job's results must not go there."""
+def check_destination(file: FilePath, job: Job, photos: Iterable[str] = ()) -> Path:
+    """Give the path to write, or say why the job's results must not go there.
+
+    `photos` are the paths, under the job's source, that the file might be.
+    """
     # A link stays a link, and what it points to is replaced.
     path = Path(os.path.realpath(Path(file).expanduser()))
     with _explaining(path):
@@ -21,7 +24,10 @@ def check_destination(file: FilePath, job: Job) -> Path:
             raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
-        if option := _input_at(path, job):
+        if Path(f"{path}-wal").exists():
+            # SQLite would apply the old GeoPackage's log to the new one.
+            raise InputError(f"Close {path} in the program that has it open, such as QGIS.")
+        if path.exists() and (option := _input_at(path, job, photos)):
             raise InputError(
                 f'{path} belongs to the --{option} of the job "{job.name}". Write elsewhere.'
             )
@@ -49,14 +55,19 @@ def _explaining(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.{advice}") from None
 
 
-def _input_at(path: Path, job: Job) -> str | None:
-    """The option that names this file, or a data set's folder that holds it."""
-    if not path.exists():
-        return None
-    for option in ("source", *job.input_hashes):
+def _input_at(path: Path, job: Job, photos: Iterable[str]) -> str | None:
+    """The option through which the job reads this file."""
+    for option in job.input_hashes:
         given = Path(job.settings[option])
-        if given.is_absolute() and given.exists():
-            inside = option != "source" and path.is_relative_to(given)
-            if inside or path.samefile(given):
-                return option
-    return None
+        if _same(path, given) or path.is_relative_to(given):
+            return option
+    source = Path(job.settings["source"])
+    if not source.is_absolute():
+        return None
+    root = source if job.settings["source_is_folder"] else source.parent
+    own = [source, *(root / photo for photo in photos)]
+    return "source" if any(_same(path, each) for each in own) else None
+
+
+def _same(path: Path, other: Path) -> bool:
+    return other.exists() and path.samefile(other)

@@ -14,6 +14,8 @@ from greenview.levels import Level
 DEGREE_DECIMALS = 7
 # Finer than any measure's error, and coarse enough to hide the order in which a sum was taken.
 DECIMALS = 3
+# Shares run from 0 to 1, not to 100.
+SHARE_DECIMALS = DECIMALS + 2
 
 _HOW_TO_GET = {
     "street": "Run it with --streets or --place.",
@@ -21,12 +23,16 @@ _HOW_TO_GET = {
 }
 
 
-def level_rows(connection: Connection, job: Job, level: Level, *, shapes: bool = False) -> Rows:
-    """A level's rounded rows. With `shapes`, a last column `geometry` holds Shapely geometries."""
+def check_level(connection: Connection, job: Job, level: Level) -> None:
     if level not in get_args(Level):
         raise InputError(f'There is no level "{level}". Choose {", ".join(get_args(Level))}.')
     if not has_level(connection, job, level):
         raise JobError(f'The job "{job.name}" has no {level}s. {_HOW_TO_GET[level]}')
+
+
+def level_rows(connection: Connection, job: Job, level: Level, *, shapes: bool = False) -> Rows:
+    """A level's rounded rows. With `shapes`, a last column `geometry` holds Shapely geometries."""
+    check_level(connection, job, level)
     rows = rounded(read_level(connection, job, level, shapes=shapes))
     if not shapes:
         return rows
@@ -43,7 +49,13 @@ def rounded(rows: Rows) -> Rows:
     return Rows(rows.kinds, map(round_batch, rows.batches))
 
 
+def _decimals(name: str) -> int:
+    if name in ("latitude", "longitude"):
+        return DEGREE_DECIMALS
+    return SHARE_DECIMALS if name.startswith("coverage") or name.endswith("_share") else DECIMALS
+
+
 def _round(name: str, values: Sequence[float | None]) -> list[float | None]:
-    scale = 10 ** (DEGREE_DECIMALS if name in ("latitude", "longitude") else DECIMALS)
+    scale = 10 ** _decimals(name)
     # Several times as fast as round(value, digits), and it never gives -0.0.
     return [None if value is None else round(value * scale) / scale for value in values]

@@ -10,7 +10,10 @@ from sqlalchemy import Connection
 
 from greenview.db.jobs import Job
 from greenview.db.results import Batch, Rows, district_shapes
+from greenview.geo.features import Geometries
 from greenview.levels import Level
+
+WGS84 = "EPSG:4326"
 
 
 def with_shapes(connection: Connection, job: Job, level: Level, rows: Rows) -> Rows:
@@ -21,6 +24,11 @@ def with_shapes(connection: Connection, job: Job, level: Level, rows: Rows) -> R
         shapes_of = _stored if "geometry" in rows.kinds else _positions
     batches = (batch | {"geometry": shapes_of(batch)} for batch in rows.batches)
     return Rows(rows.kinds | {"geometry": object}, batches)
+
+
+def district_outlines(connection: Connection, job: Job) -> Geometries:
+    stored = np.array([wkb for _, wkb in district_shapes(connection, job)], object)
+    return np.asarray(shapely.from_wkb(stored))
 
 
 def _stored(batch: Batch) -> Any:

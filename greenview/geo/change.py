@@ -1,0 +1,144 @@
+"""The change between two surveys, over the places that both saw in the same way.
+
+The method and its measured coverage are in docs/results.md.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from greenview.geo.earth import cartesian
+from greenview.geo.features import Flags, Floats, Integers
+from greenview.geo.intervals import estimate, smallest_blocks
+from greenview.geo.neighbours import pairs_around
+from greenview.geo.runs import expand, means, totals
+from greenview.geo.survey import is_sufficient
+
+SAME_PLACE_M = 20.0
+MONTHS_APART = 1
+HEADINGS_APART_DEG = 45.0
+FIELDS_OF_VIEW_APART_DEG = 15.0
+# Bounds the memory where a stuck GPS has put thousands of captures in one spot.
+_CANDIDATES = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Sightings:
+    """One job's captures. NaN and NaT are unknown; a panorama has no heading or field of view."""
+
+    latitude: Floats
+    longitude: Floats
+    gvi: Floats
+    views: Integers
+    panorama: Flags
+    taken: NDArray[np.datetime64]
+    heading_deg: Floats
+    fov_deg: Floats
+    fingerprint: Integers
+
+
+class Pairing(NamedTuple):
+    """For each earlier capture: its later partner or -1, and why it has none."""
+
+    partner: Integers
+    other_camera: Flags
+    other_season: Flags
+
+
+def pair(before: Sightings, after: Sightings) -> Pairing:
+    """Match like captures one to one, the nearest first."""
+    near, same_camera, alike = np.zeros((3, len(before.gvi)), bool)
+    candidates = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    positions = [cartesian(each.latitude, each.longitude) for each in (before, after)]
+    months = _months(before), _months(after)
+    for some, first, second, distance_m in pairs_around(positions[0], positions[1], SAME_PLACE_M):
+        first = first + some.start
+        camera = _same_camera(before, first, after, second)
+        both = camera & _same_season(months[0][first], months[1][second])
+        near[first], same_camera[first[camera]], alike[first[both]] = True, True, True
+        # Where several stand in one spot, a photo that is in both jobs must find itself.
+        cost = distance_m - (before.fingerprint[first] == after.fingerprint[second])
+        candidates.append(_cheapest(first[both], second[both], cost[both]))
+
+    first, second, cost = map(np.concatenate, zip(*candidates, strict=True))
+    order = np.argsort(cost, kind="stable")
+    partner, free = [-1] * len(before.gvi), [True] * len(after.gvi)
+    for one, other in zip(first[order].data, second[order].data, strict=True):
+        if partner[one] < 0 and free[other]:
+            partner[one], free[other] = other, False
+    return Pairing(np.array(partner, np.int64), near & ~same_camera, same_camera & ~alike)
+
+
+def changes(
+    before: Sightings,
+    after: Sightings,
+    pairing: Pairing,
+    area: Integers,
+    capture: Integers,
+    size: int,
+) -> dict[str, NDArray[Any]]:
+    """The figures of `size` areas, given a row for each earlier capture of each area."""
+
+    def count(index: Integers) -> Integers:
+        return np.bincount(index, minlength=size)
+
+    paired = pairing.partner[capture] >= 0
+    left_out = {
+        "other_season": count(area[pairing.other_season[capture]]),
+        "other_camera": count(area[pairing.other_camera[capture]]),
+    }
+    left_out["unmatched"] = count(area[~paired]) - sum(left_out.values())
+
+    area, first = area[paired], capture[paired]
+    cell = smallest_blocks(before.latitude[first], before.longitude[first])
+    order = np.lexsort((first, cell, area))
+    area, first, cell = area[order], first[order], cell[order]
+    second = pairing.partner[first]
+    # `estimate` takes values from 0 to 100, and a change runs from -100 to 100.
+    found = estimate(area, cell, (after.gvi[second] - before.gvi[first]) / 2 + 50, size)
+    views = totals(area, np.minimum(before.views[first], after.views[second]), size)
+    return {
+        "change": found.mean * 2 - 100,
+        "change_low": found.low * 2 - 100,
+        "change_high": found.high * 2 - 100,
+        "gvi_before": means(area, before.gvi[first], size),
+        "gvi_after": means(area, after.gvi[second], size),
+        "pairs": count(area),
+        "sufficient": is_sufficient(count(area), views),
+        "blocks": found.blocks,
+        **left_out,
+        "undated": count(area[np.isnat(before.taken[first])]),
+        "same_photo": count(area[before.fingerprint[first] == after.fingerprint[second]]),
+    }
+
+
+def _months(seen: Sightings) -> Floats:
+    month = seen.taken.astype("datetime64[M]")
+    return np.where(np.isnat(month), np.nan, month.astype(np.int64) % 12)
+
+
+def _apart(one: Floats, other: Floats, full_turn: float) -> Floats:
+    return np.asarray(np.abs((one - other + full_turn / 2) % full_turn - full_turn / 2))
+
+
+def _same_season(one: Floats, other: Floats) -> Flags:
+    undated = np.isnan(one) & np.isnan(other)
+    return np.asarray((_apart(one, other, 12) <= MONTHS_APART) | undated)
+
+
+def _same_camera(before: Sightings, first: Integers, after: Sightings, second: Integers) -> Flags:
+    """A view along the road and one into the hedge differ as much as two kinds of camera do."""
+    turned = _apart(before.heading_deg[first], after.heading_deg[second], 360) > HEADINGS_APART_DEG
+    zoomed = np.abs(before.fov_deg[first] - after.fov_deg[second]) > FIELDS_OF_VIEW_APART_DEG
+    alike_if_flat = ~turned & ~zoomed & (before.views[first] == after.views[second])
+    panorama = before.panorama[first]
+    return np.asarray((panorama == after.panorama[second]) & (panorama | alike_if_flat))
+
+
+def _cheapest(first: Integers, second: Integers, cost: Floats) -> tuple[Integers, Integers, Floats]:
+    order = np.lexsort((cost, first))
+    _, rank = expand(np.unique_counts(first).counts)
+    kept = order[rank < _CANDIDATES]
+    return first[kept], second[kept], cost[kept]

@@ -1,0 +1,80 @@
+"""Rows with shapes as GeoJSON and GeoPackage."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from greenview.db.bulk import chunks
+from greenview.db.results import Batch, Rows
+from greenview.levels import Level
+from greenview.reporting.shapes import WGS84
+from greenview.reporting.text import print_json_list, to_json
+
+_GEOMETRY_TYPES = {"district": "MultiPolygon", "group": "MultiPolygon", "street": "MultiLineString"}
+# Every append opens the file again and updates its spatial index.
+_BATCHES_PER_APPEND = 6
+
+
+def write_geojson(rows: Rows, file: Path) -> None:
+    with file.open("w", encoding="utf-8", newline="\n") as stream:
+        stream.write('{"type": "FeatureCollection", "features": ')
+        print_json_list(_features(rows), stream)
+        stream.write("}\n")
+
+
+def _features(rows: Rows) -> Iterator[str]:
+    def encoded(batch: Batch) -> Batch:
+        # RFC 7946 wants outer rings anticlockwise.
+        return batch | {"geometry": shapely.to_geojson(shapely.orient_polygons(batch["geometry"]))}
+
+    for record in Rows(rows.kinds, map(encoded, rows.batches)).records():
+        shape = record.pop("geometry") or "null"
+        yield f'{{"type": "Feature", "properties": {to_json(record)}, "geometry": {shape}}}'
+
+
+def write_geopackage(rows: Rows, file: Path, level: Level) -> None:
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        for batches in chunks(rows.batches, _BATCHES_PER_APPEND):
+            _append(file, level, rows.kinds, batches)
+        if not file.exists():
+            _append(file, level, rows.kinds, [])
+    except (DataLayerError, DataSourceError) as error:
+        # The rows are our own, so it is the disk that failed.
+        raise OSError(str(error)) from None
+
+
+def _append(file: Path, level: Level, kinds: dict[str, type], batches: Sequence[Batch]) -> None:
+    from pyogrio.raw import write
+
+    columns = {
+        name: np.concatenate([np.empty(0, object), *(np.array(b[name], object) for b in batches)])
+        for name in kinds
+    }
+    shapes = shapely.to_wkb(columns.pop("geometry"))
+    missing = {name: np.equal(values, np.array(None)) for name, values in columns.items()}
+    geometry_type = _GEOMETRY_TYPES.get(level, "Point")
+    write(
+        str(file),
+        shapes,
+        [_typed(values, kinds[name], missing[name]) for name, values in columns.items()],
+        list(columns),
+        field_mask=list(missing.values()),
+        layer=level,
+        driver="GPKG",
+        geometry_type=geometry_type,
+        promote_to_multi=geometry_type != "Point",
+        crs=WGS84,
+        append=file.exists(),
+        # Older QGIS and GDAL warn about version 1.4.
+        dataset_options={"VERSION": "1.2"},
+    )
+
+
+def _typed(values: NDArray[Any], kind: type, missing: NDArray[Any]) -> NDArray[Any]:
+    return values if kind is str else np.where(missing, 0, values).astype(kind)

@@ -1,0 +1,80 @@
+import errno
+from pathlib import Path
+
+import pytest
+
+import greenview
+from greenview.errors import InputError, JobError
+from greenview.reporting import rows
+from tests.scored_jobs import Shot, at, scored_job
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".geojson", ".gpkg", ".png"])
+def test_a_failure_halfway_leaves_the_earlier_file(town, suffix, monkeypatch):
+    Path("out").mkdir()
+    path = Path("out", "result" + suffix)
+    path.write_text("earlier")
+    read_level = rows.read_level
+
+    def until_the_disk_is_full(*arguments, **options):
+        def batches():
+            yield from found.batches
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        found = read_level(*arguments, **options)
+        return found._replace(batches=batches())
+
+    monkeypatch.setattr(rows, "read_level", until_the_disk_is_full)
+    with pytest.raises(InputError, match="No space left"):
+        greenview.export(town, path)
+    assert path.read_text() == "earlier"
+    assert list(Path("out").iterdir()) == [path]
+
+
+def test_an_earlier_file_is_replaced(town):
+    Path("out.csv").write_text("earlier\n" * 1000)
+    assert len(greenview.export(town, "out.csv").read_bytes().splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        ("out.shp", r"one of \.csv, \.xlsx"),
+        ("nowhere/out.csv", "there is no folder"),
+        ("folder.csv", "it is a folder"),
+        ("open.gpkg", "has it open"),
+        ("homes.csv", "--points"),
+        ("photos/../districts.geojson", "--districts"),
+        ("streets.geojson", "--streets"),
+    ],
+)
+def test_a_wrong_destination_is_refused(town, file, message):
+    Path("folder.csv").mkdir()
+    Path("open.gpkg-wal").touch()
+    before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+    with pytest.raises(InputError, match=message):
+        greenview.export(town, file)
+    assert {path: path.read_bytes() for path in Path().iterdir() if path.is_file()} == before
+
+
+def test_the_photo_list_and_its_photos_are_never_overwritten():
+    Path("photos").mkdir()
+    for file in ("photos/list.csv", "photos/a.png"):
+        Path(file).write_text("mine")
+    scored_job("listed", [Shot("a.png", *at(0), 10.0)], source="photos/list.csv")
+    for file in ("photos/list.csv", "photos/a.png"):
+        with pytest.raises(InputError, match="--source"):
+            greenview.export("listed", file)
+        assert Path(file).read_text() == "mine"
+    assert greenview.export("listed", "photos/beside.csv").exists()
+
+
+def test_a_level_that_the_job_lacks_is_refused():
+    scored_job("bare", [Shot("a", *at(0), 10.0)])
+    with pytest.raises(JobError, match=r"has no streets.*--streets"):
+        greenview.export("bare", "out.csv", level="street")
+    with pytest.raises(JobError, match="has no points"):
+        greenview.results("bare", level="point")
+    with pytest.raises(InputError, match="Choose district, group"):
+        greenview.export("bare", "out.csv", level="ward")
+    assert not Path("out.csv").exists()
