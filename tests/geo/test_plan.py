@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -136,9 +137,14 @@ def test_own_photos_sample_nothing(files):
 @pytest.mark.parametrize(
     ("option", "more"), [("districts", {}), ("streets", {}), ("points", {"buffer": 500})]
 )
-def test_a_mistaken_spacing_is_refused_with_the_count(files, option, more):
+def test_a_mistaken_spacing_is_refused_with_the_count_before_memory_is_spent(files, option, more):
+    plan(**{option: files[option]}, **more)
+    tracemalloc.start()
     with pytest.raises(InputError, match=r"about [\d,]{10,} points, over the limit of 20,000,000"):
         plan(**{option: files[option]}, **more, spacing=1e-5)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10e6
 
 
 @pytest.mark.parametrize(
