@@ -4,7 +4,7 @@ It uses only convolutions, sums and nearest upsampling, because those are what O
 in 8-bit integers from the first layer to the last.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 import timm
 import torch
@@ -16,6 +16,8 @@ from torch.nn import functional
 from greenview.errors import ModelError
 from greenview.models.contract import CLASS_CODES
 from greenview.models.folder import ModelFolder
+
+NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
 ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 
@@ -88,7 +90,10 @@ def _doubled(features: Tensor) -> Tensor:
 
 def load_network(folder: ModelFolder) -> nn.Module:
     """Give a model's float32 network, on the CPU and in evaluation mode."""
-    network = GreeneryNetwork()
+    return with_weights(GreeneryNetwork(), folder)
+
+
+def with_weights(network: NetworkT, folder: ModelFolder) -> NetworkT:
     try:
         network.load_state_dict(load_file(folder.weights_path))
     except (SafetensorError, RuntimeError) as error:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -49,31 +50,55 @@ def write_model(
     network: nn.Module, calibration: Sequence[NDArray[np.uint8]], path: Path, short_side: int
 ) -> ModelFolder:
     """Save a network for both runtimes. `calibration` holds batches of typical RGBX input."""
-    path.mkdir(parents=True, exist_ok=True)
-    stored = copy.deepcopy(network).cpu().eval().half()
-    weights = {name: tensor.contiguous() for name, tensor in stored.state_dict().items()}
-    (path / WEIGHTS_FILE).write_bytes(save(weights))
-    # Exporting the rounded weights gives both runtimes the same starting point.
+    stored = write_weights(network, path)
     with _quiet_exporters():
-        graph = _quantised(_float_graph(stored.float()), calibration)
+        graph = _quantised(_float_graph(stored), calibration)
     _feed_bytes_directly(graph)
     onnx.checker.check_model(graph)
     onnx.save(graph, path / ONNX_FILE)
     return seal_model(path, "segmenter", short_side)
 
 
+def write_weights(network: nn.Module, path: Path) -> nn.Module:
+    """Save weights in half precision. Exporting the copy given back makes both runtimes agree."""
+    path.mkdir(parents=True, exist_ok=True)
+    stored = copy.deepcopy(network).cpu().eval()
+    state = stored.state_dict()
+    weights = {
+        name: (tensor.half() if tensor.is_floating_point() else tensor).contiguous()
+        for name, tensor in state.items()
+    }
+    (path / WEIGHTS_FILE).write_bytes(save(weights))
+    stored.load_state_dict(weights)
+    return stored
+
+
 def _float_graph(network: nn.Module) -> onnx.ModelProto:
     example = torch.zeros(2, 2 * INPUT_MULTIPLE, 3 * INPUT_MULTIPLE, 4, dtype=torch.uint8)
     rows, columns = (INPUT_MULTIPLE * torch.export.Dim(name) for name in ("rows", "columns"))
-    program = torch.onnx.export(
-        network,
-        (example,),
-        input_names=[_INPUT],
-        output_names=["logits"],
-        dynamic_shapes=({0: torch.export.Dim("batch"), 1: rows, 2: columns},),
-        dynamo=True,
-        verbose=False,
-    )
+    return export_graph(network, example, {0: torch.export.Dim("batch"), 1: rows, 2: columns})
+
+
+def export_graph(
+    network: nn.Module, example: torch.Tensor, free_axes: dict[int, Any] | None = None
+) -> onnx.ModelProto:
+    """Give a network as float ONNX, for input of the example's shape apart from `free_axes`."""
+    return export_named_inputs(network, {_INPUT: example}, [free_axes])
+
+
+def export_named_inputs(
+    network: nn.Module, examples: dict[str, torch.Tensor], free_axes: list[dict[int, Any] | None]
+) -> onnx.ModelProto:
+    with _quiet_exporters():
+        program = torch.onnx.export(
+            network,
+            tuple(examples.values()),
+            input_names=list(examples),
+            output_names=["logits"],
+            dynamic_shapes=tuple(free_axes),
+            dynamo=True,
+            verbose=False,
+        )
     assert program is not None
     graph: onnx.ModelProto = program.model_proto
     # The exporter notes each node's source line, with the paths of the training machine.

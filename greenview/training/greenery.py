@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from greenview.errors import InputError, ModelError
+from greenview.errors import InputError
 from greenview.models.folder import CARD_FILE, ModelFolder
 from greenview.models.network import GreeneryNetwork
 from greenview.training.augment import augment
@@ -21,6 +21,7 @@ from greenview.training.labelled import Example, find_labelled, find_unlabelled,
 from greenview.training.photo_bank import PhotoBank
 from greenview.training.photos import as_rgbx, load_photos
 from greenview.training.recipe import Recipe
+from greenview.training.start import choose_device, make_empty_folder
 from greenview.training.teacher import relabel, train_teacher
 
 _log = logging.getLogger(__name__)
@@ -38,8 +39,8 @@ def train_greenery(
     labelled, validation = hold_out(find_labelled(data), recipe.validation_share)
     extra = [example for folder in unlabelled for example in find_unlabelled(folder)]
     _check_sources(recipe, labelled, extra)
-    device = _device(recipe.device)
-    _make_empty_folder(out)
+    device = choose_device(recipe.device)
+    make_empty_folder(out)
 
     torch.manual_seed(recipe.seed)
     bank = _prepare_bank(labelled, extra, recipe, device)
@@ -65,28 +66,6 @@ def _check_sources(recipe: Recipe, labelled: list[Example], extra: list[Example]
         raise InputError(f'No source "{min(unknown)}"; there are {", ".join(sorted(sources))}.')
     if {example.source for example in labelled} <= set(recipe.noisy):
         raise InputError("Every labelled source is --noisy; the teacher needs one to trust.")
-
-
-def _device(name: str) -> torch.device:
-    kind, _, number = name.partition(":")
-    if name == "cpu":
-        return torch.device(name)
-    if kind != "cuda" or not (number or "0").isdecimal():
-        raise InputError(f'No device "{name}"; give cpu or cuda:N.')
-    if (index := int(number or 0)) >= (found := torch.cuda.device_count()):
-        raise ModelError(f"Cannot train on {name}: PyTorch finds {found} CUDA devices.")
-    torch.cuda.set_device(index)
-    return torch.device("cuda", index)
-
-
-def _make_empty_folder(out: Path) -> None:
-    """Done first, so that a long training does not end on a folder that cannot be written."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
-    if any(out.iterdir()):
-        raise InputError(f"{out} is not empty. Give --out a new folder.")
 
 
 def _prepare_bank(
