@@ -21,13 +21,15 @@ INPUT_MULTIPLE = 32
 OUTPUT_STRIDE = 4
 
 _WEIGHTS = Path(__file__).parent / "weights"
-_SHIPPED = {"greenery": {"default": _WEIGHTS / "default"}}
+_SHIPPED = {"depth": {"default": _WEIGHTS / "depth"}, "greenery": {"default": _WEIGHTS / "default"}}
 _FILES_OF_KIND = {
     "segmenter": (ONNX_FILE, WEIGHTS_FILE),
     "preference": (ONNX_FILE, WEIGHTS_FILE, DESIGN_FILE),
+    "depth": (ONNX_FILE, WEIGHTS_FILE),
+    "pix2pix": (ONNX_FILE, WEIGHTS_FILE),
 }
 # What each kind measures, for those that do not measure greenery.
-_TASK_OF_KIND = {"preference": "preference"}
+_TASK_OF_KIND = {"preference": "preference", "depth": "depth", "pix2pix": "depth"}
 
 
 @dataclass(frozen=True, slots=True)

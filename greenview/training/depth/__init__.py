@@ -1,0 +1,1 @@
+"""Training and evaluating depth networks, on rendered towns and on LiDAR."""
