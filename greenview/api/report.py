@@ -1,23 +1,20 @@
 """A job's HTML report."""
 
-import hashlib
 import logging
 from functools import cache, partial
 from pathlib import Path
 
 from greenview.api.current import open_results
-from greenview.db.captures import Image
+from greenview.api.photos import read_photo
 from greenview.db.jobs import Job
-from greenview.errors import InputError, UnavailableError, UnreadableImageError
+from greenview.errors import InputError, UnavailableError
 from greenview.models.contract import Scorer
 from greenview.options import FilePath
 from greenview.reporting.destination import check_destination, replacing
 from greenview.reporting.html.findings import read_findings
 from greenview.reporting.html.page import render_page
 from greenview.reporting.html.samples import choose_samples
-from greenview.settings import JobSettings
 from greenview.tasks.context import Context
-from greenview.tasks.own_photos import OwnPhotos
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +32,7 @@ def report(name: str, file: FilePath, *, title: str | None = None) -> Path:
     with database.read() as connection:
         findings = read_findings(connection, job)
     context = Context(database)
-    read = partial(_read_photo, context, findings.settings)
+    read = partial(read_photo, context, findings.settings)
     samples = choose_samples(database, findings, read, cache(partial(_scorer, context, job)))
     if samples.unreadable:
         log.warning("Left out %d of the sample photos, which cannot be read.", samples.unreadable)
@@ -43,20 +40,6 @@ def report(name: str, file: FilePath, *, title: str | None = None) -> Path:
     with replacing(path) as draft:
         draft.write_bytes(page.encode(errors="replace"))
     return path
-
-
-def _read_photo(context: Context, settings: JobSettings, image: Image) -> bytes:
-    """Give the very bytes that were scored."""
-    try:
-        if settings.provider:
-            return context.store.get(str(image.sha256))
-        photos = OwnPhotos(settings.source, in_folder=settings.source_is_folder)
-        data, _ = photos.read(image.locator, None)
-    except OSError as error:
-        raise UnreadableImageError(str(error)) from None
-    if hashlib.sha256(data).hexdigest() != image.sha256:
-        raise UnreadableImageError("the file has changed since it was scored")
-    return data
 
 
 def _scorer(context: Context, job: Job) -> Scorer | None:

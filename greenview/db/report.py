@@ -23,8 +23,10 @@ class RankedCaptures(NamedTuple):
 
 
 class Credit(NamedTuple):
-    author: str | None
-    licence: str | None
+    """What is not stated is empty."""
+
+    author: str
+    licence: str
     captures: int
 
 
@@ -37,7 +39,7 @@ class ScoredView(NamedTuple):
     licence: str | None
 
 
-def _counted(job: Job) -> ColumnElement[bool]:
+def counted(job: Job) -> ColumnElement[bool]:
     ours = captures.c.job_id == job.id
     return and_(ours, captures.c.state == State.SCORED, captures.c.verdict.is_(None))
 
@@ -50,7 +52,7 @@ def read_street_shapes(connection: Connection, job: Job, limit: int) -> list[byt
 
 
 def read_captures(connection: Connection, job: Job) -> RankedCaptures:
-    query = select(captures.c["id", "longitude", "latitude", "gvi"]).where(_counted(job))
+    query = select(captures.c["id", "longitude", "latitude", "gvi"]).where(counted(job))
     query = query.order_by(captures.c.gvi.desc(), captures.c.key)
     parts = (np.array([*map(tuple, rows)], float) for rows in stream(connection, query))
     found = np.concatenate([np.empty((0, 4)), *parts])
@@ -60,9 +62,9 @@ def read_captures(connection: Connection, job: Job) -> RankedCaptures:
 def read_credits(connection: Connection, job: Job) -> list[Credit]:
     """Who took the captures that count, most first."""
     named = captures.c["author", "licence"]
-    rows = connection.execute(select(named, func.count()).where(_counted(job)).group_by(*named))
-    found = [Credit(*row) for row in rows]
-    return sorted(found, key=lambda one: (-one.captures, one.author or "", one.licence or ""))
+    rows = connection.execute(select(named, func.count()).where(counted(job)).group_by(*named))
+    found = [Credit(author or "", licence or "", count) for author, licence, count in rows]
+    return sorted(found, key=lambda one: (-one.captures, one.author, one.licence))
 
 
 def typical_views(connection: Connection, ids: Collection[int]) -> dict[int, ScoredView]:

@@ -21,11 +21,11 @@ def describe_training(
         "# Greenery model",
         "Made by `greenview train greenery`. The terms of its training data apply to it.",
         "## Data",
-        _markdown([["Source", "Photos", "Labels"], *data]),
+        markdown_table([["Source", "Photos", "Labels"], *data]),
         "## Settings",
-        _markdown([["Setting", "Value"], *settings]),
+        markdown_table([["Setting", "Value"], *settings]),
         "## Validation",
-        _markdown(as_table(validation)) if validation else "No photos were held out.",
+        markdown_table(as_table(validation)) if validation else "No photos were held out.",
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -36,6 +36,6 @@ def _origin_of_labels(example: Example, recipe: Recipe) -> str:
     return "as given" if recipe.teacher is None else "half as given, half model-labelled"
 
 
-def _markdown(table: list[list[str]]) -> str:
+def markdown_table(table: list[list[str]]) -> str:
     header, *rows = table
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +22,7 @@ from greenview.imagery.pictures import Camera, Picture, ViewScheme
 from greenview.imagery.views import cut_view, plan_views, working_size
 from greenview.models.contract import CLASS_CODES, Scorer
 from greenview.reporting.html.findings import Findings
+from greenview.reporting.rights import is_googles
 
 SAMPLE_COUNT = 12
 # A photo that cannot be read gives way to the next in rank.
@@ -64,7 +64,7 @@ def choose_samples(
         views = report.typical_views(connection, [one for some in candidates for one in some])
     for number, some in enumerate(candidates):
         found = [views[one] for one in some if one in views]
-        allowed = [view for view in found if not _is_googles(view)]
+        allowed = [view for view in found if not is_googles(view.author, view.licence)]
         if found and not allowed:
             samples.withheld_as_googles = True
             continue
@@ -94,11 +94,6 @@ def _candidates(ranked_ids: NDArray[np.int64]) -> list[list[int]]:
         taken.update(chosen)
         candidates.append(ranked_ids[chosen].tolist())
     return candidates
-
-
-def _is_googles(view: ScoredView) -> bool:
-    """Google's pictures can also come as the user's own files."""
-    return bool(re.search("google", f"{view.author} {view.licence}", re.IGNORECASE))
 
 
 def _first_readable(
