@@ -96,17 +96,18 @@ def _layer(measure: Measure, districts: Sequence[Area]) -> Layer:
     trusted = np.array([area["sufficient"] or not measure.of_photos for area in districts], bool)
     known = ~np.isnan(values)
     coloured = known & trusted
-    breaks = _breaks(values[coloured if coloured.any() else known], measure.digits)
+    breaks = _breaks(values[coloured if coloured.any() else known], measure)
     classes = np.select([~known, ~trusted], [_MISSING, _TOO_FEW], np.digitize(values, breaks))
     return Layer(measure, breaks, _colours(measure.ramp or (), len(breaks) + 1), classes.tolist())
 
 
-def _breaks(values: Floats, digits: int) -> list[float]:
+def _breaks(values: Floats, measure: Measure) -> list[float]:
     """Equal, round steps from zero, so that a small difference does not look like a large one."""
     if not len(values):
         return []
     # The top class is open, so that a few outliers do not stretch the scale.
-    high = np.quantile(values, 0.98, method="nearest")
+    high = max(float(np.quantile(values, 0.98, method="nearest")), measure.least_top)
+    digits = measure.digits
     steps = (factor * 10.0**power for power in count(1 - digits) for factor in (1, 2, 5))
     step = next(step for step in steps if high <= step * _MOST_CLASSES)
     return [round(step * multiple, digits) for multiple in range(1, max(math.ceil(high / step), 2))]

@@ -29,6 +29,8 @@ class Measure:
     factor: float = 1
     of_photos: bool = True
     needs: str | None = None
+    # The map's scale reaches at least this far, so that a grey town is not painted dark green.
+    least_top: float = 0
 
     def value(self, area: Area) -> float | None:
         """Rounded as it is printed, so that a colour never disagrees with its figure."""
@@ -47,7 +49,9 @@ class Measure:
         )
 
 
-GREENERY = Measure("gvi", "Greenery", "The share of the view that is vegetation.", GREENS)
+GREENERY = Measure(
+    "gvi", "Greenery", "The share of the view that is vegetation.", GREENS, least_top=30
+)
 COVERAGE = Measure(
     "coverage",
     "Coverage",
@@ -55,6 +59,7 @@ COVERAGE = Measure(
     PURPLES,
     digits=0,
     factor=100,
+    least_top=100,
     of_photos=False,
 )
 MEASURES = (
@@ -66,6 +71,7 @@ MEASURES = (
         "Greenery by street length",
         "Greenery, with each capture weighted by the length of street nearest to it.",
         GREENS,
+        least_top=GREENERY.least_top,
     ),
     Measure("gvi_panorama", "In panoramas", "Greenery in panoramas alone.", needs="gvi_flat"),
     Measure("gvi_flat", "In flat photos", "Greenery in flat photos alone.", needs="gvi_panorama"),

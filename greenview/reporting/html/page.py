@@ -31,7 +31,8 @@ _SCRIPTS = (
 def render_page(findings: Findings, samples: Samples, title: str | None) -> str:
     districts = sorted(findings.districts, key=_rank)
     ranked = [district for district in districts if district["sufficient"]]
-    areas = districts + findings.groups
+    areas = [*districts, *findings.groups, findings.city]
+    highs = [area["gvi_high"] or 0 for area in areas if area and area["sufficient"]]
     measures = measures_of(districts)
     title = title or findings.settings.place or findings.job.name
     # A browser's developer tools would ask for the source map.
@@ -50,7 +51,7 @@ def render_page(findings: Findings, samples: Samples, title: str | None) -> str:
         measures=measures,
         coverage=COVERAGE,
         dated=any(district["first_taken"] for district in districts),
-        interval_top=max([1, *(area["gvi_high"] or 0 for area in [*areas, findings.city] if area)]),
+        interval_top=max([1, *highs]),
         map=draw_choropleth(findings, districts, measures) if districts else None,
         samples=samples,
         has_samples=samples != Samples(),

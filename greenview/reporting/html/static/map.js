@@ -1,7 +1,6 @@
 // The choropleth. `data` is described in shapes.py and choropleth.py.
 
 const MOST_LABELS = 30;
-const MOST_OUTLINED_DISTRICTS = 1000;
 
 function decodeLine(steps, stepsPerDegree) {
   const line = [];
@@ -74,6 +73,12 @@ function keepViewOnPaper(map) {
     const bounds = map.getBounds();
     element.classList.add("for-paper");
     map.invalidateSize().fitBounds(bounds, { animate: false });
+    // Chromium prints fresh strokes on opaque white, so the dots would hide the districts.
+    // Plain pixels keep their transparency.
+    for (const canvas of element.querySelectorAll("canvas")) {
+      const pen = canvas.getContext("2d");
+      pen.putImageData(pen.getImageData(0, 0, canvas.width, canvas.height), 0, 0);
+    }
   });
   addEventListener("afterprint", () => {
     element.classList.remove("for-paper");
@@ -103,7 +108,8 @@ function districtMap(data, nameOf, onChoose) {
     return Object.assign(document.createElement("bdi"), { textContent, lang });
   }
 
-  const outline = { color: "#4a554f", weight: data.districts.length > MOST_OUTLINED_DISTRICTS ? 0.25 : 0.7 };
+  // The borders of many small districts would hide their colours.
+  const outline = { color: "#4a554f", weight: Math.min(1, 2 / data.districts.length ** 0.25) };
   const districts = data.districts.map((rings, index) =>
     L.polygon(rings.map((ring) => [decode(ring)]), outline).on("click", () => onChoose(index)),
   );
@@ -140,7 +146,9 @@ function districtMap(data, nameOf, onChoose) {
 
   const hint = L.tooltip({ direction: "top", offset: [0, -8] });
   districts.forEach((district, index) => {
-    district.on("mousemove", ({ latlng }) => hint.setContent(labelOf(index)).setLatLng(latlng).addTo(map));
+    district.on("mousemove", ({ latlng }) => {
+      hint.setContent(labelOf(index)).setLatLng(latlng).addTo(map);
+    });
     district.on("mouseout", () => hint.remove());
   });
 

@@ -1,6 +1,6 @@
 // The district table: sorting, searching and paging of the rows that the page came with.
 
-const FIRST_ROWS = 25;
+const FIRST_ROWS = innerWidth < 600 ? 10 : 25;
 const MORE_ROWS = 200;
 const MOST_PRINTED_ROWS = 500;
 const MISSING = "–";
