@@ -13,7 +13,7 @@ from greenview.cores import usable_cores
 from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.folder import walk_files
 from greenview.imagery.header import image_format
-from greenview.imagery.masks import is_mask, name_masks, write_mask
+from greenview.imagery.masks import MASK_MARK, is_mask, name_masks, write_mask
 from greenview.imagery.pictures import Picture, Projection, ViewScheme
 from greenview.imagery.screening import screen_capture
 from greenview.imagery.tags import read_tags
@@ -87,7 +87,7 @@ def score_files(
     if projection not in (None, *get_args(Projection)):
         raise InputError(f'There is no projection "{projection}". Give flat or panorama.')
     mask_folder = None if masks is None else Path(masks)
-    files = _list_files([paths] if isinstance(paths, str | os.PathLike) else paths, mask_folder)
+    files = list_files([paths] if isinstance(paths, str | os.PathLike) else paths, mask_folder)
     scorer = open_scorer(open_model(model), device)
     mask_paths = {} if mask_folder is None else name_masks(files, mask_folder)
     task = _Task(scorer, views, projection, mask_paths)
@@ -150,7 +150,9 @@ class _Task:
         )
 
 
-def _list_files(paths: Iterable[PathLike], mask_folder: Path | None) -> list[Path]:
+def list_files(
+    paths: Iterable[PathLike], mask_folder: Path | None, mark: str = MASK_MARK
+) -> list[Path]:
     files: list[Path] = []
     for path in map(Path, paths):
         if path.is_dir():
@@ -164,7 +166,7 @@ def _list_files(paths: Iterable[PathLike], mask_folder: Path | None) -> list[Pat
         return files
     # Masks kept among the photos would otherwise be scored as photos by the next run.
     folder = mask_folder.resolve()
-    return [file for file in files if not (is_mask(file) and file.parent.resolve() == folder)]
+    return [file for file in files if not (is_mask(file, mark) and file.parent.resolve() == folder)]
 
 
 def _run(task: _Task, files: Sequence[Path], threads: int, batch_files: int) -> Iterator[FileScore]:

@@ -13,11 +13,12 @@ from PIL import Image, PngImagePlugin
 from greenview.errors import InputError
 
 # Written near the start of every mask, so that a later run replaces masks and nothing else.
-_MARK_KEY, _MARK_TEXT = "Software", "greenview mask"
+# Other pictures that are written beside their photos' names have marks of their own.
+_MARK_KEY, MASK_MARK = "Software", "greenview mask"
 _MARK_WITHIN_BYTES = 128
 
 
-def name_masks(photos: Sequence[Path], folder: Path) -> dict[Path, Path]:
+def name_masks(photos: Sequence[Path], folder: Path, mark: str = MASK_MARK) -> dict[Path, Path]:
     """Make `folder`, and give each photo a path in it: `STEM.png`, else `STEM-2.png` and so on.
 
     No two photos share a name, even where file names ignore case. No name is that of one of the
@@ -27,12 +28,12 @@ def name_masks(photos: Sequence[Path], folder: Path) -> dict[Path, Path]:
         folder.mkdir(parents=True, exist_ok=True)
         present = list(folder.iterdir())
     except OSError as error:
-        raise InputError(f"Cannot keep masks in {folder}: {error.strerror}.") from error
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     inputs = {os.path.realpath(photo) for photo in photos} if present else set()
     taken = {
         _folded(file.name)
         for file in present
-        if not is_mask(file) or os.path.realpath(file) in inputs
+        if not is_mask(file, mark) or os.path.realpath(file) in inputs
     }
     # A numbered name must not displace a photo that is really called that.
     plain_names = {_folded(f"{photo.stem}.png") for photo in photos}
@@ -49,23 +50,23 @@ def name_masks(photos: Sequence[Path], folder: Path) -> dict[Path, Path]:
     return paths
 
 
-def is_mask(file: Path) -> bool:
+def is_mask(file: Path, mark: str = MASK_MARK) -> bool:
     """Say whether `write_mask` wrote this file."""
     try:
         if file.suffix != ".png" or not file.is_file():
             return False
         with file.open("rb") as stream:
-            return f"{_MARK_KEY}\0{_MARK_TEXT}".encode() in stream.read(_MARK_WITHIN_BYTES)
+            return f"{_MARK_KEY}\0{mark}".encode() in stream.read(_MARK_WITHIN_BYTES)
     except OSError:
         return False
 
 
-def write_mask(codes: NDArray[np.uint8], path: Path) -> None:
+def write_mask(codes: NDArray[np.uint8], path: Path, mark: str = MASK_MARK) -> None:
     """Write class codes as an 8-bit grey PNG."""
-    mark = PngImagePlugin.PngInfo()
-    mark.add_text(_MARK_KEY, _MARK_TEXT)
+    text = PngImagePlugin.PngInfo()
+    text.add_text(_MARK_KEY, mark)
     try:
-        Image.fromarray(codes).save(path, "PNG", pnginfo=mark, compress_level=1)
+        Image.fromarray(codes).save(path, "PNG", pnginfo=text, compress_level=1)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 

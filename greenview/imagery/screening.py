@@ -32,7 +32,7 @@ _DARK_SHARE = 0.9
 _MAX_NOISE = 3.0
 _MIN_SHARPNESS = 0.16
 _MIN_SHAKEN_SHARPNESS = 0.23
-_SHAKEN_RATIO = 0.7
+_SHAKEN_RATIO = 0.75
 _MIN_STRUCTURE = 3.5
 # Clouds are as soft as any blur, so nothing brighter counts as evidence of one.
 _SKY_LEVEL = 180
@@ -67,10 +67,8 @@ def screen_views(detail: Detail) -> list[Quality]:
         for sums in (levels, detail.fine, detail.coarse)
     )
     mean_fine, mean_coarse = fine.mean(axis=0), coarse.mean(axis=0)
-    by_direction = _sharpness(fine, coarse)
-    sharpness = by_direction.min(axis=0)
-    shaken = sharpness < _SHAKEN_RATIO * by_direction.max(axis=0)
-    soft = sharpness < np.where(shaken, _MIN_SHAKEN_SHARPNESS, _MIN_SHARPNESS)
+    sharpness = _sharpness(fine, coarse)
+    soft = _is_soft(sharpness, coarse)
     has_structure = _per_view(mean_coarse * (levels < _SKY_LEVEL)) >= _MIN_STRUCTURE
     verdicts = zip(
         _is_blank(levels, mean_fine),
@@ -83,7 +81,7 @@ def screen_views(detail: Detail) -> list[Quality]:
         for blank, dark, blurred in verdicts
     ]
     brightness = _per_view(levels).tolist()
-    return list(map(Quality, brightness, sharpness.tolist(), flaws, sign_views(thumbnails)))
+    return list(map(Quality, brightness, sharpness.min(axis=0).tolist(), flaws, sign_views(thumbnails)))
 
 
 def screen_capture(flaws: Sequence[State | None]) -> Rejection | None:
@@ -132,6 +130,19 @@ def _sharpness(fine: Floats, coarse: Floats) -> Floats:
     at_edges = (np.maximum(fine - noise, 0) * coarse).mean(axis=2) + 0.1
     sharpness: Floats = at_edges / ((coarse * coarse).mean(axis=2) + 0.1)
     return sharpness
+
+
+def _is_soft(sharpness: Floats, coarse: Floats) -> Flags:
+    """Some direction lacks fine detail, with a stricter limit if it looks shaken.
+
+    Shake wipes out coarse detail along its direction too. That tells it from a sharp view of one
+    long edge, such as a hedge's top, whose least sharp direction has the most coarse detail.
+    """
+    structure = coarse.reshape(*sharpness.shape, -1).mean(axis=2)
+    shaken = sharpness < _SHAKEN_RATIO * sharpness.max(axis=0)
+    shaken &= structure < _SHAKEN_RATIO * structure.max(axis=0)
+    limits = np.where(shaken, _MIN_SHAKEN_SHARPNESS, _MIN_SHARPNESS)
+    return np.asarray((sharpness < limits).any(axis=0))
 
 
 def _smeared_share(levels: Floats, fine: Floats, coarse: Floats) -> Floats:

@@ -12,7 +12,7 @@ from greenview.imagery.pictures import Camera, Projection, SphereCrop
 
 MIN_UNTAGGED_PANORAMA_WIDTH = 1024
 
-_FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
+FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 _EARLIEST_YEAR = 1900
 _DATE_FIELDS = (Field.DATE_ORIGINAL, Field.DATE_DIGITISED, Field.GPS_DATE, Field.DATE_CHANGED)
 _DATE = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)")
@@ -156,5 +156,5 @@ def _horizontal_fov(exif: Mapping[int, Value], width: int, height: int) -> float
     if focal_mm is None or focal_mm <= 0:
         return None
     # The 35 mm equivalent is defined by the diagonal, so it holds for any aspect ratio.
-    width_mm = _FULL_FRAME_DIAGONAL_MM * width / math.hypot(width, height)
+    width_mm = FULL_FRAME_DIAGONAL_MM * width / math.hypot(width, height)
     return math.degrees(2 * math.atan(width_mm / (2 * focal_mm)))

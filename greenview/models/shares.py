@@ -44,7 +44,7 @@ def measure_shares(
     """Measure one view. `weights` may have any resolution, and is 0 where nothing was seen."""
     greenery = (winners == classes.index("greenery")).astype(np.float32)
     if weights is None:
-        areas = [np.count_nonzero(winners == index) for index in range(len(classes))]
+        areas = np.bincount(winners.ravel(), None, len(classes)).tolist()
         green_cells = _shrunk(greenery, _CELLS) > _OVER_HALF
         gvi_cells = np.count_nonzero(green_cells) / green_cells.size
     else:

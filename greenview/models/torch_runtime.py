@@ -45,6 +45,9 @@ class TorchRuntime(Runtime[Tensor]):
         self._network = load_network(folder).to(  # type: ignore[call-overload]
             self._device, precision, memory_format=torch.channels_last
         )
+        if self._on_card:
+            # The threads' streams do not wait for the one that loaded the weights.
+            torch.cuda.synchronize(self._device)
         self._cpu_pool = ThreadPoolExecutor(usable_cores(), "decode")
         self._thread = threading.local()
 

@@ -63,6 +63,12 @@ def test_plain_walls_and_skies_are_real_and_not_copies_of_each_other(grain, shad
     assert not are_near_duplicates([quality.signature for quality in qualities], ONE_PAIR)
 
 
+def test_one_long_soft_edge_is_not_camera_shake():
+    hedge = wall(0, 3)
+    hedge.paste(darken(0.25, 3)(hedge, np.random.default_rng(0)).crop((0, 0, 320, 150)), (0, 168))
+    assert screen(defocus(0.004)(hedge, None))[0].flaw is None
+
+
 def test_a_view_is_judged_alike_in_any_batch():
     assert screen(*STREETS) == [screen(street)[0] for street in STREETS]
 
