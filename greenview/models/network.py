@@ -22,6 +22,17 @@ NetworkT = TypeVar("NetworkT", bound=nn.Module)
 ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
+def create_encoder(name: str, pretrained: bool, **options: Any) -> Any:
+    """Build a timm model, downloading its weights only if `pretrained`."""
+    try:
+        return timm.create_model(name, pretrained=pretrained, **options)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot get the pretrained weights of {name} from Hugging Face: {error} "
+            "Check the connection, or train with --no-pretrained."
+        ) from error
+
+
 def conv_norm(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
     """A convolution and its batch normalisation, without an activation."""
     return nn.Sequential(
@@ -39,7 +50,7 @@ class GreeneryNetwork(nn.Module):
 
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        encoder: Any = timm.create_model(ENCODER, pretrained=pretrained)
+        encoder = create_encoder(ENCODER, pretrained)
         self.stem = _stem_for_raw_pixels(encoder)
         self.to_stride4, self.to_stride8, self.to_stride16, self.to_stride32 = encoder.blocks[:4]
         self.from_stride32 = conv_norm(128, 64)

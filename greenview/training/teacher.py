@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import timm
 import torch
@@ -11,7 +10,7 @@ from torch.nn import functional
 
 from greenview.errors import InputError
 from greenview.models.contract import CLASS_CODES
-from greenview.models.network import conv_norm
+from greenview.models.network import conv_norm, create_encoder
 from greenview.training.augment import augment
 from greenview.training.fitting import fit, mixed_precision, segmentation_loss
 from greenview.training.photo_bank import Photo, PhotoBank
@@ -38,10 +37,8 @@ class Teacher(nn.Module):
         super().__init__()
         if not (timm.is_model(name) and name.startswith("vit_")):
             raise InputError(f'The teacher "{name}" is not one of timm\'s vit_* models.')
-        encoder: Any = timm.create_model(
-            name, pretrained=pretrained, dynamic_img_size=True, num_classes=0
-        )
-        self.encoder: Any = encoder
+        encoder = create_encoder(name, pretrained, dynamic_img_size=True, num_classes=0)
+        self.encoder = encoder
         settings = encoder.pretrained_cfg
         self.mean = nn.Buffer(255 * torch.tensor(settings["mean"]).view(1, 3, 1, 1))
         self.deviation = nn.Buffer(255 * torch.tensor(settings["std"]).view(1, 3, 1, 1))

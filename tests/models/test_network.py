@@ -2,12 +2,13 @@ from pathlib import Path
 
 import onnxruntime
 import pytest
+import timm
 import torch
 from safetensors.torch import save_file
 
 from greenview.errors import ModelError
 from greenview.models.folder import open_model, seal_model
-from greenview.models.network import load_network
+from greenview.models.network import GreeneryNetwork, load_network
 
 
 def test_both_runtimes_take_any_multiple_of_32_and_ignore_the_fourth_byte() -> None:
@@ -25,3 +26,12 @@ def test_weights_of_another_network_are_refused(tmp_path: Path) -> None:
     (tmp_path / "network.onnx").touch()
     with pytest.raises(ModelError, match="does not hold"):
         load_network(seal_model(tmp_path, "segmenter", 320))
+
+
+def test_a_failed_download_says_how_to_go_on(monkeypatch: pytest.MonkeyPatch) -> None:
+    def offline(*_: object, **__: object) -> None:
+        raise FileNotFoundError("Not in the cache.")
+
+    monkeypatch.setattr(timm, "create_model", offline)
+    with pytest.raises(ModelError, match="--no-pretrained"):
+        GreeneryNetwork(pretrained=True)
