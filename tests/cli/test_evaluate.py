@@ -20,12 +20,14 @@ def wall(tmp_path: Path) -> Path:
 
 
 def test_the_table_has_a_column_for_each_source(wall: Path) -> None:
-    lines = CliRunner().invoke(app, [str(wall)]).stdout.splitlines()
+    lines = CliRunner().invoke(app, ["greenery", str(wall)]).stdout.splitlines()
     assert lines[0].split() == ["wall", "all"]
     assert lines[1].split() == ["Images", "1", "1"]
 
 
 def test_json_needs_no_pytorch(wall: Path) -> None:
     code = "import sys; sys.modules['torch'] = None; from greenview.cli.evaluate import app; app()"
-    output = subprocess.check_output([sys.executable, "-c", code, wall, "--format", "json"])
+    output = subprocess.check_output(
+        [sys.executable, "-c", code, "greenery", wall, "--format", "json"]
+    )
     assert json.loads(output)["wall"]["gvi_bias"] == pytest.approx(-100, abs=1)
