@@ -12,11 +12,13 @@ from greenview.errors import GreenviewError
 if TYPE_CHECKING:
     from greenview.api.compare import compare
     from greenview.api.control import cancel, delete, resume, retry, submit
+    from greenview.api.demo import demo
     from greenview.api.estimate import estimate
     from greenview.api.export import export
     from greenview.api.report import report
     from greenview.api.results import districts, results, run
     from greenview.api.status import jobs, status
+    from greenview.api.survey import survey
     from greenview.scoring import score
 
 _MODULE_OF = {
@@ -24,6 +26,7 @@ _MODULE_OF = {
     "compare": "api.compare",
     "delete": "api.control",
     "districts": "api.results",
+    "demo": "api.demo",
     "estimate": "api.estimate",
     "export": "api.export",
     "jobs": "api.status",
@@ -35,6 +38,7 @@ _MODULE_OF = {
     "score": "scoring",
     "status": "api.status",
     "submit": "api.control",
+    "survey": "api.survey",
 }
 
 __all__ = [
@@ -42,6 +46,7 @@ __all__ = [
     "cancel",
     "compare",
     "delete",
+    "demo",
     "districts",
     "estimate",
     "export",
@@ -54,6 +59,7 @@ __all__ = [
     "score",
     "status",
     "submit",
+    "survey",
 ]
 
 

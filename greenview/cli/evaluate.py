@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from greenview.cli import preference
+
 app = typer.Typer(help="Measure a model against labelled data.", no_args_is_help=True)
 
 
@@ -39,3 +41,6 @@ def greenery(
     for row in rows:
         table.add_row(*row)
     Console().print(table)
+
+
+app.command("preference")(preference.evaluate)

@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from greenview.cli import cluster, evaluate, jobs, render, report, results, score, train
+from greenview.cli import (
+    cluster,
+    demo,
+    evaluate,
+    jobs,
+    preference,
+    render,
+    report,
+    results,
+    score,
+    survey,
+    train,
+)
 from greenview.errors import GreenviewError
 
 app = typer.Typer(
@@ -19,6 +31,7 @@ app = typer.Typer(
 
 _PANELS = {
     "Jobs": (
+        demo.demo,
         jobs.run,
         jobs.submit,
         jobs.estimate,
@@ -31,6 +44,7 @@ _PANELS = {
     ),
     "Results": (results.districts, results.export, report.report, results.compare),
     "Single files": (score.score,),
+    "Preference": (survey.survey, preference.explain),
     "Cluster": (
         cluster.coordinator,
         cluster.worker,

@@ -4,19 +4,19 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from greenview.errors import InputError, ModelError
+from greenview.cli import preference
+from greenview.cli.extras import require_training_extra
+from greenview.errors import InputError
 from greenview.training.recipe import Recipe
 
 app = typer.Typer(help="Train a model on your own data.", no_args_is_help=True)
 
 _DEFAULTS = Recipe()
-_NEEDED = ("torch", "timm", "safetensors", "onnx", "onnxscript")
 
 
 @app.command()
@@ -53,7 +53,7 @@ def greenery(
     seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = _DEFAULTS.seed,
 ) -> None:
     """Train the network that finds greenery, sky, buildings and ground."""
-    _require_training_extra()
+    require_training_extra()
     from greenview.training.greenery import train_greenery
 
     recipe = Recipe(
@@ -74,9 +74,7 @@ def greenery(
     typer.echo(f"Wrote the model and its card to {model.path}", err=True)
 
 
-def _require_training_extra() -> None:
-    if missing := [name for name in _NEEDED if find_spec(name) is None]:
-        raise ModelError(f"Training needs {', '.join(missing)}: pip install 'greenview[train]'")
+app.command("preference")(preference.train)
 
 
 def _parse_weight(text: str) -> tuple[str, float]:

@@ -28,7 +28,7 @@ def name_masks(photos: Sequence[Path], folder: Path, mark: str = MASK_MARK) -> d
         folder.mkdir(parents=True, exist_ok=True)
         present = list(folder.iterdir())
     except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
+        raise InputError(f"Cannot keep masks or maps in {folder}: {error.strerror}.") from error
     inputs = {os.path.realpath(photo) for photo in photos} if present else set()
     taken = {
         _folded(file.name)

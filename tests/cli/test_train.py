@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from greenview.cli import train
+from greenview.cli import extras, train
 from greenview.errors import InputError, ModelError
 from greenview.models.folder import open_model
 from greenview.training import greenery
@@ -11,7 +11,7 @@ from greenview.training.recipe import Recipe
 
 
 def invoke(options: str) -> BaseException | None:
-    return CliRunner().invoke(train.app, f"data --out model {options}").exception
+    return CliRunner().invoke(train.app, f"greenery data --out model {options}").exception
 
 
 def test_every_option_reaches_the_training(monkeypatch: pytest.MonkeyPatch) -> None:
@@ -45,7 +45,7 @@ def test_a_malformed_weight_is_refused(weight: str) -> None:
 
 
 def test_the_base_install_says_which_extra_trains(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(train, "find_spec", lambda _: None)
+    monkeypatch.setattr(extras, "find_spec", lambda _: None)
     error = invoke("")
     assert isinstance(error, ModelError)
     assert "greenview[train]" in str(error)

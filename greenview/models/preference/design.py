@@ -59,8 +59,8 @@ def read_design(folder: ModelFolder) -> Design:
     file = folder.path / DESIGN_FILE
     try:
         stored = json.loads(file.read_bytes())
-        method = Method(**stored["method"] | {"backbones": tuple(stored["method"]["backbones"])})
-        return Design(method, Scale(**stored["scale"]), Head(**stored["head"]), stored["helpers"])
+        method, scale = Method(**stored["method"]), Scale(**stored["scale"])
+        return Design(method, scale, Head(**stored["head"]), stored["helpers"])
     except (KeyError, TypeError, ValueError) as error:
         raise ModelError(
             f"{file} was not written by this release of greenview. Train the model again."

@@ -8,15 +8,20 @@ import cv2
 import numpy as np
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Pixels, decode
-from greenview.imagery.pictures import Picture
+from greenview.imagery.decoding import Pixels, Size, decode
+from greenview.imagery.pictures import Camera, Picture
 from greenview.imagery.sphere import covered_part
 from greenview.imagery.views import View, cut_view, plan_views, working_size
+from greenview.models.contract import Scorer, ViewScore
+from greenview.models.depth import DEPTH_MEASURES, open_depth, open_depth_model
+from greenview.models.depth.maps import decode_depth, grey_levels
 from greenview.models.folder import open_model
 from greenview.models.preference.design import Floats
 from greenview.models.preference.method import Method
 from greenview.models.scorer import open_scorer
 from greenview.states import Rejection
+
+_DEPTH_BANDS = 3
 
 
 class Inputs:
@@ -25,10 +30,15 @@ class Inputs:
     def __init__(self, method: Method, device: str) -> None:
         self._method = method
         self.helpers: dict[str, str] = {}
-        if method.gvi:
+        if method.gvi or method.depth:
             greenery = open_model("default")
             self.helpers["greenery"] = greenery.hash
+        if method.gvi:
             self._scorer = open_scorer(greenery, device)
+        if method.depth:
+            depth = open_depth_model()
+            self.helpers["depth"] = depth.hash
+            self._depth = open_depth(depth, greenery, device)
 
     def views(self, picture: Picture) -> Pixels:
         """Give the network's input [N, H, W, 4]. The fourth byte is depth, if the network takes it.
@@ -36,38 +46,77 @@ class Inputs:
         A flat photo is one view, stretched to fit. A panorama is four level views for frozen
         features, which know only ordinary photos, and the whole sphere for the paper's networks.
         """
-        method, camera = self._method, picture.camera
-        needed = partial(working_size, camera=camera, short_side=method.side)
-        pixels, size = decode(picture.data, needed)
-        if camera.projection == "flat" or not method.frozen:
-            return self._whole(picture, pixels, size)[None]
-        if views := plan_views(size, camera, "compass", method.side):
-            return np.stack([cut_view(pixels, view) for view in views])
-        raise UnreadableImageError("the panorama holds too little of the street's horizon")
+        method = self._method
+        pixels, size = _decode(picture, method.side)
+        if method.depth and not method.frozen:
+            depth_m = self._depth.depth_m(picture, size=(pixels.shape[1], pixels.shape[0]))
+            pixels = np.dstack((pixels[..., :3], grey_levels(depth_m)))
+        return self._cut(pixels, size, picture.camera, method.size)
+
+    def views_to_show(self, picture: Picture, height: int) -> Pixels:
+        """Give the same views for people to look at: in proportion, and of this height."""
+        pixels, size = _decode(picture, height)
+        aspect = 2 if picture.camera.projection == "panorama" else size[0] / size[1]
+        return self._cut(pixels, size, picture.camera, (round(aspect * height), height))
 
     def measures(self, pictures: Sequence[Picture]) -> Floats:
-        """Give the numbers that join a capture's frozen features."""
-        return np.array(self._shares(pictures) if self._method.gvi else [], np.float64)
+        """Give the numbers that join a capture's frozen features. NaN is unknown."""
+        method = self._method
+        shares = self._shares(pictures) if method.gvi else []
+        openness = self._openness(pictures) if method.depth and method.frozen else []
+        return np.array([*shares, *openness], np.float64)
 
     def _shares(self, pictures: Sequence[Picture]) -> list[float]:
-        views = []
-        for outcome in self._scorer.score(pictures, "compass"):
-            if isinstance(outcome, Rejection):
-                raise UnreadableImageError(outcome.reason)
-            views += outcome
+        views = score_views(self._scorer, pictures)
         skies = [np.nan if view.sky is None else view.sky for view in views]
         return [fmean(view.gvi for view in views), fmean(skies)]
 
-    def _whole(self, picture: Picture, pixels: Pixels, size: tuple[int, int]) -> Pixels:
-        width, height = self._method.size
-        if picture.camera.projection == "flat":
-            return _resized(pixels, width, height)
-        part = covered_part(picture.camera, size)
-        held = _resized(pixels, round(width * part.width), round(height * part.height))
-        # The picture's centre column stays in the middle, as in every other view of a panorama.
-        columns = ((np.arange(width, dtype=np.float32) + 0.5) / width - 0.5) / part.width + 0.5
-        rows = ((np.arange(height, dtype=np.float32) + 0.5) / height - part.top) / part.height
-        return cut_view(held, View((width, height), None, (columns, rows[:, None])))
+    def _openness(self, pictures: Sequence[Picture]) -> list[float]:
+        """The isovist measures, then the typical depth of each third of the map, from the top.
+
+        A flat photo has no isovist, so the thirds are all that it has.
+        """
+        found = self._depth.measure(pictures)
+        if isinstance(found, Rejection):
+            raise UnreadableImageError(found.reason)
+        steps = cv2.imdecode(np.frombuffer(found.png, np.uint8), cv2.IMREAD_UNCHANGED)
+        bands = np.array_split(decode_depth(np.asarray(steps, np.uint16)), _DEPTH_BANDS)
+        known = [np.log1p(band[~np.isnan(band)]) for band in bands]
+        isovist = np.log1p(np.array([found.measures[name] for name in DEPTH_MEASURES], float))
+        return [*isovist, *(float(band.mean()) if band.size else np.nan for band in known)]
+
+    def _cut(self, pixels: Pixels, size: Size, camera: Camera, wanted: Size) -> Pixels:
+        if camera.projection == "flat":
+            return _resized(pixels, *wanted)[None]
+        if not self._method.frozen:
+            return _whole_sphere(pixels, size, camera, wanted)[None]
+        if views := plan_views(size, camera, "compass", wanted[1]):
+            return np.stack([cut_view(pixels, view) for view in views])
+        raise UnreadableImageError("the panorama holds too little of the street's horizon")
+
+
+def score_views(scorer: Scorer, pictures: Sequence[Picture]) -> list[ViewScore]:
+    """Give all the views of a capture, or raise UnreadableImageError."""
+    views: list[ViewScore] = []
+    for outcome in scorer.score(pictures, "compass"):
+        if isinstance(outcome, Rejection):
+            raise UnreadableImageError(outcome.reason)
+        views += outcome
+    return views
+
+
+def _decode(picture: Picture, side: int) -> tuple[Pixels, Size]:
+    return decode(picture.data, partial(working_size, camera=picture.camera, short_side=side))
+
+
+def _whole_sphere(pixels: Pixels, size: Size, camera: Camera, wanted: Size) -> Pixels:
+    width, height = wanted
+    part = covered_part(camera, size)
+    held = _resized(pixels, round(width * part.width), round(height * part.height))
+    # The picture's centre column stays in the middle, as in every other view of a panorama.
+    columns = ((np.arange(width) + 0.5) / width - 0.5) / part.width + 0.5
+    rows = ((np.arange(height)[:, None] + 0.5) / height - part.top) / part.height
+    return cut_view(held, View(wanted, None, (columns.astype(np.float32), rows.astype(np.float32))))
 
 
 def _resized(pixels: Pixels, width: int, height: int) -> Pixels:

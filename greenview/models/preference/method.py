@@ -11,11 +11,7 @@ PAPER_METHODS = ("resnet", "resnet+depth", "ugscnn", "ugscnn+depth")
 METHODS = ("features", "features+gvi", "features+depth", "features+gvi+depth", *PAPER_METHODS)
 PAPER_MESH_LEVEL = 7
 
-_BACKBONES = {
-    "features": ("vit_small_patch14_dinov2.lvd142m",),
-    "resnet": ("resnet50.a1_in1k",),
-    "ugscnn": (),
-}
+_BACKBONES = {"features": "vit_small_patch14_dinov2.lvd142m", "resnet": "resnet50.a1_in1k"}
 _SIDES = {"features": 224, "resnet": 256}
 
 
@@ -23,14 +19,14 @@ _SIDES = {"features": 224, "resnet": 256}
 class Method:
     """A network and what it is shown.
 
-    `backbones` are timm's names, and `side` is the height of the input in pixels. Frozen features
-    take GVI and depth as measures beside them; the paper's networks take depth as a channel.
+    `backbone` is timm's name, empty for UGSCNN, and `side` is the input's height in pixels. Frozen
+    features take GVI and depth as measures beside them; the paper's networks take a depth channel.
     """
 
     family: Family
     gvi: bool
     depth: bool
-    backbones: tuple[str, ...]
+    backbone: str
     side: int
     mesh_level: int | None
 
@@ -50,7 +46,7 @@ class Method:
 
 def choose_method(
     name: str,
-    backbones: tuple[str, ...] = (),
+    backbone: str | None = None,
     side: int | None = None,
     mesh_level: int | None = None,
 ) -> Method:
@@ -62,8 +58,6 @@ def choose_method(
     if family == "ugscnn":
         level = mesh_level or PAPER_MESH_LEVEL
         # About a pixel for each vertex, as in the paper's 512×256 for level 7.
-        return Method("ugscnn", *inputs, (), 2 << level, level)
-    if family == "resnet" and len(backbones) > 1:
-        raise InputError(f"{name} takes one --backbone, not {len(backbones)}.")
-    chosen = backbones or _BACKBONES[family]
+        return Method("ugscnn", *inputs, "", 2 << level, level)
+    chosen = (backbone or _BACKBONES[family]).removeprefix("timm/")
     return Method(cast(Family, family), *inputs, chosen, side or _SIDES[family], None)

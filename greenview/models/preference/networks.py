@@ -8,13 +8,13 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from greenview.errors import InputError, ModelError
+from greenview.errors import InputError, ModelError, UnavailableError
 from greenview.imagery.decoding import Pixels
 from greenview.models.folder import ModelFolder
 from greenview.models.network import with_weights
 from greenview.models.preference import ugscnn
 from greenview.models.preference.design import Floats, read_design
-from greenview.models.preference.method import PAPER_MESH_LEVEL, Method
+from greenview.models.preference.method import Method
 
 
 class PreferenceNetwork(nn.Module, ABC):
@@ -23,70 +23,64 @@ class PreferenceNetwork(nn.Module, ABC):
         return next(self.parameters()).device
 
     def run(self, views: Pixels) -> Floats:
-        with torch.inference_mode():
-            outputs = self(torch.tensor(views, device=self.device))
+        try:
+            with torch.inference_mode():
+                outputs = self(torch.tensor(views, device=self.device))
+        except torch.OutOfMemoryError:
+            raise UnavailableError(
+                f"{self.device} has no memory left for one rating. Stop other programs that use it."
+            ) from None
         return np.asarray(outputs.cpu().numpy(), np.float64)
 
     @abstractmethod
-    def last_maps(self) -> list[nn.Module]:
-        """The last layers whose outputs still have places, for Grad-CAM."""
+    def last_map(self) -> nn.Module:
+        """The last layer whose output still has places, for Grad-CAM."""
 
-    @abstractmethod
-    def as_planes(self, index: int, output: Tensor) -> Tensor:
-        """Lay out the output of one of `last_maps`, for one view, as [channels, H, W]."""
+    def as_planes(self, output: Tensor) -> Tensor:
+        """Lay out the output of `last_map`, for one view, as [channels, H, W]."""
+        return output[0]
 
 
 class FrozenFeatures(PreferenceNetwork):
-    """The features of one or more pretrained networks, side by side."""
+    """A transformer gives its class token and its mean patch; a CNN, its mean feature map."""
 
     def __init__(self, method: Method, pretrained: bool) -> None:
         super().__init__()
-        self.encoders = nn.ModuleList(
-            _Encoder(name, method.side, pretrained) for name in method.backbones
+        self._has_tokens = method.backbone.startswith("vit_")
+        options = {"img_size": method.side} if self._has_tokens else {}
+        backbone: Any = _create(method.backbone, pretrained, num_classes=0, **options)
+        self.backbone: Any = backbone
+        self.mean, self.deviation = (
+            nn.Buffer(255 * torch.tensor(backbone.pretrained_cfg[key]), persistent=False)
+            for key in ("mean", "std")
         )
+        self.mapped = nn.Identity()
+        features = self._features(torch.zeros(1, method.side, method.side, 4))
+        if not self._has_tokens and features.shape[1] != self.backbone.num_features:
+            raise InputError(f'The backbone "{method.backbone}" is neither a vit_* nor a CNN.')
 
     def forward(self, pixels: Tensor) -> Tensor:
-        colours = pixels[..., :3].permute(0, 3, 1, 2) / 255
-        return torch.cat([encoder(colours) for encoder in self.encoders], dim=1)
-
-    def last_maps(self) -> list[nn.Module]:
-        encoders: Any = self.encoders
-        return [encoder.last_map() for encoder in encoders]
-
-    def as_planes(self, index: int, output: Tensor) -> Tensor:
-        encoder: Any = self.encoders[index]
-        if not encoder.has_tokens:
-            return output[0]
-        patches = output[0, encoder.backbone.num_prefix_tokens :]
-        return patches.T.reshape(-1, *encoder.backbone.patch_embed.grid_size)
-
-
-class _Encoder(nn.Module):
-    """A transformer gives its class token and its mean patch; a CNN, its mean feature map."""
-
-    def __init__(self, name: str, side: int, pretrained: bool) -> None:
-        super().__init__()
-        self.has_tokens = name.startswith("vit_")
-        options = {"img_size": side} if self.has_tokens else {}
-        self.backbone: Any = _create(name, pretrained, num_classes=0, **options)
-        settings = self.backbone.pretrained_cfg
-        self.mean = nn.Buffer(torch.tensor(settings["mean"]).view(3, 1, 1), persistent=False)
-        self.deviation = nn.Buffer(torch.tensor(settings["std"]).view(3, 1, 1), persistent=False)
-        self.mapped = nn.Identity()
-
-    def forward(self, colours: Tensor) -> Tensor:
-        features: Tensor = self.mapped(
-            self.backbone.forward_features((colours - self.mean) / self.deviation)
-        )
-        if not self.has_tokens:
+        features = self._features(pixels)
+        if not self._has_tokens:
             return features.mean((2, 3))
         patches = features[:, self.backbone.num_prefix_tokens :]
         return torch.cat((features[:, 0], patches.mean(1)), dim=1)
 
     def last_map(self) -> nn.Module:
         # After the last block, no gradient from the class token would reach the patches.
-        layer: nn.Module = self.backbone.blocks[-2] if self.has_tokens else self.mapped
+        layer: nn.Module = self.backbone.blocks[-2] if self._has_tokens else self.mapped
         return layer
+
+    def as_planes(self, output: Tensor) -> Tensor:
+        if not self._has_tokens:
+            return output[0]
+        patches = output[0, self.backbone.num_prefix_tokens :]
+        return patches.T.reshape(-1, *self.backbone.patch_embed.grid_size)
+
+    def _features(self, pixels: Tensor) -> Tensor:
+        planes = ((pixels[..., :3] - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        features: Tensor = self.mapped(self.backbone.forward_features(planes))
+        return features
 
 
 class Classifier(PreferenceNetwork):
@@ -94,28 +88,26 @@ class Classifier(PreferenceNetwork):
 
     def __init__(self, method: Method, pretrained: bool) -> None:
         super().__init__()
-        self.channels = 4 if method.depth else 3
-        self._side = method.side
-        self.body: Any
-        if method.family == "ugscnn":
-            level = method.mesh_level or PAPER_MESH_LEVEL
-            self.body = ugscnn.Ugscnn(self.channels, level, method.side)
-        else:
-            self.body = _resnet(method.backbones[0], self.channels, pretrained)
+        self._channels = 4 if method.depth else 3
+        self.body: Any = (
+            ugscnn.Ugscnn(self._channels, method.mesh_level, method.side)
+            if method.mesh_level
+            else _resnet(method.backbone, self._channels, pretrained)
+        )
 
     def logits(self, pixels: Tensor) -> Tensor:
-        logits: Tensor = self.body(pixels[..., : self.channels].permute(0, 3, 1, 2) / 127.5 - 1)
+        logits: Tensor = self.body(pixels[..., : self._channels].permute(0, 3, 1, 2) / 127.5 - 1)
         return logits
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.logits(pixels).softmax(1)
 
-    def last_maps(self) -> list[nn.Module]:
-        return [self.body.stages if isinstance(self.body, ugscnn.Ugscnn) else self.body.layer4]
+    def last_map(self) -> nn.Module:
+        return self.body.stages if isinstance(self.body, ugscnn.Ugscnn) else self.body.layer4
 
-    def as_planes(self, index: int, output: Tensor) -> Tensor:
+    def as_planes(self, output: Tensor) -> Tensor:
         if isinstance(self.body, ugscnn.Ugscnn):
-            return ugscnn.as_picture(output[:, 0], min(self._side, 32)).permute(2, 0, 1)
+            return ugscnn.as_picture(output[:, 0]).permute(2, 0, 1)
         return output[0]
 
 
@@ -133,15 +125,13 @@ def _create(name: str, pretrained: bool, **options: Any) -> nn.Module:
     if not timm.is_model(name):
         raise InputError(f'The backbone "{name}" is not one of timm\'s models.')
     try:
-        return timm.create_model(name, pretrained=pretrained, **options)
+        return timm.create_model(name, pretrained=pretrained, **options).eval()
     except (OSError, RuntimeError) as error:
         raise ModelError(f'Cannot get the backbone "{name}" from Hugging Face: {error}') from error
 
 
-def build_network(method: Method, pretrained: bool) -> PreferenceNetwork:
-    return (FrozenFeatures if method.frozen else Classifier)(method, pretrained).eval()
-
-
 def load_network(folder: ModelFolder) -> PreferenceNetwork:
     """Give a model's float32 network, on the CPU and in evaluation mode."""
-    return with_weights(build_network(read_design(folder).method, pretrained=False), folder)
+    method = read_design(folder).method
+    build = FrozenFeatures if method.frozen else Classifier
+    return with_weights(build(method, pretrained=False), folder)

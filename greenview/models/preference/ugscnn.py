@@ -82,11 +82,11 @@ class Ugscnn(nn.Module):
         return logits
 
 
-def as_picture(signal: Tensor, height: int) -> Tensor:
+def as_picture(signal: Tensor, height: int = 32) -> Tensor:
     """Draw one value for each vertex of level 1 as an equirectangular picture [H, 2H]."""
     longitudes = ((torch.arange(2 * height) + 0.5) / height - 1) * torch.pi
     from_zenith = (torch.arange(height)[:, None] + 0.5) / height * torch.pi
     parts = from_zenith.sin() * longitudes.cos(), from_zenith.sin() * longitudes.sin()
-    rays = torch.stack(torch.broadcast_tensors(*parts, from_zenith.cos()), dim=-1)
+    rays = torch.stack((*parts, from_zenith.cos().expand(-1, 2 * height)), dim=-1)
     _, nearest = KDTree(mesh.icosphere(1).vertices).query(rays.numpy())
     return signal[torch.from_numpy(nearest)]

@@ -1,0 +1,1 @@
+"""Static pages on which people rate streets."""

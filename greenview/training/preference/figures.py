@@ -1,0 +1,108 @@
+"""The statistics of a set of ratings, and of predictions of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, median, stdev
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from greenview.models.preference.design import Floats
+from greenview.training.preference.ratings import Ratings
+
+Flags = NDArray[np.bool_]
+
+_BINS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """`deviation` is the sample standard deviation."""
+
+    minimum: float
+    median: float
+    mean: float
+    maximum: float
+    deviation: float
+
+
+@dataclass(frozen=True, slots=True)
+class RatingFigures:
+    """The paper's description of its ratings. `between_raters` is the mean deviation per image."""
+
+    images: int
+    ratings: int
+    raters: int
+    good: int
+    bad: int
+    scale: tuple[float, float]
+    good_from: float
+    mean_scores: Spread
+    between_raters: float | None
+    histogram_edges: list[float]
+    histogram: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """How predictions agree with ratings. A correlation with a constant is None."""
+
+    images: int
+    macro_f1: float
+    f1_good: float
+    f1_bad: float
+    accuracy: float
+    correlation: float | None
+    always_good_macro_f1: float
+    always_good_f1_good: float
+
+
+def spread_of(values: Sequence[float]) -> Spread:
+    return Spread(min(values), median(values), fmean(values), max(values), stdev(values))
+
+
+def describe_ratings(ratings: Ratings) -> RatingFigures:
+    rows = [row for item in ratings.items for row in item.rows]
+    deviations = [stdev(item.scores) for item in ratings.items if len(item.rows) > 1]
+    bounds = ratings.scale.low, ratings.scale.high
+    counts, edges = np.histogram(ratings.means, _BINS, bounds)
+    return RatingFigures(
+        images=len(ratings.items),
+        ratings=len(rows),
+        raters=len({row.rater for row in rows if row.rater}),
+        good=int(ratings.good.sum()),
+        bad=int((~ratings.good).sum()),
+        scale=bounds,
+        good_from=ratings.scale.good_from,
+        mean_scores=spread_of(ratings.means.tolist()),
+        between_raters=fmean(deviations) if deviations else None,
+        histogram_edges=edges.tolist(),
+        histogram=counts.tolist(),
+    )
+
+
+def compare(means: Floats, good: Flags, predicted: Floats, called_good: Flags) -> Agreement:
+    varies = np.ptp(means) > 0 and np.ptp(predicted) > 0
+    f1_good, f1_bad = _f1(good, called_good), _f1(~good, ~called_good)
+    always_good = _f1(good, np.ones_like(good))
+    return Agreement(
+        images=len(good),
+        macro_f1=_macro(f1_good, f1_bad),
+        f1_good=f1_good or 0.0,
+        f1_bad=f1_bad or 0.0,
+        accuracy=float(np.mean(good == called_good)),
+        correlation=float(np.corrcoef(means, predicted)[0, 1]) if varies else None,
+        always_good_macro_f1=_macro(always_good, _f1(~good, np.zeros_like(good))),
+        always_good_f1_good=always_good or 0.0,
+    )
+
+
+def _f1(truth: NDArray[Any], called: NDArray[Any]) -> float | None:
+    """None for a class that neither occurs nor is predicted."""
+    mentions = int(truth.sum() + called.sum())
+    return 2 * int((truth & called).sum()) / mentions if mentions else None
+
+
+def _macro(*f1s: float | None) -> float:
+    return fmean(f1 for f1 in f1s if f1 is not None)

@@ -1,0 +1,187 @@
+"""Reading people's ratings: a score for each image, or one for each image and rater."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from greenview.errors import InputError
+from greenview.imagery.pictures import Projection
+from greenview.models.preference.design import Floats, Scale
+from greenview.tables import Column, file_path, number, read_table
+
+FOUR_POINT = Scale(1, 4, 2.5)
+
+_COLUMNS = (
+    Column("image", file_path, ("path", "file", "file name", "photo")),
+    Column("preference", number(), ("score", "rating")),
+    Column("rater", aliases=("participant",), required=False),
+    Column("group", required=False),
+)
+_ROWS_NAMED = 8
+# Nearly all on a usual scale is more likely a slip of the keyboard than a scale of its own.
+_USUAL_RANGES = ((1, 4), (0, 1))
+_MAX_STRAY_SHARE = 0.05
+_MIN_ROWS_FOR_A_STRAY = 10
+
+
+class Row(NamedTuple):
+    table: Path
+    line: int
+    image: str
+    score: float
+    rater: str | None
+    group: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Rated:
+    """An image, or a folder with the views of one capture, and the rows that rate it."""
+
+    path: Path
+    rows: tuple[Row, ...]
+
+    @property
+    def scores(self) -> list[float]:
+        return [row.score for row in self.rows]
+
+
+@dataclass(frozen=True, slots=True)
+class Ratings:
+    items: Sequence[Rated]
+    scale: Scale
+    projection: Projection | None
+
+    @property
+    def means(self) -> Floats:
+        return _means(self.items)
+
+    @property
+    def good(self) -> NDArray[np.bool_]:
+        return self.means >= self.scale.good_from
+
+
+def read_ratings(
+    tables: Sequence[Path],
+    *,
+    images: Path | None = None,
+    scale: tuple[float, float] | Scale | None = None,
+    projection: Projection | None = None,
+) -> Ratings:
+    """Read and join tables, whose paths start from `images` or else from each table's folder.
+
+    `scale` is the lowest and highest score, or a whole `Scale` to use as it is.
+    """
+    rows = [row for table in tables for row in _read_rows(table)]
+    bounds = (scale.low, scale.high) if isinstance(scale, Scale) else scale
+    low, high = _check_scale(rows, bounds)
+    rows_of = defaultdict(list)
+    for row in rows:
+        rows_of[((images or row.table.parent) / row.image).absolute()].append(row)
+    # Sorted, so that neither the order of the rows nor that of the tables changes a figure.
+    items = [Rated(path, _one_per_rater(its_rows)) for path, its_rows in sorted(rows_of.items())]
+    if missing := [item for item in items if not _exists(item.path)]:
+        raise rows_error(
+            f"Cannot find {len(missing)} of the {len(items)} images, such as {missing[0].path}. "
+            "Correct the paths, or give the folder that they start from as --images.",
+            [(item.rows[0], "") for item in missing],
+        )
+    if not isinstance(scale, Scale):
+        scale = _split(_means(items), low, high)
+    ratings = Ratings(items, scale, projection)
+    if len(set(ratings.good)) == 1:
+        raise rows_error(
+            f"Every image is {'good' if ratings.good[0] else 'bad'}, so there is only one class. "
+            "Add images that were rated otherwise.",
+            [(item.rows[0], f"{fmean(item.scores):g}") for item in items],
+        )
+    return ratings
+
+
+def rows_error(problem: str, rows: Iterable[tuple[Row, str]]) -> InputError:
+    """An error that lists the first few rows at fault, each with a note if there is one."""
+    lines = [
+        f"  {row.table}, line {row.line}: {row.image}" + (f" ({note})" if note else "")
+        for row, note in sorted(rows, key=lambda pair: pair[0][:2])
+    ]
+    more = [f"  and {len(lines) - _ROWS_NAMED:,} more"] if len(lines) > _ROWS_NAMED else []
+    return InputError("\n".join([problem, *lines[:_ROWS_NAMED], *more]))
+
+
+def _read_rows(table: Path) -> list[Row]:
+    rows = [Row(table, line, *values) for line, values in read_table(table, _COLUMNS)]
+    if not rows:
+        raise InputError(f"{table} has a header and no ratings.")
+    if blank := [row for row in rows if row.image is None or row.score is None]:
+        raise rows_error(
+            "A rating needs an image and a score. Fill these rows in, or remove them.",
+            [(row._replace(image=row.image or "no image"), "") for row in blank],
+        )
+    return rows
+
+
+def _check_scale(rows: Sequence[Row], given: tuple[float, float] | None) -> tuple[float, float]:
+    by_rater = any(row.rater for row in rows)
+    low, high = given or ((1, 4) if by_rater else _likely_range([row.score for row in rows]))
+    off_scale = [
+        (row, f"{row.score:g}")
+        for row in rows
+        if not low <= row.score <= high or (row.rater and not given and row.score % 1)
+    ]
+    if off_scale:
+        steps = " in whole numbers" if by_rater and not given else ""
+        raise rows_error(
+            f"These scores are off the scale, which runs from {low:g} to {high:g}{steps}. "
+            "Correct them, or give the scale that was used, such as --scale 1-5.",
+            off_scale,
+        )
+    return low, high
+
+
+def _likely_range(scores: Sequence[float]) -> tuple[float, float]:
+    allowed = max(_MAX_STRAY_SHARE * len(scores), len(scores) >= _MIN_ROWS_FOR_A_STRAY)
+    for low, high in _USUAL_RANGES:
+        if sum(not low <= score <= high for score in scores) <= allowed:
+            return low, high
+    return min(scores), max(scores)
+
+
+def _split(means: Floats, low: float, high: float) -> Scale:
+    if (low, high) == (FOUR_POINT.low, FOUR_POINT.high):
+        return FOUR_POINT
+    above = means[means > np.median(means)]
+    if not len(above) and len(set(means)) > 1:
+        raise InputError(
+            f"Over half of the images have the top score, {means.max():g}, so none is above the "
+            "median and there is only one class. Add images that were rated lower."
+        )
+    return Scale(low, high, float(above.min()) if len(above) else np.inf)
+
+
+def _one_per_rater(rows: Sequence[Row]) -> tuple[Row, ...]:
+    """A rater may send the same answers twice, and they count once."""
+    first: dict[object, Row] = {}
+    for row in rows:
+        earlier = first.setdefault(row.rater or row, row)
+        if earlier.score != row.score:
+            raise rows_error(
+                f'The rater "{row.rater}" gave one image two different scores. Keep one.',
+                [(each, f"{each.score:g}") for each in (earlier, row)],
+            )
+    return tuple(first.values())
+
+
+def _means(items: Sequence[Rated]) -> Floats:
+    return np.array([fmean(item.scores) for item in items])
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:
+        return False

@@ -1,0 +1,66 @@
+"""Train a preference model, from ratings to a model folder."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+
+import onnx
+import torch
+
+from greenview.models.folder import CARD_FILE, INPUT_MULTIPLE, ONNX_FILE, ModelFolder, seal_model
+from greenview.models.preference.design import Design
+from greenview.models.preference.method import Method
+from greenview.training.card import markdown_table
+from greenview.training.export import export_graph, write_weights
+from greenview.training.preference.cross_validation import validate
+from greenview.training.preference.evaluation import Evaluation
+from greenview.training.preference.figures import describe_ratings
+from greenview.training.preference.folds import cut_parts, split_off
+from greenview.training.preference.learners import make_learners
+from greenview.training.preference.pictures import find_clusters
+from greenview.training.preference.ratings import Ratings
+from greenview.training.preference.recipe import Recipe
+from greenview.training.preference.tables import sections
+from greenview.training.start import make_empty_folder
+
+_log = logging.getLogger(__name__)
+
+
+def train_preference(ratings: Ratings, out: Path, method: Method, recipe: Recipe) -> ModelFolder:
+    """Train on all the ratings, less one part that the paper's networks need for validation."""
+    make_empty_folder(out)
+    parts = cut_parts(ratings, find_clusters(ratings), recipe.folds, recipe.seed)
+    (learner,) = make_learners([method], ratings, parts, recipe)
+    # Once the features are there, cross-validating them for the card takes seconds.
+    results = [validate(learner, ratings, parts)] if method.frozen else []
+    fitted = learner.fit(split_off(parts, validation=0))
+
+    _log.info("exporting")
+    example = torch.zeros(1, *method.size[::-1], 4, dtype=torch.uint8)
+    onnx.save(export_graph(write_weights(fitted.network, out), example), out / ONNX_FILE)
+    Design(method, ratings.scale, fitted.head, learner.inputs.helpers).write(out)
+    card = _card(method, recipe, fitted.chosen, Evaluation(describe_ratings(ratings), results))
+    (out / CARD_FILE).write_text(card, encoding="utf-8")
+    return seal_model(out, "preference", -(-method.side // INPUT_MULTIPLE) * INPUT_MULTIPLE)
+
+
+def _card(method: Method, recipe: Recipe, chosen: dict[str, float], evaluation: Evaluation) -> str:
+    unused = ("epochs", "batch_size", "learning_rate") if method.frozen else ()
+    settings = {"method": method.name, "backbone": method.backbone or None}
+    every = settings | {"side": method.side, "mesh_level": method.mesh_level} | asdict(recipe)
+    rows = [
+        [name, str(value)]
+        for name, value in (every | chosen).items()
+        if value is not None and name not in unused
+    ]
+    parts = [
+        "# Preference model",
+        "Made by `greenview train preference`. It predicts the mean rating that these raters would "
+        "give, for places, seasons and cameras like those that they saw. The terms of its images, "
+        "ratings and backbone apply to it.",
+        "## Settings",
+        markdown_table([["Setting", "Value"], *rows]),
+    ]
+    for section in sections(evaluation):
+        parts += [f"## {section.title}", markdown_table(section.rows)]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import f1_score
+
+from greenview.training.preference.analysis_of_means import analyse_means, critical_value
+from greenview.training.preference.figures import compare
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_f1_is_that_of_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    means, predicted = rng.random((2, 2 + seed))
+    found = compare(means, means > 0.5, predicted, predicted > 0.5)
+    assert found.macro_f1 == pytest.approx(f1_score(means > 0.5, predicted > 0.5, average="macro"))
+
+
+def test_always_answering_good_matches_the_papers_best_f1():
+    good = np.arange(100) < 46
+    found = compare(good * 1.0, good, np.ones(100), np.ones(100, bool))
+    assert found.f1_good == found.always_good_f1_good == pytest.approx(0.63, abs=0.001)
+    assert found.macro_f1 == found.always_good_macro_f1 == found.f1_good / 2
+    assert found.correlation is None
+
+
+def test_critical_values_match_their_exact_cases():
+    assert critical_value(2, 18) == pytest.approx(stats.t.ppf(0.975, 18), abs=0.01)
+    # Šidák's bound is nearly tight for four means.
+    bound = stats.t.ppf((1 + 0.95**0.25) / 2, 36)
+    assert bound - 0.05 < critical_value(4, 36) < bound
+
+
+@pytest.mark.parametrize("shift", [0, 0.5, 1, 2])
+def test_two_means_differ_when_the_t_test_says_so(shift):
+    first, second = np.random.default_rng(1).normal(size=(2, 10))
+    differ = stats.ttest_ind(first, second + shift).pvalue < 0.05
+    assert analyse_means({"a": first, "b": second + shift}).outside == ["a", "b"] * int(differ)
