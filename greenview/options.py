@@ -86,6 +86,16 @@ class JobOptions(TypedDict, total=False):
     ]
     seed: Annotated[int, Help(SAMPLING, "N", "Seeds every random draw. Default: 0.")]
     model: Annotated[FilePath, Help(SCORING, "MODEL", "default, or a model folder.")]
+    depth: Annotated[
+        bool, Help(SCORING, None, "Add depth maps and their measures, also to a finished job.")
+    ]
+    depth_model: Annotated[FilePath, Help(SCORING, "MODEL", "default, or a model folder.")]
+    camera_height: Annotated[
+        float, Help(SCORING, "M", "For depth. Default: 2.05 for panoramas, 1.6 for flat photos.")
+    ]
+    preference: Annotated[
+        FilePath, Help(SCORING, "MODEL", "Rate each capture with a model from `train preference`.")
+    ]
     views: Annotated[
         Literal["compass", "sphere"],
         Help(SCORING, "compass|sphere", "Score a panorama as four views (default) or whole."),

@@ -24,6 +24,8 @@ from greenview.imagery.pictures import Projection, ViewScheme
 
 PROVIDER_NAMES = ("google", "mapillary", "panoramax")
 FILE_OPTIONS = ("districts", "points", "streets", "buildings")
+# The option that names each task's model.
+MODEL_OPTIONS = {"greenery": "model", "depth": "depth_model", "preference": "preference"}
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -121,6 +123,10 @@ class JobSettings(BaseModel):
     max_images: Annotated[int, Field(ge=0)] | None = None
     have_google_licence: bool = False
     model: Annotated[str, BeforeValidator(str)] = "default"
+    depth: bool = False
+    depth_model: Annotated[str, BeforeValidator(str)] = "default"
+    camera_height: Annotated[float, Field(ge=0.5, le=4)] | None = None
+    preference: Annotated[str, BeforeValidator(str)] | None = None
     views: Annotated[ViewScheme, BeforeValidator(_lower)] = "compass"
     projection: Annotated[Projection | None, BeforeValidator(_lower)] = None
 
@@ -143,6 +149,8 @@ class JobSettings(BaseModel):
         for option, needed in needs.items():
             if getattr(self, option) and not getattr(self, needed):
                 raise ValueError(f"{flag(option)} needs {flag(needed)}")
+        if not self.depth and (self.camera_height or self.depth_model != "default"):
+            raise ValueError("--camera-height and --depth-model need --depth")
         if self.since and self.until and self.since > self.until:
             raise ValueError("--since is later than --until")
         if self.provider is None:
@@ -167,12 +175,12 @@ def read_job_file(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the job file {path}: {error}") from None
     options = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}
-    for option in (*FILE_OPTIONS, "source", "model"):
+    for option in (*FILE_OPTIONS, "source", *MODEL_OPTIONS.values()):
         value = options.get(option)
         if not isinstance(value, str) or _lower(value) in (*PROVIDER_NAMES, "", "default"):
             continue
         beside = path.parent / Path(value.strip().replace("\\", "/")).expanduser()
-        if option != "model" or beside.is_dir():
+        if option not in MODEL_OPTIONS.values() or beside.is_dir():
             options[option] = str(beside)
     return options
 

@@ -34,8 +34,17 @@ class Stage(StrEnum):
     FETCH = "fetch"
     DEDUPE = "dedupe"
     INFER = "infer"
+    DEPTH = "depth"
+    PREFERENCE = "preference"
     AGGREGATE = "aggregate"
 
+
+# The optional stages, which follow scoring, and the columns that each gives a capture.
+MEASURES = {
+    Stage.DEPTH: ("view_distance", "visible_volume", "street_width", "enclosure", "near_gvi"),
+    Stage.PREFERENCE: ("preference",),
+}
+MEASURE_COLUMNS = tuple(name for names in MEASURES.values() for name in names)
 
 QUEUES = ("fetch", "cpu", "infer")
 QUEUE_OF = {
@@ -43,5 +52,7 @@ QUEUE_OF = {
     Stage.FETCH: "fetch",
     Stage.DEDUPE: "cpu",
     Stage.INFER: "infer",
+    Stage.DEPTH: "infer",
+    Stage.PREFERENCE: "infer",
     Stage.AGGREGATE: "cpu",
 }

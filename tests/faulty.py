@@ -36,5 +36,5 @@ if __name__ == "__main__":
     if os.environ.get("FAULT_TWICE"):
         coordinator.send = lambda *arguments: (send(*arguments), send(*arguments))
     if weights := os.environ.get("FAULT_WEIGHTS"):
-        folder._SHIPPED["default"] = Path(weights)
+        folder._SHIPPED["greenery"]["default"] = Path(weights)
     main()

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from sqlalchemy import text
 
 from greenview.api.control import run_job
 from greenview.api.current import open_results
+from greenview.api.demo import TOWN
 from tests.photos import save_photo, street_photo
 
 GREENVIEW = [sys.executable, "-m", "greenview"]
@@ -36,6 +38,14 @@ def photo_street(folder, count, *, first=0, step_m=30, **tags):
         picture = street_photo(number, green=0.1 + number % 5 / 10)
         latitude = NORTH + number * step_m * METRE
         save_photo(Path(folder) / f"{number:04}.jpg", picture, latitude, EAST, **tags)
+    return Path(folder)
+
+
+def rendered_street(folder, count):
+    """A few of the demo's panoramas."""
+    Path(folder).mkdir()
+    for number in range(1, count + 1):
+        shutil.copy(TOWN / "photos" / f"old-town-{number}.jpg", folder)
     return Path(folder)
 
 

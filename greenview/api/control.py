@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from greenview.api.progress import showing_progress
 from greenview.api.status import Status, condition, status
-from greenview.db import captures, jobs, points, work
+from greenview.db import captures, jobs, measures, points, work
 from greenview.db.database import Database, database_at, open_database
 from greenview.db.jobs import Job
 from greenview.environment import database_url
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
 from greenview.models.folder import ModelFolder, open_model
 from greenview.options import FilePath, JobOptions
-from greenview.settings import JobSettings, check_settings, read_job_file
+from greenview.settings import MODEL_OPTIONS, JobSettings, check_settings, read_job_file
 from greenview.states import Stage, State
 
 if TYPE_CHECKING:
@@ -51,12 +51,12 @@ def run_job(
 
     given_name, settings = gather_settings(job_file, name, options)
     name = check_name(given_name)
-    settings, model = _checked_for_start(settings)
+    settings, models = _checked_for_start(settings)
     context = Context(open_database(create=True), device)
     if settings.provider:
         context.provider(settings.provider)
-    context.load_model(model)
-    job = prepare_job(context.database, name, settings, model, "local")
+    context.load_model(models["greenery"])
+    job = prepare_job(context.database, name, settings, models, "local")
     _log_notes(job)
     return _work_here(context, job, workers, progress)
 
@@ -74,9 +74,9 @@ def submit(
 
     given_name, settings = gather_settings(job_file, name, options)
     name = check_name(given_name)
-    settings, model = _checked_for_start(settings)
+    settings, models = _checked_for_start(settings)
     database = open_cluster_database()
-    job = prepare_job(database, name, settings, model, "cluster")
+    job = prepare_job(database, name, settings, models, "cluster")
     _log_notes(job)
     return _wait_for(database, job, progress) if wait else status(name)
 
@@ -135,6 +135,7 @@ def retry(
         states = [State.FAILED, *[State.UNREADABLE] * own_photos]
         count = captures.reopen_captures(connection, job.id, states)
         count += points.reopen_failed_points(connection, job.id)
+        count += measures.reopen_measures(connection, job)
         jobs.restart_job(connection, job.id)
     log.info("Trying %s points and captures again.", f"{count:,}")
     return _restart(database, job, wait=wait, device=device, workers=workers, progress=progress)
@@ -157,7 +158,7 @@ def open_cluster_database() -> Database:
     return open_database(create=True)
 
 
-def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, ModelFolder]:
+def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, dict[str, ModelFolder]]:
     if settings.source == "google":
         if not settings.have_google_licence:
             raise InputError(
@@ -170,10 +171,16 @@ def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, ModelFolder]
                 "Google bills every image, so set a cap with --max-images. "
                 "`greenview estimate` gives the count and the cost."
             )
-    model = open_model(settings.model)
-    if model.path == Path(settings.model).resolve():
-        settings = settings.model_copy(update={"model": str(model.path)})
-    return settings, model
+    models = {}
+    for task, option in MODEL_OPTIONS.items():
+        name = getattr(settings, option)
+        if name is None or (task == "depth" and not settings.depth):
+            continue
+        models[task] = model = open_model(name, task)
+        if model.path == Path(name).resolve():
+            # The job may be resumed from another folder.
+            settings = settings.model_copy(update={option: str(model.path)})
+    return settings, models
 
 
 def _log_notes(job: Job) -> None:

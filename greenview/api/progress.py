@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from greenview.db import jobs, progress, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job
-from greenview.states import Stage
+from greenview.states import MEASURES, Stage
 
 _LINE_EVERY_S = 10.0
 # Counting a large job's rows takes time, which should not come out of the job's own.
@@ -53,7 +53,12 @@ def _count(database: Database, job: Job) -> tuple[str, int, int]:
         waits = bool(jobs.held_stages(connection, job.id))
     located = points - left.pop(Stage.LOCATE)
     del left[Stage.AGGREGATE]
+    to_measure = {stage: left.pop(stage) for stage in MEASURES}
     finished = captures - sum(left.values())
     parts = [f"{located:,} of {points:,} points"] if points else []
-    parts += [f"{finished:,} of {captures:,} captures", *["waiting"] * waits]
-    return f"{job.name}: {', '.join(parts)}", located + finished, points + captures
+    parts.append(f"{finished:,} of {captures:,} captures")
+    parts += [f"{stage} left for {count:,}" for stage, count in to_measure.items() if count]
+    parts += ["waiting"] * waits
+    done = located + finished + sum(finished - to_measure[stage] for stage in job.optional_stages)
+    total = points + captures * (1 + len(job.optional_stages))
+    return f"{job.name}: {', '.join(parts)}", done, total

@@ -25,6 +25,7 @@ _PROBLEMS_NAMED = 20
 class Status:
     """`points`, `captures` and `images` count rows by state, and each adds up to its input.
 
+    `measures` counts the captures of the job's depth and preference stages in the same way.
     `waiting` says why the job is not moving. `problems` names the first captures that are
     unreadable, without position or failed. `requested` counts image requests to a provider.
     """
@@ -36,6 +37,7 @@ class Status:
     points: dict[str, int]
     captures: dict[str, int]
     images: dict[str, int]
+    measures: dict[str, dict[str, int]]
     captures_per_s: float | None
     seconds_left: float | None
     requested: int
@@ -75,8 +77,12 @@ def status(name: str) -> Status:
             points=points,
             captures=captures,
             images=progress.count_images(connection, job.id),
+            measures={
+                stage.value: progress.count_measured(connection, job.id, stage)
+                for stage in job.optional_stages
+            },
             captures_per_s=rate,
-            seconds_left=round(left / rate) if rate and not waiting else None,
+            seconds_left=round(left / rate) if rate and left and not waiting else None,
             requested=job.billed,
             max_images=job.max_images,
             waiting=waiting,

@@ -50,7 +50,7 @@ def print_status(status: "Status", *, to_stderr: bool) -> None:
     console.print(headline + ".")
 
     counts = {"points": status.points, "captures": status.captures, "images": status.images}
-    counts = {name: by_state for name, by_state in counts.items() if by_state}
+    counts = {name: by_state for name, by_state in (counts | status.measures).items() if by_state}
     rows = [
         [state, *(f"{by_state.get(state, 0):,}" for by_state in counts.values())]
         for state in State

@@ -11,7 +11,7 @@ from greenview.db import work
 from greenview.db.bulk import insert_many, stream, update_many
 from greenview.db.schema import captures, images
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
-from greenview.states import Rejection, Stage, State
+from greenview.states import MEASURES, Rejection, Stage, State
 
 
 class Facts(NamedTuple):
@@ -105,7 +105,7 @@ def add_captures(connection: Connection, job_id: int, new: Sequence[NewCapture])
 
 def remove_captures(connection: Connection, job_id: int, ids: Collection[int]) -> None:
     if ids:
-        for stage in (Stage.FETCH, Stage.DEDUPE, Stage.INFER):
+        for stage in (Stage.FETCH, Stage.DEDUPE, Stage.INFER, *MEASURES):
             work.finish(connection, job_id, stage, ids)
         connection.execute(delete(captures).where(captures.c.id.in_(ids)))
 

@@ -32,7 +32,9 @@ class Job:
     notes: list[str]
     method: int
     model_hash: str
-    model_files: dict[str, str]
+    depth_hash: str | None
+    preference_hash: str | None
+    model_files: dict[str, dict[str, str]]
     max_images: int | None
     billed: int
     revision: int
@@ -40,6 +42,18 @@ class Job:
     paced_at: float
     started_at: float
     created_at: float
+
+    @property
+    def optional_stages(self) -> dict[Stage, str]:
+        """Those that the job asks for, each with its model's hash."""
+        hashes = {Stage.DEPTH: self.depth_hash, Stage.PREFERENCE: self.preference_hash}
+        return {stage: model_hash for stage, model_hash in hashes.items() if model_hash}
+
+    @property
+    def model_hashes(self) -> dict[str, str]:
+        """By task: greenery, and depth and preference if asked for."""
+        optional = {stage.value: model_hash for stage, model_hash in self.optional_stages.items()}
+        return {"greenery": self.model_hash, **optional}
 
 
 class Hold(NamedTuple):

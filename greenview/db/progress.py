@@ -38,6 +38,11 @@ def count_images(connection: Connection, job_id: int) -> dict[str, int]:
     )
 
 
+def count_measured(connection: Connection, job_id: int, stage: Stage) -> dict[str, int]:
+    states = select(func.coalesce(captures.c[f"{stage}_state"], State.PENDING.value))
+    return _counts(connection, states.where(captures.c.job_id == job_id, _STATUS == State.SCORED))
+
+
 def total_of_stage(connection: Connection, job_id: int, stage: Stage) -> int:
     table = points if stage is Stage.LOCATE else captures
     return connection.scalar(select(func.count()).where(table.c.job_id == job_id)) or 0

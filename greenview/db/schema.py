@@ -17,6 +17,8 @@ from sqlalchemy import (
     Text,
 )
 
+from greenview.states import MEASURE_COLUMNS
+
 # The newest migration. Knowing it here spares every command the import of Alembic.
 REVISION = "0001"
 
@@ -53,7 +55,9 @@ jobs = Table(
     Column("notes", JSON, nullable=False),
     Column("method", Integer, nullable=False),
     Column("model_hash", Text, nullable=False),
-    Column("model_files", JSON, nullable=False),  # name to hash in the store; empty if shipped
+    *_optional(Text, "depth_hash", "preference_hash"),
+    # By model hash, the hash in the store of each of its files. A shipped model has no entry.
+    Column("model_files", JSON, nullable=False),
     Column("max_images", BigInteger),
     _count("billed"),
     _count("revision"),  # rises with every recorded outcome
@@ -133,6 +137,10 @@ captures = Table(
     Column("views", Integer),
     Column("fingerprint", BigInteger),
     Column("signature", LargeBinary),
+    *_optional(Double, *MEASURE_COLUMNS),
+    Column("depth_map", Text),  # its hash in the store
+    # Each is NULL until its stage is done with the capture, and then a state and its reason.
+    *_optional(Text, "depth_state", "depth_reason", "preference_state", "preference_reason"),
     Index("captures_by_key", "job_id", "key", unique=True),
     sqlite_autoincrement=True,
 )
@@ -165,6 +173,13 @@ views = Table(
     Column("signature", LargeBinary, nullable=False),
 )
 
+measurements = Table(
+    "measurements",
+    metadata,
+    Column("result", Key, primary_key=True),
+    Column("columns", Text, nullable=False),  # JSON: what an optional stage gives a capture
+)
+
 downloads = Table(
     "downloads",
     metadata,
@@ -184,7 +199,7 @@ area_results = Table(
     Column("level", Key, primary_key=True),  # district, group or city
     Column("key", Key, primary_key=True),
     *_optional(Double, "gvi", "gvi_low", "gvi_high", "gvi_cells", "sky", "building"),
-    *_optional(Double, "gvi_street", "gvi_panorama", "gvi_flat"),
+    *_optional(Double, "gvi_street", "gvi_panorama", "gvi_flat", *MEASURE_COLUMNS),
     *_optional(Integer, "captures", "views", "blocks", "points"),
     *_optional(Double, "coverage", "panorama_share"),
     *_optional(Text, "first_taken", "last_taken", "months"),

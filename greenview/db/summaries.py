@@ -48,9 +48,11 @@ def read_arrays(connection: Connection, query: Select[Any], types: Sequence[Any]
     return dict(zip(query.selected_columns.keys(), map(np.concatenate, parts), strict=True))
 
 
-def scored_captures(connection: Connection, job_id: int, *, with_keys: bool) -> Arrays:
+def scored_captures(
+    connection: Connection, job_id: int, measures: Sequence[str], *, with_keys: bool
+) -> Arrays:
     """In key order, which is the same however the captures arrived. NULL becomes NaN or NaT."""
-    types = _SCORED_TYPES | ({"key": object} if with_keys else {})
+    types = _SCORED_TYPES | dict.fromkeys(measures, float) | ({"key": object} if with_keys else {})
     query = select(*captures.c[*types]).order_by(captures.c.key)
     query = query.where(captures.c.job_id == job_id, captures.c.state == State.SCORED)
     return read_arrays(connection, query, [*types.values()])

@@ -5,7 +5,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from greenview.geo.features import Degrees, District, Floats, Integers
+from greenview.geo.features import Degrees, District, Floats, Integers, Positions
 from greenview.geo.membership import districts_of, in_any
 from greenview.geo.repair import cut_at_antimeridian
 from greenview.geo.survey import is_sufficient
@@ -15,12 +15,17 @@ FINEST_RESOLUTION = 9
 
 
 def hexagon_districts(
-    latitude: Degrees, longitude: Degrees, views: ArrayLike | None = None
+    latitude: Degrees,
+    longitude: Degrees,
+    views: ArrayLike | None = None,
+    over: Positions | None = None,
 ) -> list[District]:
     """The cells that hold these captures, at the finest resolution where most are sufficient.
 
     `views` is each capture's number of views, 1 if not given. Where strays outnumber the
     sufficient cells at every resolution, it is the finest where those hold most of the captures.
+    With `over`, the cells hold those positions instead, so that sampled points without imagery
+    count against coverage.
     """
     if not len(latitude):
         return []
@@ -34,7 +39,10 @@ def hexagon_districts(
             break
         fallbacks.append((sufficient[cell].mean() > 0.5, resolution, cells))
     else:
-        *_, cells = max(fallbacks)
+        _, resolution, cells = max(fallbacks)
+    if over is not None:
+        north, east = over
+        cells = _cells(north, east, resolution)
     return _covering(set(cells.tolist()), north, east)
 
 

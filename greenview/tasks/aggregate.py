@@ -2,7 +2,7 @@
 
 import time
 
-from greenview.db import jobs, work
+from greenview.db import jobs, measures, work
 from greenview.states import Stage
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
@@ -15,7 +15,10 @@ _REST_PER_SECOND_OF_WORK = 20
 
 def aggregate(context: Context, claim: Claim) -> None:
     started = time.monotonic()
-    with context.database.read() as connection:
+    with context.database.write() as connection:
+        if work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}:
+            # Batches that were in hand when a stage was added to the job did not know of it.
+            measures.request_missing(connection, claim.job)
         last = work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}
         # Read after the check, so that the revision covers every row that was finished by then.
         job = jobs.job_by_id(connection, claim.job.id) or claim.job

@@ -10,13 +10,13 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from greenview.db import captures, jobs, points, work
+from greenview.db import captures, jobs, measures, points, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job
 from greenview.db.work import Batch, Claimed
 from greenview.errors import DatabaseUnavailableError
 from greenview.settings import JobSettings
-from greenview.states import Rejection, Stage
+from greenview.states import MEASURES, Rejection, Stage
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,8 @@ class Claim:
             if outcomes.moved and self.stage is not Stage.AGGREGATE:
                 jobs.lift_lapsed_hold(connection, self.job.id, self.stage)
                 ended = len(outcomes.finished) + len(outcomes.rejected)
-                jobs.note_progress(connection, self.job.id, ended * (self.stage != Stage.LOCATE))
+                settles_captures = self.stage not in (Stage.LOCATE, *MEASURES)
+                jobs.note_progress(connection, self.job.id, ended if settles_captures else 0)
 
     def record(self, outcomes: Outcomes) -> None:
         with self.recording(outcomes):
@@ -117,8 +118,13 @@ class Claim:
         job_id, stage = self.job.id, self.stage
         if stage is Stage.LOCATE:
             points.settle_points(connection, job_id, outcomes.rejected)
+        elif stage in MEASURES:
+            measures.reject_measures(connection, stage, outcomes.rejected)
         else:
             captures.reject_captures(connection, outcomes.rejected)
+        if stage in (Stage.DEDUPE, Stage.INFER):
+            for optional in self.job.optional_stages:
+                work.add_work(connection, job_id, optional, outcomes.finished)
         work.finish(connection, job_id, stage, [*outcomes.finished, *outcomes.rejected])
 
         for onward in set(outcomes.advanced.values()):

@@ -2,8 +2,12 @@
 
 import tempfile
 import threading
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from cachetools import LRUCache
 
 from greenview import environment
 from greenview.db.database import Database
@@ -13,11 +17,18 @@ from greenview.imagery.contract import Provider
 from greenview.imagery.store import ImageStore
 from greenview.models.contract import METHOD_VERSION, Scorer
 from greenview.models.folder import ModelFolder, open_model
+from greenview.settings import MODEL_OPTIONS
 from greenview.tasks.gate import SharedGate
+
+if TYPE_CHECKING:
+    from greenview.models.depth import DepthEstimator
+    from greenview.models.preference import Preference
+
+Loaded = TypeVar("Loaded")
 
 # A worker that cannot serve a job must not hold it up for those that can.
 _REFUSAL_WAIT_S = 1.0
-_LOADED_MODELS = 4
+_LOADED_MODELS = 8
 # Threads that feed one card, so that it works while others read files and record results.
 GPU_THREADS = 4
 
@@ -30,7 +41,7 @@ class Context:
         self.device = device
         self.lease_s = environment.lease_s()
         self.stopping = threading.Event()
-        self._scorers: dict[str, Scorer] = {}
+        self._models: LRUCache[tuple[str, ...], object] = LRUCache(_LOADED_MODELS)
         self._providers: dict[str, Provider] = {}
         self._loading = threading.Lock()
 
@@ -48,36 +59,46 @@ class Context:
             return self._providers[name]
 
     def scorer(self, job: Job) -> Scorer:
-        with self._loading:
-            if job.model_hash not in self._scorers:
-                try:
-                    self._keep_scorer(self._model_of(job))
-                except ModelError as error:
-                    raise refusal(str(error)) from None
-            return self._scorers[job.model_hash]
+        return self._loaded_for(job, _open_scorer, "greenery")
+
+    def depth_estimator(self, job: Job) -> "DepthEstimator":
+        from greenview.models.depth import open_depth
+
+        return self._loaded_for(job, open_depth, "depth", "greenery")
+
+    def preference(self, job: Job) -> "Preference":
+        from greenview.models.preference import open_preference
+
+        return self._loaded_for(job, open_preference, "preference")
 
     def load_model(self, model: ModelFolder) -> None:
-        """Load a model ahead of its job, so that a missing device stops the job from starting."""
+        """Load a greenery model ahead of any job, so that a missing device is an error at once."""
         with self._loading:
-            self._keep_scorer(model)
+            self._models[(model.hash,)] = _open_scorer(model, self.device)
 
     def check_serves(self, job: Job) -> None:
         """Raise now what would otherwise only hold the job up."""
         check_method(job)
         self.scorer(job)
 
-    def _keep_scorer(self, model: ModelFolder) -> None:
-        from greenview.models.scorer import open_scorer
+    def _loaded_for(self, job: Job, load: Callable[..., Loaded], *tasks: str) -> Loaded:
+        key = tuple(job.model_hashes[task] for task in tasks)
+        with self._loading:
+            if key not in self._models:
+                try:
+                    self._models[key] = load(*(self._folder(job, t) for t in tasks), self.device)
+                except ModelError as error:
+                    raise refusal(str(error)) from None
+            return cast(Loaded, self._models[key])
 
-        if len(self._scorers) >= _LOADED_MODELS:
-            del self._scorers[next(iter(self._scorers))]
-        self._scorers[model.hash] = open_scorer(model, self.device)
-
-    def _model_of(self, job: Job) -> ModelFolder:
-        model = open_model(self._unpack(job) if job.model_files else job.settings["model"])
-        if model.hash != job.model_hash:
+    def _folder(self, job: Job, task: str) -> ModelFolder:
+        wanted = job.model_hashes[task]
+        files = job.model_files.get(wanted)
+        name = self._unpack(wanted, files) if files else job.settings[MODEL_OPTIONS[task]]
+        model = open_model(name, task)
+        if model.hash != wanted:
             raise ModelError(
-                f"it has other weights ({model.hash[:12]}) than the job ({job.model_hash[:12]}). "
+                f"it has other weights ({model.hash[:12]}) than the job ({wanted[:12]}). "
                 "Install the same release of greenview everywhere."
             )
         return model
@@ -86,10 +107,10 @@ class Context:
     def _scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="greenview-")
 
-    def _unpack(self, job: Job) -> str:
-        folder = Path(self._scratch.name, job.model_hash)
+    def _unpack(self, model_hash: str, files: Mapping[str, str]) -> str:
+        folder = Path(self._scratch.name, model_hash)
         folder.mkdir(exist_ok=True)
-        for name, sha256 in job.model_files.items():
+        for name, sha256 in files.items():
             try:
                 (folder / Path(name).name).write_bytes(self.store.get(sha256))
             except FileNotFoundError:
@@ -98,6 +119,12 @@ class Context:
                     "same GREENVIEW_STORE."
                 ) from None
         return str(folder)
+
+
+def _open_scorer(model: ModelFolder, device: str) -> Scorer:
+    from greenview.models.scorer import open_scorer
+
+    return open_scorer(model, device)
 
 
 def check_method(job: Job) -> None:

@@ -7,25 +7,36 @@ from pathlib import Path
 from typing import Any
 
 from greenview import environment
-from greenview.db import inputs, jobs, work
+from greenview.db import inputs, jobs, measures, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job, Runner
 from greenview.errors import InputError, JobError
 from greenview.imagery.store import ImageStore
 from greenview.models.contract import METHOD_VERSION
 from greenview.models.folder import ModelFolder
-from greenview.settings import FILE_OPTIONS, JobSettings, flag
+from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings, flag
 from greenview.tasks.aggregate import INTERIM_EVERY_S
 from greenview.tasks.listing import open_listing, synchronise
 
 MAX_NAME_LENGTH = 100
 # A job may be continued with other values for these. Files and models are compared by content.
-_MAY_DIFFER = ("max_images", "have_google_licence", "model", "source_is_folder", *FILE_OPTIONS)
+_MAY_DIFFER = (
+    "max_images",
+    "have_google_licence",
+    "source_is_folder",
+    *FILE_OPTIONS,
+    *MODEL_OPTIONS.values(),
+)
+_HASH_COLUMNS = {"greenery": "model_hash", "depth": "depth_hash", "preference": "preference_hash"}
 _SHAPEFILE_PARTS = (".dbf", ".prj", ".cpg")
 
 
 def prepare_job(
-    database: Database, name: str, settings: JobSettings, model: ModelFolder, runner: Runner
+    database: Database,
+    name: str,
+    settings: JobSettings,
+    models: Mapping[str, ModelFolder],
+    runner: Runner,
 ) -> Job:
     """Create the job, or set an existing one with the same settings going again."""
     from greenview.geo.plan import plan_survey
@@ -35,15 +46,21 @@ def prepare_job(
         "settings": settings.model_dump(mode="json"),
         "input_hashes": _input_hashes(settings),
         "method": METHOD_VERSION,
-        "model_hash": model.hash,
+        **{
+            column: models[task].hash if task in models else None
+            for task, column in _HASH_COLUMNS.items()
+        },
         "max_images": settings.max_images,
     }
     with database.read() as connection:
         job = jobs.find_job(connection, name)
     if job is not None:
         _refuse_other_settings(job, values)
-    travels = runner == "cluster" and Path(settings.model).is_absolute()
-    values["model_files"] = _store_model(model) if travels else {}
+    values["model_files"] = {
+        model.hash: _store_model(model)
+        for task, model in models.items()
+        if runner == "cluster" and getattr(settings, MODEL_OPTIONS[task]) == str(model.path)
+    }
 
     with ExitStack() as stack:
         listing = None
@@ -62,8 +79,10 @@ def prepare_job(
         if listing is not None:
             synchronise(connection, job.id, listing)
         jobs.restart_job(connection, job.id, **values)
+        job = jobs.get_job(connection, name)
+        measures.request_missing(connection, job)
         inputs.refresh_statistics(connection)
-        return jobs.get_job(connection, name)
+        return job
 
 
 def check_name(name: object) -> str:
@@ -97,18 +116,23 @@ def _input_hashes(settings: JobSettings) -> dict[str, str]:
 
 def _refuse_other_settings(job: Job, values: Mapping[str, Any]) -> None:
     before = JobSettings.model_validate(job.settings).model_dump(mode="json")
+    # Depth and preference may be added to a job that has none, since they change no other number.
+    added = () if job.depth_hash else ("depth", "camera_height")
     differences = [
         f"{flag(option)} was {_shown(before[option])} and is now {_shown(value)}"
         for option, value in values["settings"].items()
-        if option not in _MAY_DIFFER and value != before[option]
+        if option not in (*_MAY_DIFFER, *added) and value != before[option]
     ]
     differences += [
         f"{flag(option)} is not the file that it was ({_shown(before[option])})"
         for option in FILE_OPTIONS
         if job.input_hashes.get(option) != values["input_hashes"].get(option)
     ]
-    if job.model_hash != values["model_hash"]:
-        differences.append(f"--model has other weights than it had ({job.model_hash[:12]})")
+    differences += [
+        f"{flag(MODEL_OPTIONS[task])} does not give the weights that it gave ({had[:12]})"
+        for task, had in job.model_hashes.items()
+        if values[_HASH_COLUMNS[task]] != had and (task != "depth" or values["depth_hash"])
+    ]
     if job.method != values["method"]:
         differences.append("this release of greenview scores by a newer method")
     if differences:

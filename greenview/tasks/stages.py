@@ -13,7 +13,7 @@ from greenview.errors import (
     GreenviewError,
     UnavailableError,
 )
-from greenview.states import Rejection, Stage, State
+from greenview.states import QUEUE_OF, Rejection, Stage, State
 from greenview.tasks.aggregate import aggregate
 from greenview.tasks.claim import Claim, Outcomes, StaleClaimError
 from greenview.tasks.context import Context, check_method
@@ -21,6 +21,7 @@ from greenview.tasks.dedupe import dedupe
 from greenview.tasks.fetch_files import fetch_files
 from greenview.tasks.fetch_provider import download, locate
 from greenview.tasks.infer import infer
+from greenview.tasks.measure import depth, preference
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +41,15 @@ STAGES: dict[Stage, Callable[[Context, Claim], None]] = {
     Stage.FETCH: fetch,
     Stage.DEDUPE: dedupe,
     Stage.INFER: infer,
+    Stage.DEPTH: depth,
+    Stage.PREFERENCE: preference,
     Stage.AGGREGATE: aggregate,
 }
 
 
 def run_batch(context: Context, batch: Batch) -> None:
     """Claim a batch's rows, run their stage and record the outcomes. Safe to repeat."""
-    alone = len(batch.subjects) == 1 and batch.stage is Stage.INFER
+    alone = len(batch.subjects) == 1 and QUEUE_OF[batch.stage] == "infer"
     with _one_suspect if alone else nullcontext():
         claim = Claim.take(context.database, batch, context.lease_s)
         if claim is not None:

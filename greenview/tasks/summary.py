@@ -18,18 +18,19 @@ from greenview.geo.neighbours import nearest
 from greenview.geo.summary import summarise
 from greenview.geo.survey import Captures, SnappedPoints, Survey
 from greenview.settings import JobSettings
-from greenview.states import Rejection, State
+from greenview.states import MEASURES, Rejection, State
 from greenview.tasks.settle import Settled, settle
 
 
 def summarise_job(database: Database, job: Job) -> None:
     settings = JobSettings.model_validate(job.settings)
+    measures = [name for stage in job.optional_stages for name in MEASURES[stage]]
     sampled = settings.provider is not None
     with database.read() as connection:
         given = inputs.given_districts(connection, job.id)
         streets = inputs.read_streets(connection, job.id)
         homes = inputs.read_homes(connection, job.id)
-        scored = summaries.scored_captures(connection, job.id, with_keys=len(homes) > 0)
+        scored = summaries.scored_captures(connection, job.id, measures, with_keys=len(homes) > 0)
         points = summaries.points_in_survey(connection, job.id) if sampled else None
 
     # A home near the edge of the districts sees what lies beyond it.
@@ -38,7 +39,8 @@ def summarise_job(database: Database, job: Job) -> None:
     del scored["signature"]
     kept = settled.kept
     names = [field.name for field in fields(Captures) if field.name != "extra"]
-    captures = Captures(**{name: scored[name][kept] for name in names}, extra={})
+    extra = {name: scored[name][kept] for name in measures}
+    captures = Captures(**{name: scored[name][kept] for name in names}, extra=extra)
     snapped = None if points is None else _snapped(points, scored, settled)
     districts = given or _hexagons(captures, snapped)
     summary = summarise(
@@ -75,11 +77,8 @@ def _snapped(points: Arrays, scored: Arrays, settled: Settled) -> SnappedPoints:
 
 
 def _hexagons(captures: Captures, points: SnappedPoints | None) -> list[District]:
-    if points is None:
-        return hexagon_districts(captures.latitude, captures.longitude, captures.views)
-    seen = points.capture >= 0
-    views = captures.views[points.capture[seen]]
-    return hexagon_districts(points.latitude[seen], points.longitude[seen], views)
+    over = None if points is None else (points.latitude, points.longitude)
+    return hexagon_districts(captures.latitude, captures.longitude, captures.views, over)
 
 
 def _verdicts(

@@ -9,7 +9,7 @@ from greenview.db.bulk import chunks
 from greenview.db.jobs import Job
 from greenview.db.work import Batch
 from greenview.settings import PROVIDER_NAMES
-from greenview.states import Stage
+from greenview.states import QUEUE_OF, Stage
 
 # Large enough to make a message and its transactions cheap, small enough to take about a second.
 _BATCH_ROWS = {
@@ -17,6 +17,8 @@ _BATCH_ROWS = {
     Stage.FETCH: 256,
     Stage.DEDUPE: 512,
     Stage.INFER: 64,
+    Stage.DEPTH: 32,
+    Stage.PREFERENCE: 16,
     Stage.AGGREGATE: 1,
 }
 _DOWNLOAD_BATCH_ROWS = 64
@@ -39,7 +41,7 @@ def take_batches(
     size = _BATCH_ROWS[stage]
     if stage is Stage.FETCH and job.settings["source"] in PROVIDER_NAMES:
         size = _DOWNLOAD_BATCH_ROWS
-    spread = min(max(slots, 1), 8) if stage is Stage.INFER else 1
+    spread = min(max(slots, 1), 8) if QUEUE_OF[stage] == "infer" else 1
     rows = work.ready(connection, job.id, stage, size * max(count, spread), resend_after_s)
     fresh = [subject for subject, tries in rows if not tries]
     size = min(size, max(_SMALLEST_BATCH_ROWS, math.ceil(len(fresh) / spread)))

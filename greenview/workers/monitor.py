@@ -9,6 +9,7 @@ from greenview.workers.celery_app import make_app
 
 def run_flower(address: str, port: int) -> None:
     from flower import urls
+    from flower.views.monitor import Metrics
 
     password = os.environ.get("GREENVIEW_FLOWER_PASSWORD", "")
     if "," in password:
@@ -17,7 +18,7 @@ def run_flower(address: str, port: int) -> None:
         # Not an argument, which every user of the machine could read.
         os.environ["FLOWER_BASIC_AUTH"] = f"greenview:{password}"
         # Flower serves its metrics to anyone, password or not.
-        urls.handlers[:] = [route for route in urls.handlers if route[0] != "/metrics"]
+        urls.handlers.remove(("/metrics", Metrics))
     elif not _is_loopback(address):
         raise InputError(
             f"Flower on {address or 'every address'} could be reached from other machines. "

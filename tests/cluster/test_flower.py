@@ -24,7 +24,7 @@ def test_flower_shows_readable_tasks_and_no_secret(cluster, postgresql):
     with browser_page(http_credentials=credentials) as page:
         page.goto(f"{url}/tasks")
         page.get_by_text("greenview.infer").first.wait_for()
-        assert f"{NAME}: 3 captures" in page.inner_text("table")
+        assert f"{NAME}: 3 captures" in page.inner_text("body")
         assert page.locator("img[src=x]").count() == 0
         page.goto(url)
         page.get_by_role("link", name="fetch+cpu+infer").click()

@@ -176,4 +176,4 @@ def test_the_cluster_refuses_sqlite():
 
 
 def test_asking_for_a_missing_gpu_is_an_error(cluster):
-    assert "CUDA" in cli("worker", "--device", "cuda:63", status=1).stderr
+    assert "is not available" in cli("worker", "--device", "cuda:63", status=1).stderr

@@ -95,6 +95,8 @@ def test_every_point_of_the_user_keeps_its_id_and_gets_a_state(serve):
     found = by("point", rows("job", "point_gvi"))
     assert {key: row["status"] for key, row in found.items()} == {key: key for key in places}
     assert [key for key, row in found.items() if row["gvi"] is not None] == ["scored"]
+    (city,) = rows("job", "group_gvi")
+    assert (city["points"], city["coverage"]) == (6, pytest.approx(1 / 6))
     assert not any("filtered" in name for name in google.downloads)
 
 

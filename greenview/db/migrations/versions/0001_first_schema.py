@@ -12,14 +12,19 @@ Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 AREA_COLUMNS = """
     a.gvi, a.gvi_low, a.gvi_high, a.sky, a.building, a.captures, a.views, a.sufficient,
     a.gvi_cells, a.gvi_street, a.gvi_panorama, a.gvi_flat, a.blocks, a.points, a.coverage,
-    a.panorama_share, a.first_taken, a.last_taken, a.months, j.state = 'done' AS final
+    a.panorama_share, a.first_taken, a.last_taken, a.months,
+    a.view_distance, a.visible_volume, a.street_width, a.enclosure, a.near_gvi, a.preference,
+    j.state = 'done' AS final
 """
 
 
-def _shares(table: str, counts: str) -> str:
+SHARES = "gvi gvi_cells sky building"
+MEASURES = "view_distance visible_volume street_width enclosure near_gvi preference"
+
+
+def _only(table: str, names: str, condition: str) -> str:
     return ", ".join(
-        f"CASE WHEN {counts} THEN {table}.{name} END AS {name}"
-        for name in ("gvi", "gvi_cells", "sky", "building")
+        f"CASE WHEN {condition} THEN {table}.{name} END AS {name}" for name in names.split()
     )
 
 
@@ -44,8 +49,10 @@ VIEWS = {
     "capture_gvi": f"""
         SELECT j.name AS job, c.key AS capture, c.latitude, c.longitude,
             COALESCE(c.verdict, c.state) AS status, COALESCE(c.verdict_reason, c.reason) AS reason,
-            {_shares("c", "c.verdict IS NULL")},
-            c.views, c.panorama, c.taken, c.author, c.licence
+            {_only("c", SHARES, "c.verdict IS NULL")},
+            c.views, c.panorama, c.taken, c.author, c.licence,
+            {_only("c", MEASURES, "c.verdict IS NULL")},
+            c.depth_map, c.depth_reason, c.preference_reason
         FROM jobs j
         JOIN captures c ON c.job_id = j.id
     """,
@@ -57,7 +64,7 @@ VIEWS = {
             CASE WHEN i.repeated THEN 'duplicate' ELSE COALESCE(c.verdict, c.state) END AS status,
             CASE WHEN i.repeated THEN 'the same bytes as another image of its capture'
                 ELSE COALESCE(c.verdict_reason, c.reason) END AS reason,
-            {_shares("v", "c.state = 'scored' AND c.verdict IS NULL")},
+            {_only("v", SHARES, "c.state = 'scored' AND c.verdict IS NULL")},
             i.projection, c.taken, c.author, c.licence, i.sha256, j.model_hash AS model,
             v.runtime, v.brightness, v.sharpness
         FROM jobs j
@@ -114,6 +121,8 @@ def upgrade() -> None:
         sa.Column("notes", sa.JSON(), nullable=False),
         sa.Column("method", sa.Integer(), nullable=False),
         sa.Column("model_hash", sa.Text(), nullable=False),
+        sa.Column("depth_hash", sa.Text()),
+        sa.Column("preference_hash", sa.Text()),
         sa.Column("model_files", sa.JSON(), nullable=False),
         sa.Column("max_images", sa.BigInteger()),
         sa.Column("billed", sa.BigInteger(), server_default="0", nullable=False),
@@ -125,6 +134,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "measurements",
+        sa.Column("result", Key, nullable=False),
+        sa.Column("columns", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("result"),
     )
     op.create_table(
         "processes",
@@ -171,6 +186,12 @@ def upgrade() -> None:
         sa.Column("gvi_street", sa.Double()),
         sa.Column("gvi_panorama", sa.Double()),
         sa.Column("gvi_flat", sa.Double()),
+        sa.Column("view_distance", sa.Double()),
+        sa.Column("visible_volume", sa.Double()),
+        sa.Column("street_width", sa.Double()),
+        sa.Column("enclosure", sa.Double()),
+        sa.Column("near_gvi", sa.Double()),
+        sa.Column("preference", sa.Double()),
         sa.Column("captures", sa.Integer()),
         sa.Column("views", sa.Integer()),
         sa.Column("blocks", sa.Integer()),
@@ -220,6 +241,17 @@ def upgrade() -> None:
         sa.Column("views", sa.Integer()),
         sa.Column("fingerprint", sa.BigInteger()),
         sa.Column("signature", sa.LargeBinary()),
+        sa.Column("view_distance", sa.Double()),
+        sa.Column("visible_volume", sa.Double()),
+        sa.Column("street_width", sa.Double()),
+        sa.Column("enclosure", sa.Double()),
+        sa.Column("near_gvi", sa.Double()),
+        sa.Column("preference", sa.Double()),
+        sa.Column("depth_map", sa.Text()),
+        sa.Column("depth_state", sa.Text()),
+        sa.Column("depth_reason", sa.Text()),
+        sa.Column("preference_state", sa.Text()),
+        sa.Column("preference_reason", sa.Text()),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,

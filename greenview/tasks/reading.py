@@ -1,0 +1,53 @@
+"""The bytes of a job's images, from disk or from the store: the very ones that were hashed."""
+
+import hashlib
+from collections.abc import Hashable, Iterator, Mapping
+from typing import TypeVar
+
+from greenview import environment
+from greenview.db.bulk import chunks
+from greenview.db.captures import Image
+from greenview.errors import BlockedError, UnreadableImageError
+from greenview.settings import JobSettings
+from greenview.states import Rejection, State
+from greenview.tasks.context import Context
+from greenview.tasks.own_photos import OwnPhotos
+
+Key = TypeVar("Key", bound=Hashable)
+_STORE_READS_AT_ONCE = 16
+
+
+def read_bytes(
+    context: Context, settings: JobSettings, images: Mapping[Key, Image]
+) -> Iterator[tuple[Key, bytes | Rejection]]:
+    """Raises BlockedError if this machine cannot see the photos' folder or the job's store."""
+    return _from_store(context, images) if settings.provider else _from_disk(settings, images)
+
+
+def _from_disk(
+    settings: JobSettings, images: Mapping[Key, Image]
+) -> Iterator[tuple[Key, bytes | Rejection]]:
+    photos = OwnPhotos(settings.source, in_folder=settings.source_is_folder)
+    for key, image in images.items():
+        try:
+            data, stamp = photos.read(image.locator, image.stamp)
+            # A copy of the folder on another machine has other stamps for the same bytes.
+            if stamp != image.stamp and hashlib.sha256(data).hexdigest() != image.sha256:
+                raise UnreadableImageError("the file has changed; run the job again")
+        except UnreadableImageError as error:
+            yield key, Rejection(State.UNREADABLE, str(error))
+        else:
+            yield key, data
+
+
+def _from_store(context: Context, images: Mapping[Key, Image]) -> Iterator[tuple[Key, bytes]]:
+    for keys in chunks(images, _STORE_READS_AT_ONCE):
+        stored = context.store.get_many([str(images[key].sha256) for key in keys])
+        for key, data in zip(keys, stored, strict=True):
+            if data is None:
+                raise BlockedError(
+                    f"The image store on {environment.host_name()} lacks a downloaded image. "
+                    "Give every worker the same GREENVIEW_STORE and resume the job; if images "
+                    "were lost, `greenview retry` downloads them again."
+                )
+            yield key, data
