@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import shapely
+from sqlalchemy import text
 
 from greenview.api.current import open_results
 from greenview.db import jobs
@@ -80,12 +81,13 @@ def fill_city(district_count: int, capture_count: int) -> None:
         fixed = (job.id, "scored", 4, True)
         rows = ((*fixed, rng.bytes(size), *row) for row in zip(*columns.values(), strict=True))
         insert_many(connection, captures, names, rows)
-        connection.exec_driver_sql(f"""
+        borrow = f"""
             INSERT INTO images (capture_id, position, locator, projection, sha256, result, repeated)
             SELECT c.id, 0, i.locator, i.projection, i.sha256, i.result, i.repeated
             FROM captures c JOIN images i ON i.capture_id = 1 + c.id % {PHOTOS}
             WHERE c.id > {PHOTOS}
-        """)
+        """
+        connection.execute(text(borrow))
         jobs.note_progress(connection, job.id, 0)
 
 

@@ -22,6 +22,7 @@ from tests.jobs import EAST, NORTH, cli, photo_street, rows, run, write_boxes, w
 from tests.photos import save_photo, street_photo
 from tests.standins.google import GoogleStandIn
 from tests.standins.panoramax import PanoramaxStandIn
+from tests.standins.world import KYOTO, World
 
 BOX = {"a": (EAST - 0.001, NORTH - 0.001, EAST + 0.001, NORTH + 0.001)}
 
@@ -92,7 +93,7 @@ def test_a_models_terms_are_quoted_and_its_loss_costs_only_the_masks(tmp_path):
 
 
 def test_a_providers_photos_come_from_the_store_with_their_authors(serve):
-    with PanoramaxStandIn() as standin:
+    with PanoramaxStandIn(World(KYOTO, panoramas=0)) as standin:
         serve(standin)
         run(source="panoramax", districts=write_boxes("a.json", BOX), spacing=100)
     page = written()
@@ -135,7 +136,7 @@ def test_own_files_that_are_credited_to_google_are_not_shown():
 def test_nothing_gives_a_home_away(serve, options):
     write_boxes("a.json", BOX)
     homes = write_csv("patients.csv", [{"id": "Ms Tanaka", "lat": NORTH, "lon": EAST}])
-    with PanoramaxStandIn() as standin:
+    with PanoramaxStandIn(World(KYOTO, panoramas=0)) as standin:
         serve(standin)
         run(source="panoramax", points=homes, **options)
     page = written()
@@ -159,6 +160,27 @@ def test_every_author_is_named_or_counted():
     assert page.count(": 1 capture<") == 30
     assert "3 more authors, <bdi>licence not stated</bdi>: 3 captures" in page
     assert len(pictures(page, "jpeg")) == 12
+
+
+def test_methods_and_credits_follow_the_settings():
+    photo_street("photos", 2)
+    save_photo(Path("photos/round.jpg"), street_photo(9, (1280, 640)), NORTH, EAST + 0.0005)
+    line = {"type": "LineString", "coordinates": [[EAST, NORTH], [EAST, NORTH + 0.0005]]}
+    way = {"type": "Feature", "properties": {"highway": "residential"}, "geometry": line}
+    Path("ways.json").write_text(json.dumps({"type": "FeatureCollection", "features": [way]}))
+    districts = write_boxes("a.json", BOX, people=[5])
+    run(
+        source="photos",
+        districts=districts,
+        streets="ways.json",
+        views="sphere",
+        weight_field="people",
+    )
+    page = written()
+    for said in ("scored whole", "weighted by <bdi>people", "In flat photos", "Open Database"):
+        assert said in page
+    assert len(map_data(page)["streets"]) == 1
+    assert (960, 480) in [mask.size for mask in pictures(page, "png")]
 
 
 def test_an_unfinished_job_says_so():

@@ -65,6 +65,17 @@ function addLabels(map, centres, labelOf) {
   declutter();
 }
 
+// The borders of many small districts would hide their colours until the reader zooms in.
+function thinBordersWhenFar(map, districts) {
+  const wholeZoom = map.getZoom();
+  function thin() {
+    const weight = Math.min(1, 2 ** (1 + map.getZoom() - wholeZoom) / districts.length ** 0.25);
+    for (const district of districts) district.setStyle({ weight });
+  }
+  map.on("zoomend", thin);
+  thin();
+}
+
 function keepViewOnPaper(map) {
   const element = map.getContainer();
   let centre, zoom;
@@ -108,8 +119,8 @@ function districtMap(data, nameOf, onChoose) {
     return Object.assign(document.createElement("bdi"), { textContent, lang });
   }
 
-  // The borders of many small districts would hide their colours.
-  const outline = { color: "#4a554f", weight: Math.min(1, 2 / data.districts.length ** 0.25) };
+  // More smoothing would open cracks between small neighbours.
+  const outline = { color: "#77837c", smoothFactor: 0.3 };
   const districts = data.districts.map((rings, index) =>
     L.polygon(rings.map((ring) => [decode(ring)]), outline).on("click", () => onChoose(index)),
   );
@@ -119,6 +130,7 @@ function districtMap(data, nameOf, onChoose) {
   fit();
   addWholeAreaButton(map, fit);
   keepViewOnPaper(map);
+  thinBordersWhenFar(map, districts);
 
   const textures = {
     [data.tooFew]: texture("too-few", (pen) => pen.stroke(new Path2D("M-1 9L9-1M-1 1L1-1M7 9L9 7"))),
@@ -141,7 +153,10 @@ function districtMap(data, nameOf, onChoose) {
   for (const district of districts) district.addTo(map);
   const streetStyle = { color: "#1b2621", opacity: 0.28, weight: 0.8, interactive: false };
   if (data.streets.length) L.polyline(data.streets.map(decode), streetStyle).addTo(map);
-  const marker = L.polygon([], { color: "#b4008c", weight: 3.5, fill: false, interactive: false });
+  // The white edge shows on dark green to a reader who cannot tell it from purple.
+  const marks = [{ color: "white", weight: 7 }, { color: "#b4008c", weight: 3 }].map((style) =>
+    L.polygon([], { ...style, fill: false, interactive: false }),
+  );
   if (data.named && districts.length <= MOST_LABELS) addLabels(map, decode(data.centres), labelOf);
 
   const hint = L.tooltip({ direction: "top", offset: [0, -8] });
@@ -171,7 +186,7 @@ function districtMap(data, nameOf, onChoose) {
       paint();
     },
     mark(index) {
-      marker.setLatLngs(districts[index].getLatLngs()).addTo(map);
+      for (const mark of marks) mark.setLatLngs(districts[index].getLatLngs()).addTo(map);
     },
     zoomTo: (index) => fit(districts[index].getBounds(), 70),
   };
