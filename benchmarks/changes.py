@@ -1,6 +1,6 @@
 """How often the 95% intervals of `compare` hold the true change, on real districts.
 
-    python -m benchmarks.changes GEO_FOLDER [--repeats 200]
+    python -m benchmarks.changes GEO_FOLDER [--repeats 200] [--patchy]
 
 GEO_FOLDER is as for benchmarks/intervals.py. docs/results.md describes the simulation.
 """
@@ -14,8 +14,9 @@ import numpy as np
 from benchmarks.intervals import SPATIAL_SHARE, Field, greenery, layout, underlying_level
 from greenview.geo.change import Sightings, changes, pair
 from greenview.geo.earth import degree_east_m, degree_north_m
-from greenview.geo.features import Floats
+from greenview.geo.features import Flags, Floats
 from greenview.geo.membership import districts_of
+from greenview.geo.runs import means
 from greenview.geo.survey import SnappedPoints, Survey
 
 SEEN_SHARE, FLAT_SHARE, WINTER_SHARE = 0.8, 0.1, 0.1
@@ -24,9 +25,11 @@ GPS_ERROR_M = 4.0
 PERSISTENCE, KEPT = 0.8, 0.9
 
 
-def sightings(points: SnappedPoints, gvi: Floats, random: np.random.Generator) -> Sightings:
-    """Most of the places, slightly off, some of them in winter or with a flat camera."""
-    seen = random.random(len(gvi)) < SEEN_SHARE
+def sightings(
+    points: SnappedPoints, gvi: Floats, reached: Flags, random: np.random.Generator
+) -> Sightings:
+    """Most of the places reached, slightly off, some of them in winter or with a flat camera."""
+    seen = reached & (random.random(len(gvi)) < SEEN_SHARE)
     latitude, longitude, count = points.latitude[seen], points.longitude[seen], seen.sum()
     flat, winter = random.random(count) < FLAT_SHARE, random.random(count) < WINTER_SHARE
     return Sightings(
@@ -41,7 +44,7 @@ def sightings(points: SnappedPoints, gvi: Floats, random: np.random.Generator) -
     )
 
 
-def simulate(survey: Survey, range_m: float, repeats: int) -> dict[str, Floats]:
+def simulate(survey: Survey, range_m: float, repeats: int, patchy: bool) -> dict[str, Floats]:
     """For districts and the city: intervals that held the truth, intervals, and areas."""
     assert survey.points is not None
     random, field = np.random.default_rng(1), Field(survey.points, range_m)
@@ -52,21 +55,29 @@ def simulate(survey: Survey, range_m: float, repeats: int) -> dict[str, Floats]:
             SPATIAL_SHARE**0.5 * field.draw(random) + (1 - SPATIAL_SHARE) ** 0.5 * own
         )
 
-    truth = (KEPT - 1) * underlying_level()
+    imagery, size = Field(survey.points, 200), len(survey.districts)
+    point, its_district = districts_of(
+        survey.points.latitude, survey.points.longitude, survey.districts
+    )
     counts: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
     for _ in range(repeats):
         first = draw()
         second = PERSISTENCE * first + (1 - PERSISTENCE**2) ** 0.5 * draw()
-        before = sightings(survey.points, greenery(first), random)
-        after = sightings(survey.points, KEPT * greenery(second), random)
+        earlier, later = greenery(first), KEPT * greenery(second)
+        # Patches that take in about a quarter of the points.
+        reached = imagery.draw(random) > 0.67 if patchy else np.ones(len(first), bool)
+        before = sightings(survey.points, earlier, reached, random)
+        after = sightings(survey.points, later, reached, random)
+        change = (later - earlier)[point]
         pairing = pair(before, after)
         capture, district = districts_of(before.latitude, before.longitude, survey.districts)
         everything = np.unique(capture)
-        for label, members in (
-            ("districts", (district, capture, len(survey.districts))),
-            ("city", (np.zeros_like(everything), everything, 1)),
+        for label, own_change, members in (
+            ("districts", means(its_district, change, size), (district, capture, size)),
+            ("city", change.mean(), (np.zeros_like(everything), everything, 1)),
         ):
             found = changes(before, after, pairing, *members)
+            truth = own_change if patchy else (KEPT - 1) * underlying_level()
             held = (found["change_low"] <= truth) & (truth <= found["change_high"])
             given = ~np.isnan(found["change_low"])
             counts[label] += held.sum(), given.sum(), found["sufficient"].sum()
@@ -79,13 +90,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument("--layouts", nargs="+", default=["kita", "cambridge"])
     parser.add_argument("--ranges", nargs="+", type=float, default=[0, 100, 200, 400])
+    parser.add_argument("--patchy", action="store_true", help="the truth is the complete survey")
     args = parser.parse_args()
 
     print("| Areas | With an interval |", " | ".join(f"{r:.0f} m" for r in args.ranges), "|")
     print("|---" * (2 + len(args.ranges)) + "|")
     for name in args.layouts:
         survey = layout(name, args.folder).survey
-        results = [simulate(survey, range_m, args.repeats) for range_m in args.ranges]
+        results = [simulate(survey, range_m, args.repeats, args.patchy) for range_m in args.ranges]
         for label, (_, given, areas) in results[0].items():
             shares = " | ".join(f"{each[label][0] / each[label][1]:.1%}" for each in results)
             print(f"| {name.title()}, {label} | {given / areas:.0%} | {shares} |", flush=True)

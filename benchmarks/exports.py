@@ -27,7 +27,7 @@ SPACING_M = 30
 CAPTURES_ALONG_A_DISTRICT = 7
 CASES = (
     *("districts", "districts-csv", "compare"),
-    *("district.gpkg", "district.png", "capture.png"),
+    *("district.gpkg", "district.png", "capture.png", "capture.xlsx"),
     *("view.csv", "view.geojson", "view.gpkg", "view.xlsx"),
 )
 

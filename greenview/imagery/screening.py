@@ -81,7 +81,9 @@ def screen_views(detail: Detail) -> list[Quality]:
         for blank, dark, blurred in verdicts
     ]
     brightness = _per_view(levels).tolist()
-    return list(map(Quality, brightness, sharpness.min(axis=0).tolist(), flaws, sign_views(thumbnails)))
+    return list(
+        map(Quality, brightness, sharpness.min(axis=0).tolist(), flaws, sign_views(thumbnails))
+    )
 
 
 def screen_capture(flaws: Sequence[State | None]) -> Rejection | None:

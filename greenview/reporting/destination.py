@@ -1,11 +1,11 @@
 """Putting a finished file in place, so that a failure leaves the earlier one as it was."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from greenview.db.jobs import Job
 from greenview.errors import InputError
@@ -37,12 +37,18 @@ def check_destination(file: FilePath, job: Job, photos: Iterable[str] = ()) -> P
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write to, in a folder of its own. On success the file moves to `path`."""
-    with _explaining(path), TemporaryDirectory(prefix=".greenview-", dir=path.parent) as folder:
-        draft = Path(folder) / path.name
-        yield draft
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    # On Windows, a file from `tempfile`'s private folder would stay private after the move.
+    folder = path.parent / f".greenview-{secrets.token_hex(6)}"
+    with _explaining(path):
+        folder.mkdir()
+        try:
+            draft = folder / path.name
+            yield draft
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

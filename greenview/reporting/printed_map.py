@@ -39,8 +39,8 @@ _LOWEST_TOP_OF_SCALE = 40
 # Without its palest part, which would vanish on paper.
 _GREENS = ListedColormap(colormaps["YlGn"](np.linspace(0.14, 1, 256)))
 _GREY, _INK = "#c4c4c4", "#404040"
-_NO_DATA: dict[str, Any] = {"facecolor": "#dedede", "hatch": "xxxx", "hatchcolor": "#a0a0a0"}
-_TOO_FEW: dict[str, Any] = {"facecolor": "none", "hatch": "////", "hatchcolor": "#707070"}
+_NO_DATA: dict[str, Any] = {"facecolor": "#dedede", "hatch": "xxxxx", "hatchcolor": "#a0a0a0"}
+_TOO_FEW: dict[str, Any] = {"facecolor": "none", "hatch": "///////", "hatchcolor": "black"}
 _STYLE = {"text.parse_math": False, "font.size": 9, "hatch.linewidth": 0.4}
 _CREDITS = {"google": "Google", "mapillary": "Mapillary", "panoramax": "Panoramax"}
 

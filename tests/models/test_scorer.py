@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -10,11 +11,13 @@ from PIL import Image
 
 from benchmarks.damage import darken, defocus
 from greenview.errors import InputError, ModelError, UnavailableError, UnreadableImageError
+from greenview.imagery.decoding import decode
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.screening import are_near_duplicates
-from greenview.imagery.views import cut_view, plan_views
+from greenview.imagery.views import cut_view, plan_views, working_size
 from greenview.models import torch_decoding
 from greenview.models.folder import open_model
+from greenview.models.runtime import Cut
 from greenview.models.scorer import open_scorer
 from greenview.states import Rejection, State
 from tests.photos import encoded, street_photo
@@ -93,7 +96,10 @@ def test_results_do_not_depend_on_batch_order_or_thread(scorer, scheme):
 
 @pytest.mark.parametrize("scheme", ["compass", "sphere"])
 def test_the_runtimes_agree(scorers, scheme):
-    cpu, tensors = (views_of(scorer.score(SOUND + FLAWED, scheme)) for scorer in scorers.values())
+    # The limit is on an average, which 8-bit rounding in a handful of views would decide by luck.
+    streets = [Picture(encoded(street_photo(n, green=n / 40)), FLAT) for n in range(20)]
+    pictures = SOUND + FLAWED + streets
+    cpu, tensors = (views_of(scorer.score(pictures, scheme)) for scorer in scorers.values())
     assert [view.flaw for view in cpu] == [view.flaw for view in tensors]
     sound = [(a, b) for a, b in zip(cpu, tensors, strict=True) if a.flaw is None]
     assert fmean(abs(a.gvi - b.gvi) for a, b in sound) <= 0.3
@@ -101,6 +107,17 @@ def test_the_runtimes_agree(scorers, scheme):
         assert a.brightness == pytest.approx(b.brightness, abs=0.5)
     captures = [b"".join(view.signature for view in views[:5]) for views in (cpu, tensors)]
     assert are_near_duplicates(captures, np.array([[0, 1]]))
+
+
+@pytest.mark.parametrize("scheme", ["compass", "sphere"])
+def test_the_runtimes_cut_the_same_pixels(scheme):
+    for picture in SOUND:
+        image = decode(picture.data, partial(working_size, camera=picture.camera, short_side=320))
+        (tensor,) = torch_decoding.upload([image], torch.device("cpu"))
+        views = plan_views(image.size, picture.camera, scheme, 320)
+        cuts = torch_decoding.cut_views([Cut(tensor.pixels, view) for view in views])
+        expected = np.array([cut_view(image.pixels, view)[..., :3] for view in views], int)
+        assert np.abs(cuts.permute(0, 2, 3, 1).numpy() - expected).mean() < 0.3
 
 
 def test_more_foliage_scores_higher_and_the_mask_shows_the_same(scorer):

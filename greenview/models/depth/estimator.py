@@ -94,7 +94,10 @@ class DepthEstimator:
         north. Flat photos that cannot be placed around the camera give the first one's map.
         """
         try:
-            groups = [(group, self.estimate(group, camera_height_m)) for group in _group(pictures)]
+            groups = [
+                (group, self.estimate(group, camera_height_m))
+                for group in group_by_canvas(pictures)
+            ]
             measured = [self.measures(group, estimate) for group, estimate in groups]
         except UnreadableImageError as error:
             return Rejection(State.UNREADABLE, str(error))
@@ -193,7 +196,7 @@ def _open_network(folder: ModelFolder, device: str) -> Network:
     return open_torch_network(folder, device)
 
 
-def _group(pictures: Sequence[Picture]) -> list[Sequence[Picture]]:
+def group_by_canvas(pictures: Sequence[Picture]) -> list[Sequence[Picture]]:
     """Give the pictures that go on each canvas."""
     cameras = [picture.camera for picture in pictures]
     if panoramas := [picture for picture in pictures if picture.camera.projection == "panorama"]:

@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import SphereCrop
-from greenview.models.folder import INPUT_MULTIPLE
 
 Plane = NDArray[np.float32]
 
 # A flat photo's window is up to this many times finer than the same model's panorama.
 MOST_ZOOM = 4
 # The networks wrap around, so a window that does not close leaves a gap between its two sides.
-_GAP_PX = 16
+WIDEST_SHARE = 0.95
 _NOWHERE = np.float32(1e4)
 
 
@@ -72,16 +71,14 @@ class Pinhole(NamedTuple):
         half_width = math.tan(math.radians(fov_deg) / 2)
         return cls(half_width, half_width * size[1] / size[0], math.radians(turn_deg))
 
-    def window(self, sphere_height: int) -> Window:
-        """The finest window that holds the picture in about as many cells as the sphere has."""
-        spans = 2 * math.atan(self.half_width), 2 * math.atan(self.half_height)
-        even_step = math.sqrt(math.prod(spans) / 2) / sphere_height
-        step = max(even_step, math.pi / sphere_height / MOST_ZOOM)
-        width, height = (
-            max(math.ceil((span / step + gap) / INPUT_MULTIPLE), 2) * INPUT_MULTIPLE
-            for span, gap in zip(spans, (_GAP_PX, 0), strict=True)
+    def window(self, height: int) -> Window:
+        """The finest window that holds the picture, with as many cells as a sphere that high."""
+        steps = (
+            2 * math.atan(self.half_width) / (2 * height * WIDEST_SHARE),
+            2 * math.atan(self.half_height) / height,
+            math.pi / height / MOST_ZOOM,
         )
-        return Window(width, height, step)
+        return Window(2 * height, height, max(steps))
 
     def image_plane(self, size: Size) -> tuple[Plane, Plane]:
         """Give each pixel's offset to the right [W] and up [H, 1], in focal lengths."""

@@ -3,16 +3,13 @@
 Nothing in it knows a column's azimuth, so turning a panorama turns the result.
 """
 
-from typing import Any
-
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.models.contract import CLASS_CODES
 from greenview.models.folder import OUTPUT_STRIDE
-from greenview.models.network import ENCODER, conv_norm
+from greenview.models.network import ENCODER, conv_norm, create_encoder
 
 HINTS = len(CLASS_CODES) + 7
 CONTEXT_WIDTH = 96
@@ -41,7 +38,7 @@ class DepthNetwork(nn.Module):
 
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        encoder: Any = timm.create_model(ENCODER, pretrained=pretrained)
+        encoder = create_encoder(ENCODER, pretrained)
         self.mean, self.deviation = (
             nn.Buffer(255 * torch.tensor(encoder.pretrained_cfg[key]).view(3, 1, 1))
             for key in ("mean", "std")
@@ -117,7 +114,7 @@ class DepthNetwork(nn.Module):
 
 def _elevations(rows: int, camera: Tensor, stride: int) -> Tensor:
     counted = torch.arange(rows, device=camera.device, dtype=camera.dtype)
-    return (counted.mean() - counted).view(1, 1, -1, 1) * (stride * camera[:, :1, None, None])
+    return ((rows - 1) / 2 - counted).view(1, 1, -1, 1) * (stride * camera[:, :1, None, None])
 
 
 def _flat_ground(elevations: Tensor, camera: Tensor) -> Tensor:

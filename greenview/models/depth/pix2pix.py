@@ -44,7 +44,8 @@ class UNet(nn.Module):
     def forward(self, planes: Tensor) -> Tensor:
         skipped = []
         for down in self.downs:
-            skipped.append(planes := down(planes))
+            planes = down(planes)
+            skipped.append(planes)
         skipped.pop()
         for up in self.ups:
             planes = up(planes)

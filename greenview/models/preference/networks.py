@@ -8,10 +8,10 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from greenview.errors import InputError, ModelError, UnavailableError
+from greenview.errors import InputError, UnavailableError
 from greenview.imagery.decoding import Pixels
 from greenview.models.folder import ModelFolder
-from greenview.models.network import with_weights
+from greenview.models.network import create_encoder, with_weights
 from greenview.models.preference import ugscnn
 from greenview.models.preference.design import Floats, read_design
 from greenview.models.preference.method import Method
@@ -125,9 +125,10 @@ def _create(name: str, pretrained: bool, **options: Any) -> nn.Module:
     if not timm.is_model(name):
         raise InputError(f'The backbone "{name}" is not one of timm\'s models.')
     try:
-        return timm.create_model(name, pretrained=pretrained, **options).eval()
-    except (OSError, RuntimeError) as error:
-        raise ModelError(f'Cannot get the backbone "{name}" from Hugging Face: {error}') from error
+        network: nn.Module = create_encoder(name, pretrained, **options)
+    except RuntimeError as error:
+        raise InputError(f'Cannot use the backbone "{name}": {error}') from error
+    return network.eval()
 
 
 def load_network(folder: ModelFolder) -> PreferenceNetwork:

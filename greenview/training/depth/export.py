@@ -1,7 +1,6 @@
 """Write a trained depth network as a model folder."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -11,9 +10,7 @@ from torch import nn
 
 from greenview.models.contract import CLASS_CODES
 from greenview.models.depth.contract import Inputs
-from greenview.models.depth.folder import COMPACT
 from greenview.models.folder import (
-    INPUT_MULTIPLE,
     ONNX_FILE,
     OUTPUT_STRIDE,
     ModelFolder,
@@ -30,22 +27,11 @@ def write_depth_model(network: nn.Module, kind: str, path: Path, height: int) ->
         torch.zeros(1, len(CLASS_CODES), cells, 2 * cells),
         torch.ones(1, 2),
     )
-    axes = _any_window() if kind == COMPACT else [None] * len(example)
-    graph = export_named_inputs(write_weights(network, path), example._asdict(), axes)
+    graph = export_named_inputs(write_weights(network, path), example._asdict(), [None] * 3)
     _store_halves(graph.graph)
     onnx.checker.check_model(graph)
     onnx.save(graph, path / ONNX_FILE)
     return seal_model(path, kind, height)
-
-
-def _any_window() -> list[dict[int, Any] | None]:
-    rows, columns = (torch.export.Dim(name, min=2) for name in ("rows", "columns"))
-    cells = INPUT_MULTIPLE // OUTPUT_STRIDE
-    return [
-        {1: INPUT_MULTIPLE * rows, 2: INPUT_MULTIPLE * columns},
-        {2: cells * rows, 3: cells * columns},
-        None,
-    ]
 
 
 def _store_halves(graph: onnx.GraphProto) -> None:

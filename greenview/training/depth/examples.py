@@ -1,0 +1,140 @@
+"""Reading the two kinds of depth set: rendered towns, and photos with measured depth."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from greenview.errors import InputError
+from greenview.imagery.decoding import read_layout
+from greenview.imagery.folder import is_photo_name
+from greenview.imagery.pictures import Camera, Picture
+from greenview.models.contract import CLASS_CODES
+from greenview.models.depth.estimator import HEIGHT_LIMITS_M
+from greenview.models.depth.geometry import Plane
+from greenview.models.depth.maps import FAR_M, decode_depth
+from greenview.tables import Column, number, read_table, row_error
+
+RENDERED_INDEX, CAMERA_INDEX = "index.csv", "cameras.csv"
+_HEIGHT = number(*HEIGHT_LIMITS_M)
+
+
+class Intrinsics(NamedTuple):
+    """Focal lengths and the principal point, in pixels."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A picture with true depth. Only a photo has intrinsics; a render is a whole panorama."""
+
+    image: Path
+    height_m: float
+    intrinsics: Intrinsics | None = None
+
+    @property
+    def rendered(self) -> bool:
+        return self.intrinsics is None
+
+    def picture(self) -> Picture:
+        """Give what the product would be told: the field of view, but no principal point."""
+        try:
+            data = self.image.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {self.image}: {error.strerror}.") from error
+        if self.intrinsics is None:
+            return Picture(data, Camera("panorama"))
+        half_width = read_layout(data).size[0] / 2 / self.intrinsics.fx
+        return Picture(data, Camera("flat", fov_deg=math.degrees(2 * math.atan(half_width))))
+
+    def depth_m(self, traffic: bool = True) -> Plane:
+        """Give metres along each ray, capped as the product's are, and NaN where unmeasured."""
+        steps = self._layer("depth" if traffic else "bare_depth")
+        if steps.dtype != np.uint16:
+            raise InputError(f"The depth map of {self.image} must be a 16-bit grey PNG.")
+        depth_m = decode_depth(steps)
+        if self.intrinsics is not None:
+            fx, fy, cx, cy = self.intrinsics
+            rows, columns = np.indices(depth_m.shape, np.float32, sparse=True)
+            depth_m *= np.sqrt(1 + ((columns - cx) / fx) ** 2 + ((rows - cy) / fy) ** 2)
+        return np.minimum(depth_m, FAR_M)
+
+    def sky(self, traffic: bool = True) -> NDArray[np.bool_]:
+        return np.equal(self._layer("classes" if traffic else "bare_classes"), CLASS_CODES["sky"])
+
+    def _layer(self, name: str) -> NDArray[np.uint16]:
+        path = self.image.parent.parent / name / f"{self.image.stem}.png"
+        try:
+            with Image.open(path) as layer, Image.open(self.image) as picture:
+                if layer.size != picture.size:
+                    raise InputError(f"{path} and its picture differ in size.")
+                return np.asarray(layer)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+class Selection(NamedTuple):
+    """Which of a rendered set's panoramas to take. An empty collection takes every value."""
+
+    splits: Collection[str] = ()
+    towns: Collection[str] = ()
+    skies: Collection[str] = ()
+
+
+def is_rendered_set(folder: Path) -> bool:
+    if (folder / RENDERED_INDEX).is_file():
+        return True
+    if (folder / CAMERA_INDEX).is_file():
+        return False
+    raise InputError(
+        f"{folder} is not a depth set: it has neither the {RENDERED_INDEX} that "
+        f"`greenview render` writes, nor a {CAMERA_INDEX}."
+    )
+
+
+def read_rendered(folder: Path, selection: Selection) -> list[Example]:
+    columns = [*map(Column, ("name", "split", "kind", "weather")), Column("height_m", _HEIGHT)]
+    examples = [
+        Example(folder / "images" / f"{name}.jpg", height_m)
+        for name, *traits, height_m in _whole_rows(folder / RENDERED_INDEX, columns)
+        if all(not wanted or its in wanted for its, wanted in zip(traits, selection, strict=True))
+    ]
+    if not examples:
+        wanted = ", ".join(" or ".join(values) for values in selection if values)
+        raise InputError(f"{folder} has no panorama that is {wanted or 'listed'}.")
+    return examples
+
+
+def read_measured(folder: Path) -> list[Example]:
+    columns = [
+        Column("image"),
+        *(Column(name, number(1, 1e6)) for name in Intrinsics._fields),
+        Column("camera_height_m", _HEIGHT),
+    ]
+    images = {path.stem: path for path in (folder / "images").glob("*") if is_photo_name(path.name)}
+    examples = []
+    for name, *intrinsics, height_m in _whole_rows(folder / CAMERA_INDEX, columns):
+        if (image := images.get(name) or images.get(Path(name).stem)) is None:
+            raise InputError(f'{folder / CAMERA_INDEX} lists "{name}", which is not in images/.')
+        examples.append(Example(image, height_m, Intrinsics(*intrinsics)))
+    if not examples:
+        raise InputError(f"{folder / CAMERA_INDEX} lists no photo.")
+    return examples
+
+
+def _whole_rows(path: Path, columns: list[Column]) -> list[list[Any]]:
+    rows = []
+    for line, row in read_table(path, columns):
+        if None in row:
+            raise row_error(path, line, f"{columns[row.index(None)].name} is empty")
+        rows.append(row)
+    return rows
