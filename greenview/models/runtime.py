@@ -115,8 +115,10 @@ class Runtime(ABC, Generic[PixelsT]):
 
     def _score_views(self, cuts: Sequence[Cut[PixelsT]]) -> list[ViewScore]:
         winners, detail = self._analyse(cuts)
-        names = list(self.classes)
+        shares = measure_shares(winners, list(self.classes), [cut.view.weights for cut in cuts])
         return [
-            ViewScore(view.heading_deg, *measure_shares(classes, names, view.weights), *quality)
-            for (_, view), classes, quality in zip(cuts, winners, screen_views(detail), strict=True)
+            ViewScore(view.heading_deg, *its_shares, *quality)
+            for (_, view), its_shares, quality in zip(
+                cuts, shares, screen_views(detail), strict=True
+            )
         ]

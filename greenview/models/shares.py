@@ -1,6 +1,7 @@
 """From a network's logits to the share of a view that each class takes."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple, cast
 
 import cv2
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 from greenview.imagery.decoding import Size
 
 Logits = NDArray[np.float32]
+Weights = NDArray[np.float32]
 Winners = NDArray[np.uint8]
 """For each cell of a network's output, the index of its most likely class."""
 
-_CELLS = (20, 20)
+_CELLS_A_SIDE = 20
 # A cell that is exactly half green must not count through a rounding error.
 _OVER_HALF = 0.5001
 # A mask is smooth up to this length, and beyond it enlarged in blocks, which bounds its memory.
@@ -39,25 +41,29 @@ def pick_winners(logits: Logits) -> Winners:
 
 
 def measure_shares(
-    winners: Winners, classes: Sequence[str], weights: NDArray[np.float32] | None = None
-) -> Shares:
-    """Measure one view. `weights` may have any resolution, and is 0 where nothing was seen."""
-    greenery = (winners == classes.index("greenery")).astype(np.float32)
-    if weights is None:
-        areas = np.bincount(winners.ravel(), None, len(classes)).tolist()
-        green_cells = _shrunk(greenery, _CELLS) > _OVER_HALF
-        gvi_cells = np.count_nonzero(green_cells) / green_cells.size
-    else:
-        weights = _shrunk(weights, winners.shape[::-1])
-        areas = np.bincount(winners.ravel(), weights.ravel(), len(classes)).tolist()
-        cell_weights = _shrunk(weights, _CELLS)
-        green_cells = _shrunk(greenery * weights, _CELLS) > _OVER_HALF * cell_weights
-        gvi_cells = cell_weights[green_cells].sum() / cell_weights.sum()
-    total = sum(areas)
-    percent = {name: float(area / total * 100) for name, area in zip(classes, areas, strict=True)}
-    return Shares(
-        percent["greenery"], float(gvi_cells * 100), percent.get("sky"), percent.get("building")
-    )
+    winners: Winners, classes: Sequence[str], weights: Sequence[Weights | None]
+) -> list[Shares]:
+    """Measure [N, h, w] views at once, since every NumPy call gives up the interpreter's lock.
+
+    A view's weights may have any resolution, and are 0 where nothing was seen.
+    """
+    count, height, width = winners.shape
+    counted = np.ones(winners.shape, np.float32)
+    for index, view_weights in enumerate(weights):
+        if view_weights is not None:
+            counted[index] = _shrunk(view_weights, (width, height))
+    areas = {
+        name: counted * (winners == classes.index(name))
+        for name in ("greenery", "sky", "building")
+        if name in classes
+    }
+    total = counted.sum(axis=(1, 2)).astype(np.float64)
+    percent = {name: (area.sum(axis=(1, 2)) / total * 100).tolist() for name, area in areas.items()}
+    rows, columns = _cell_overlaps(height), _cell_overlaps(width).T
+    cells, green = ((rows @ a @ columns).astype(np.float64) for a in (counted, areas["greenery"]))
+    green_cells = (cells * (green > _OVER_HALF * cells)).sum(axis=(1, 2)) / cells.sum(axis=(1, 2))
+    sky, building = (percent.get(name, [None] * count) for name in ("sky", "building"))
+    return list(map(Shares, percent["greenery"], (green_cells * 100).tolist(), sky, building))
 
 
 def draw_mask(logits: Logits, codes: Mapping[str, int], size: Size) -> NDArray[np.uint8]:
@@ -66,6 +72,15 @@ def draw_mask(logits: Logits, codes: Mapping[str, int], size: Size) -> NDArray[n
     winners = pick_winners(np.array([cv2.resize(plane, smooth) for plane in logits], np.float32))
     mask = np.array(list(codes.values()), np.uint8)[winners]
     return cast(NDArray[np.uint8], cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT))
+
+
+@cache
+def _cell_overlaps(length: int) -> NDArray[np.float32]:
+    """Give how much of each of `length` pixels lies in each cell, in whole 20ths of a pixel."""
+    cells = np.arange(_CELLS_A_SIDE)[:, None] * length
+    pixels = np.arange(length) * _CELLS_A_SIDE
+    overlap = np.minimum(cells + length, pixels + _CELLS_A_SIDE) - np.maximum(cells, pixels)
+    return np.maximum(overlap, 0).astype(np.float32)
 
 
 def _shrunk(values: NDArray[np.float32], size: Sequence[int]) -> NDArray[np.float32]:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, compress
 from typing import TypeVar
 
 import numpy as np
@@ -26,8 +26,11 @@ from greenview.models.torch_decoding import cut_views, decode_jpegs, upload
 from greenview.states import Rejection
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
-_BATCH_VIEWS = 128
+_BATCH_VIEWS = 256
+# More threads than this spend their time passing the interpreter's lock around.
+_CHECKING_THREADS = 4
 _LUMA = (0.299, 0.587, 0.114)
 # The card decodes only at full size. Beyond this, libjpeg's reduced decoding is the cheaper.
 _MAX_REDUCTION_ON_DEVICE = 2
@@ -85,15 +88,22 @@ class TorchRuntime(Runtime[Tensor]):
             yield
 
     def _decode(self, pictures: Sequence[Picture]) -> list[Decoded[Tensor] | Rejection]:
-        layouts = self._on_every_core(self._layout_for_device, pictures)
-        chosen = {index: layout for index, layout in enumerate(layouts) if layout}
+        layouts = enumerate(map(self._layout_for_device, pictures))
+        suited = [(index, layout) for index, layout in layouts if layout]
+        # nvJPEG does not promise to notice lost data, and half a picture must not be scored.
+        sound = self._in_threads(
+            lambda pair: is_sound_jpeg(pictures[pair[0]].data, pair[1].header),
+            suited,
+            _CHECKING_THREADS,
+        )
+        chosen = dict(compress(suited, sound))
         files = [pictures[index].data for index in chosen]
         decoded = decode_jpegs(files, list(chosen.values()), self._device)
         results: dict[int, Decoded[Tensor] | Rejection] = {
             index: image for index, image in zip(chosen, decoded, strict=True) if image
         }
         rest = [index for index in range(len(pictures)) if index not in results]
-        on_cpu = self._on_every_core(self._decode_on_cpu, [pictures[index] for index in rest])
+        on_cpu = self._in_threads(self._decode_on_cpu, [pictures[i] for i in rest], usable_cores())
         uploaded = iter(upload([d for d in on_cpu if not isinstance(d, Rejection)], self._device))
         for index, image in zip(rest, on_cpu, strict=True):
             results[index] = image if isinstance(image, Rejection) else next(uploaded)
@@ -106,15 +116,15 @@ class TorchRuntime(Runtime[Tensor]):
         except UnreadableImageError:
             return None
         suits = layout.header.baseline_colour_jpeg and layout.reduction <= _MAX_REDUCTION_ON_DEVICE
-        # nvJPEG does not promise to notice lost data, and half a picture must not be scored.
-        return layout if suits and is_sound_jpeg(picture.data, layout.header) else None
+        return layout if suits else None
 
-    def _on_every_core(self, work: Callable[[Picture], T], pictures: Sequence[Picture]) -> list[T]:
-        # A share each, since a future for every picture would cost more than reading its header.
-        share = max(len(pictures) // usable_cores(), 1)
-        shares = [pictures[at : at + share] for at in range(0, len(pictures), share)]
-        done = self._cpu_pool.map(lambda some: [work(picture) for picture in some], shares)
-        return list(chain.from_iterable(done))
+    def _in_threads(
+        self, work: Callable[[Item], T], items: Sequence[Item], threads: int
+    ) -> list[T]:
+        # A share each, since a future for every picture would cost more than checking it.
+        share = max(-(-len(items) // threads), 1)
+        shares = [items[at : at + share] for at in range(0, len(items), share)]
+        return list(chain.from_iterable(self._cpu_pool.map(lambda s: [*map(work, s)], shares)))
 
     def _analyse(self, cuts: Sequence[Cut[Tensor]]) -> tuple[Winners, Detail]:
         layout = cuts[0].view
@@ -137,7 +147,7 @@ class TorchRuntime(Runtime[Tensor]):
         The kernels chosen, and so the rounding, depend on that length. Holding it fixed keeps a
         view's result the same in any company, and spares cuDNN a search for each new length.
         """
-        step = step or (max(self.batch_views // 2, 1) if self._on_card else 1)
+        step = step or (self.batch_views if self._on_card else 1)
         count = len(views)
         rgbx = functional.pad(views.permute(0, 2, 3, 1), (0, 1, 0, 0, 0, 0, 0, -count % step))
         batches = torch.split(rgbx.contiguous(), step)
