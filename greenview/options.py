@@ -85,7 +85,9 @@ class JobOptions(TypedDict, total=False):
         float, Help(SAMPLING, "0.05", "Survey this share of the districts in each group.")
     ]
     seed: Annotated[int, Help(SAMPLING, "N", "Seeds every random draw. Default: 0.")]
-    model: Annotated[FilePath, Help(SCORING, "MODEL", "default, or a model folder.")]
+    model: Annotated[
+        FilePath, Help(SCORING, "MODEL", "default, patch, colour, a model folder or hf:ORG/NAME.")
+    ]
     depth: Annotated[
         bool, Help(SCORING, None, "Add depth maps and their measures, also to a finished job.")
     ]

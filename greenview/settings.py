@@ -21,6 +21,7 @@ from pydantic import (
 from greenview.errors import InputError
 from greenview.imagery.contract import Wanted
 from greenview.imagery.pictures import Projection, ViewScheme
+from greenview.models.folder import HUB_PREFIX, SHIPPED_NAMES
 
 PROVIDER_NAMES = ("google", "mapillary", "panoramax")
 FILE_OPTIONS = ("districts", "points", "streets", "buildings")
@@ -179,9 +180,13 @@ def read_job_file(path: Path) -> dict[str, Any]:
         value = options.get(option)
         if not isinstance(value, str) or _lower(value) in (*PROVIDER_NAMES, "", "default"):
             continue
-        beside = path.parent / Path(value.strip().replace("\\", "/")).expanduser()
-        if option not in MODEL_OPTIONS.values() or beside.is_dir():
+        is_model, place = option in MODEL_OPTIONS.values(), value.strip().replace("\\", "/")
+        prefix = HUB_PREFIX if is_model and place.startswith(HUB_PREFIX) else ""
+        beside = path.parent / Path(place.removeprefix(prefix)).expanduser()
+        if not is_model:
             options[option] = str(beside)
+        elif beside.is_dir() and place not in SHIPPED_NAMES:
+            options[option] = f"{prefix}{beside.absolute()}"
     return options
 
 

@@ -177,9 +177,8 @@ def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, dict[str, Mo
         if name is None or (task == "depth" and not settings.depth):
             continue
         models[task] = model = open_model(name, task)
-        if model.path == Path(name).resolve():
-            # The job may be resumed from another folder.
-            settings = settings.model_copy(update={option: str(model.path)})
+        # The job may be resumed from another folder, or after a hub model has changed.
+        settings = settings.model_copy(update={option: model.name})
     return settings, models
 
 

@@ -2,12 +2,16 @@
 
 import hashlib
 import json
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from greenview.errors import ModelError
 from greenview.models.contract import CLASS_CODES
+
+_log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "model.json"
@@ -19,11 +23,19 @@ DESIGN_FILE = "design.json"
 # Each side of a network's input is a multiple of the first; its logits are smaller by the second.
 INPUT_MULTIPLE = 32
 OUTPUT_STRIDE = 4
+# The side of the cells that a patch model classifies.
+PATCH_SIDE = 32
+
+SEGMENTER, PATCH, COLOUR, HUB = "segmenter", "patch", "colour", "hub"
+HUB_PREFIX = "hf:"
 
 _WEIGHTS = Path(__file__).parent / "weights"
 _SHIPPED = {"depth": {"default": _WEIGHTS / "depth"}, "greenery": {"default": _WEIGHTS / "default"}}
+SHIPPED_NAMES = frozenset(name for names in _SHIPPED.values() for name in names)
 _FILES_OF_KIND = {
-    "segmenter": (ONNX_FILE, WEIGHTS_FILE),
+    SEGMENTER: (ONNX_FILE, WEIGHTS_FILE),
+    PATCH: (ONNX_FILE, WEIGHTS_FILE),
+    COLOUR: (),
     "preference": (ONNX_FILE, WEIGHTS_FILE, DESIGN_FILE),
     "depth": (ONNX_FILE, WEIGHTS_FILE),
     "pix2pix": (ONNX_FILE, WEIGHTS_FILE),
@@ -37,7 +49,8 @@ class ModelFolder:
     """A model whose files have been checked against its manifest.
 
     `files` names everything that decides a number, and `hash` covers exactly those files: a copy
-    of them is the same model, and editing the card does not make a new one.
+    of them is the same model, and editing the card does not make a new one. `name` opens
+    this same model again, from any working folder.
     """
 
     path: Path
@@ -45,6 +58,11 @@ class ModelFolder:
     hash: str
     files: tuple[str, ...]
     short_side: int
+    name: str
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.name in SHIPPED_NAMES
 
     @property
     def onnx_path(self) -> Path:
@@ -56,20 +74,28 @@ class ModelFolder:
 
 
 def open_model(model: str, task: str = "greenery") -> ModelFolder:
-    """Find and check a model, given the name of a shipped one or the path of a folder."""
+    """Find and check a model: a shipped one's name, a folder, or `hf:` and a name or folder."""
+    if model.startswith(HUB_PREFIX):
+        from greenview.models.hub.files import open_hub_model
+
+        return open_hub_model(model, task)
     shipped = _SHIPPED.get(task, {})
+    if model in shipped and Path(model, MANIFEST_FILE).is_file():
+        _log.warning('"%s" is the shipped model. For the folder here, give ./%s.', model, model)
     path = (shipped.get(model) or Path(model)).resolve()
     if not (path / MANIFEST_FILE).is_file():
         choices = [*shipped, f"a folder that `greenview train {task}` wrote"]
+        if task != "preference":
+            choices.append(f"{HUB_PREFIX}ORG/NAME")
         raise ModelError(
             f'No model "{model}": there is no {MANIFEST_FILE} in {path}. '
-            f"Give {' or '.join(choices)}."
+            f"Give {', or '.join(choices)}."
         )
     manifest = _read_manifest(path / MANIFEST_FILE)
     if (its_task := _task_of(manifest["kind"])) != task:
         raise ModelError(f"{path} is a {its_task} model, and a {task} model is needed here.")
     files = (MANIFEST_FILE, *_FILES_OF_KIND[manifest["kind"]])
-    digests = {name: _digest(path / name) for name in files}
+    digests = {name: digest_file(path / name) for name in files}
     for name in files[1:]:
         if digests[name] != manifest["sha256"].get(name):
             raise ModelError(
@@ -79,9 +105,10 @@ def open_model(model: str, task: str = "greenery") -> ModelFolder:
     return ModelFolder(
         path=path,
         kind=manifest["kind"],
-        hash=hashlib.sha256("".join(digests.values()).encode()).hexdigest(),
+        hash=combined_hash(digests.values()),
         files=files,
         short_side=manifest["short_side"],
+        name=model if model in shipped else str(path),
     )
 
 
@@ -90,21 +117,32 @@ def seal_model(path: Path, kind: str, short_side: int) -> ModelFolder:
     manifest = {
         "format": FORMAT_VERSION,
         "kind": kind,
-        "classes": list(CLASS_CODES),
+        "classes": list(classes_of(kind)),
         "short_side": short_side,
-        "sha256": {name: _digest(path / name) for name in _FILES_OF_KIND[kind]},
+        "sha256": {name: digest_file(path / name) for name in _FILES_OF_KIND[kind]},
     }
     (path / MANIFEST_FILE).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
     return open_model(str(path.resolve()), _task_of(kind))
+
+
+def classes_of(kind: str) -> dict[str, int]:
+    """Name a kind's output channels in order, each with its code in a mask."""
+    names = ("other", "greenery") if kind in (PATCH, COLOUR) else CLASS_CODES
+    return {name: CLASS_CODES[name] for name in names}
+
+
+def combined_hash(digests: Iterable[str]) -> str:
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def _task_of(kind: str) -> str:
     return _TASK_OF_KIND.get(kind, "greenery")
 
 
-def _digest(file: Path) -> str:
+def digest_file(file: Path) -> str:
     try:
-        return hashlib.sha256(file.read_bytes()).hexdigest()
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise ModelError(
             f"Cannot read {file}: {error.strerror}. Copy the whole model folder again."
@@ -131,8 +169,8 @@ def _manifest_fault(manifest: dict[str, Any]) -> str | None:
         )
     if (kind := manifest.get("kind")) not in list(_FILES_OF_KIND):
         return f"its kind is {kind!r} and this greenview runs {', '.join(_FILES_OF_KIND)}"
-    if manifest.get("classes") != list(CLASS_CODES):
-        return f"its classes must be {', '.join(CLASS_CODES)}, in that order"
+    if manifest.get("classes") != list(classes_of(kind)):
+        return f"its classes must be {', '.join(classes_of(kind))}, in that order"
     side = manifest.get("short_side")
     if not isinstance(side, int) or side <= 0 or side % INPUT_MULTIPLE:
         return f"its short_side is {side!r} and must be a positive multiple of {INPUT_MULTIPLE}"

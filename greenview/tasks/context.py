@@ -16,7 +16,7 @@ from greenview.errors import ModelError, UnavailableError
 from greenview.imagery.contract import Provider
 from greenview.imagery.store import ImageStore
 from greenview.models.contract import METHOD_VERSION, Scorer
-from greenview.models.folder import ModelFolder, open_model
+from greenview.models.folder import HUB_PREFIX, ModelFolder, open_model
 from greenview.settings import MODEL_OPTIONS
 from greenview.tasks.gate import SharedGate
 
@@ -94,7 +94,9 @@ class Context:
     def _folder(self, job: Job, task: str) -> ModelFolder:
         wanted = job.model_hashes[task]
         files = job.model_files.get(wanted)
-        name = self._unpack(wanted, files) if files else job.settings[MODEL_OPTIONS[task]]
+        name = job.settings[MODEL_OPTIONS[task]]
+        if files:
+            name = (HUB_PREFIX if name.startswith(HUB_PREFIX) else "") + self._unpack(wanted, files)
         model = open_model(name, task)
         if model.hash != wanted:
             raise ModelError(

@@ -58,8 +58,8 @@ def prepare_job(
         _refuse_other_settings(job, values)
     values["model_files"] = {
         model.hash: _store_model(model)
-        for task, model in models.items()
-        if runner == "cluster" and getattr(settings, MODEL_OPTIONS[task]) == str(model.path)
+        for model in models.values()
+        if runner == "cluster" and not model.is_shipped
     }
 
     with ExitStack() as stack:

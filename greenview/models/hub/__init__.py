@@ -1,0 +1,1 @@
+"""Models in the Transformers format, named `hf:ORG/NAME[@REVISION]` or `hf:FOLDER`."""
