@@ -1,69 +1,103 @@
-"""Write the tables of ratings on which docs/preference.md measures `greenview evaluate preference`.
+"""What docs/preference.md measures: tables of ratings, exact depth, and the cost of a capture.
 
 python -m benchmarks.preference blocks SCORES.csv OUT.csv [--every N] [--shuffle]
 python -m benchmarks.preference openness RENDERED_SET OUT.csv
+python -m benchmarks.preference exact-depth OPENNESS.csv [options of `evaluate preference`]
+python -m benchmarks.preference cost MODEL PHOTOS...
 """
 
-import argparse
 import csv
 import random
+import time
 from pathlib import Path
+from statistics import median
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
+import typer
 from PIL import Image
 
+from greenview.cli import evaluate
+from greenview.imagery.decoding import Size
+from greenview.imagery.pictures import Picture
+from greenview.models.depth.geometry import Plane
 from greenview.models.depth.maps import decode_depth
 from greenview.models.depth.measures import measure_isovist
+from greenview.models.preference import inputs, open_preference, open_preference_model
+from greenview.training.preference.pictures import read_pictures
 from greenview.training.preference.ratings import read_ratings
 from greenview.training.town.sets import INDEX_NAME
 
 BLOCKS = 10
 CELL_M = 60
+TIMED_CAPTURES = 10
 
 Row = tuple[Path, float | None, object]
 
+app = typer.Typer(help=__doc__)
 
-def by_blocks(table: Path, every: int, shuffle: bool) -> list[Row]:
+
+@app.command()
+def blocks(table: Path, out: Path, every: int = 1, shuffle: bool = False) -> None:
     """Neighbouring names come from one outing, so each tenth of the names is a group."""
     items = read_ratings([table]).items[::every]
     scores = [item.scores[0] for item in items]
     if shuffle:
         random.Random(0).shuffle(scores)
-    return [
-        (item.path, score, index * BLOCKS // len(items))
-        for index, (item, score) in enumerate(zip(items, scores, strict=True))
-    ]
+    groups = [index * BLOCKS // len(items) for index in range(len(items))]
+    write_rows(out, list(zip((item.path for item in items), scores, groups, strict=True)))
 
 
-def by_openness(folder: Path) -> list[Row]:
+@app.command()
+def openness(folder: Path, out: Path) -> None:
     """The score is a panorama's exact mean view distance. Cameras in one map cell are a group."""
     with (folder / INDEX_NAME).open(encoding="utf-8", newline="") as index:
         shots = list(csv.DictReader(index))
     rows: list[Row] = []
     for shot in shots:
-        steps = np.asarray(Image.open(folder / "bare_depth" / f"{shot['name']}.png"))
+        image = folder.resolve() / "images" / f"{shot['name']}.jpg"
         cell = [float(shot[axis]) // CELL_M for axis in ("x_m", "y_m")]
-        openness = measure_isovist(decode_depth(steps))["view_distance"]
-        rows.append((folder / "images" / f"{shot['name']}.jpg", openness, f"{shot['town']} {cell}"))
-    return rows
+        distance_m = measure_isovist(rendered_depth(image, "bare_depth"))["view_distance"]
+        rows.append((image, distance_m, f"{shot['town']} {cell}"))
+    write_rows(out, rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("blocks", "openness"))
-    parser.add_argument("source", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--every", type=int, default=1, help="blocks: keep one image in N")
-    parser.add_argument("--shuffle", action="store_true", help="blocks: permute the scores")
-    given = parser.parse_args()
-    source = given.source.resolve()
-    if given.kind == "blocks":
-        rows = by_blocks(source, given.every, given.shuffle)
-    else:
-        rows = by_openness(source)
-    with given.out.open("w", encoding="utf-8", newline="") as file:
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def exact_depth(context: typer.Context, table: Path) -> None:
+    """Evaluate the paper's networks with the renderer's depth in place of the estimate."""
+    image_of = {item.path.read_bytes(): item.path for item in read_ratings([table]).items}
+
+    def depth_m(picture: Picture, size: Size) -> Plane:
+        exact = Image.fromarray(rendered_depth(image_of[picture.data], "depth"))
+        return np.asarray(exact.resize(size, Image.Resampling.NEAREST))
+
+    with patch.object(inputs, "open_depth", return_value=SimpleNamespace(depth_m=depth_m)):
+        evaluate.app(["preference", str(table), *context.args])
+
+
+@app.command()
+def cost(model: str, folders: list[Path]) -> None:
+    """Give the CPU time that `--preference` adds to a capture, for each folder of photos."""
+    preference = open_preference(open_preference_model(model))
+    for folder in folders:
+        seconds = []
+        for file in sorted(folder.rglob("*.jpg"))[:TIMED_CAPTURES]:
+            pictures, start = read_pictures(file, None), time.process_time()
+            if not isinstance(rating := preference.measure(pictures), float):
+                raise SystemExit(f"{file} was not rated: {rating.reason}")
+            seconds.append(time.process_time() - start)
+        print(f"{folder}: {1000 * median(seconds):.0f} CPU-ms, the median of {len(seconds)}")
+
+
+def rendered_depth(image: Path, layer: str) -> Plane:
+    return decode_depth(np.asarray(Image.open(image.parents[1] / layer / f"{image.stem}.png")))
+
+
+def write_rows(out: Path, rows: list[Row]) -> None:
+    with out.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("image", "preference", "group"), *rows])
 
 
 if __name__ == "__main__":
-    main()
+    app()

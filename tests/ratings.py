@@ -5,8 +5,10 @@ from pathlib import Path
 
 from timm.models import BasicBlock, ResNet, VisionTransformer, register_model
 
+from greenview.api.preference import train_preference
 from tests.photos import save_photo, street_photo
 
+TINY = {"folds": 3, "pretrained": False, "backbone": "vit_speck", "side": 32}
 _COLOURS = {"mean": (0.5, 0.5, 0.5), "std": (0.25, 0.25, 0.25)}
 
 
@@ -32,6 +34,14 @@ def rated_streets(folder: Path, count: int, size=(96, 64), first: int = 0) -> Pa
         save_photo(folder / f"{number:03}.jpg", street_photo(number, size, green))
         rows.append((f"{number:03}.jpg", f"{1.3 + 3 * green:.2f}"))
     return write_table(folder / "ratings.csv", rows)
+
+
+def tiny_model(tmp_path_factory) -> Path:
+    """A model that likes green streets, trained once for all the tests of a process."""
+    folder = tmp_path_factory.getbasetemp() / "tiny-preference"
+    if not (folder / "model").exists():
+        train_preference(rated_streets(folder, 24), folder / "model", method="features+gvi", **TINY)
+    return folder / "model"
 
 
 def write_table(path: Path, rows) -> Path:

@@ -43,7 +43,7 @@ def test_the_table_always_ends_on_the_baseline(table):
 @pytest.mark.parametrize(
     ("command", "module", "function", "own"),
     [
-        ("train", training, "train_preference", "--out o --method resnet+depth"),
+        ("train", training, "train_model", "--out o --method resnet+depth"),
         ("evaluate", cross_validation, "cross_validate", "--method paper --mesh-level 3"),
     ],
 )
@@ -73,6 +73,10 @@ def test_every_option_reaches_the_training(command, module, function, own, table
         ("--epochs 3", "--epochs has no effect on the method features"),
         ("--method ugscnn --side 64", "--side has no effect"),
         ("--model m --folds 5", "--folds has no effect with --model"),
+        ("--model m --method resnet", "--method has no effect with --model"),
+        ("--method ugscnn --mesh-level 1", "--mesh-level must be from 2 to 8"),
+        ("--folds 2", "--folds must be from 3"),
+        ("--scale five", "such as 1-5"),
         ("--method resnet+gvi", "There is no method"),
         ("--scale 5-1", "such as 1-5"),
         ("--plot plot.docx", "must end in"),

@@ -13,7 +13,9 @@ from greenview.training.preference.ratings import Ratings
 
 Flags = NDArray[np.bool_]
 
-_BINS = 12
+# On the four-point scale, a bin then holds three possible means of ten raters; 2.5 is an edge.
+_BINS = 10
+_EDGE_DIGITS = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,8 @@ def describe_ratings(ratings: Ratings) -> RatingFigures:
     rows = [row for item in ratings.items for row in item.rows]
     deviations = [stdev(item.scores) for item in ratings.items if len(item.rows) > 1]
     bounds = ratings.scale.low, ratings.scale.high
-    counts, edges = np.histogram(ratings.means, _BINS, bounds)
+    edges = np.linspace(*bounds, _BINS + 1).round(_EDGE_DIGITS)
+    counts, _ = np.histogram(ratings.means.round(_EDGE_DIGITS), edges)
     return RatingFigures(
         images=len(ratings.items),
         ratings=len(rows),

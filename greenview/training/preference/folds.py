@@ -1,5 +1,6 @@
 """Cutting rated images into parts for cross-validation."""
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,9 @@ from sklearn.model_selection import StratifiedGroupKFold
 from greenview.errors import InputError
 from greenview.training.preference.pictures import Indices
 from greenview.training.preference.ratings import Ratings, rows_error
-from greenview.training.preference.recipe import MIN_FOLDS
+from greenview.training.preference.recipe import MIN_FOLDS, PAPER_FOLDS
+
+_log = logging.getLogger(__name__)
 
 
 class Fold(NamedTuple):
@@ -17,9 +20,9 @@ class Fold(NamedTuple):
     test: Indices
 
 
-def cut_parts(ratings: Ratings, clusters: Indices, count: int, seed: int) -> Indices:
+def cut_parts(ratings: Ratings, clusters: Indices, wanted: int | None, seed: int) -> Indices:
     """Give each item's part. Clusters stay whole, with the classes spread as evenly as can be."""
-    _check_enough(ratings, clusters, count)
+    count = _count_parts(ratings, clusters, wanted)
     parts = np.empty(len(clusters), np.intp)
     splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
     for part, (_, members) in enumerate(splitter.split(clusters, ratings.good, clusters)):
@@ -47,9 +50,9 @@ def split_off(parts: Indices, validation: int, test: int | None = None) -> Fold:
     return Fold(*map(np.flatnonzero, (~(held[0] | held[1]), *held)))
 
 
-def _check_enough(ratings: Ratings, clusters: Indices, count: int) -> None:
-    if count < MIN_FOLDS:
-        raise InputError(f"--folds must be at least {MIN_FOLDS}: to train, validate and test.")
+def _count_parts(ratings: Ratings, clusters: Indices, wanted: int | None) -> int:
+    """Unless a number is `wanted`, fewer clusters than the paper's folds get a part each."""
+    count = wanted or PAPER_FOLDS
     for name, members in _classes(ratings):
         if len(members) < count:
             raise _class_error(
@@ -59,15 +62,19 @@ def _check_enough(ratings: Ratings, clusters: Indices, count: int) -> None:
                 members,
             )
     _, firsts, sizes = np.unique(clusters, return_index=True, return_counts=True)
+    if wanted is None and MIN_FOLDS <= len(firsts) < count:
+        count = len(firsts)
+        _log.warning("Using %d folds, one for each group. A shared picture joins groups.", count)
     if len(firsts) < count:
         raise rows_error(
             f"Too few groups for {count} folds: groups and copies stay together, which leaves "
-            f"{len(firsts)}. Use smaller groups, or lower --folds. Each begins at:",
+            f"{len(firsts)}. Use smaller groups, or a --folds from {MIN_FOLDS} up. Each begins at:",
             [
                 (ratings.items[first].rows[0], f"{size} images")
                 for first, size in zip(firsts, sizes, strict=True)
             ],
         )
+    return count
 
 
 def _classes(ratings: Ratings) -> list[tuple[str, Indices]]:

@@ -57,10 +57,19 @@ def make_learners(
             continue
         if (key := (method.backbone, method.side)) not in frozen:
             network = FrozenFeatures(method, recipe.pretrained).eval().to(device)
-            describe = partial(mean_output, inputs=inputs, network=network.run)
-            # PyTorch spreads each image over the cores by itself.
-            frozen[key] = network, np.array(for_each_capture("features", ratings, describe, 1))
+            frozen[key] = network, _features(ratings, inputs, network)
         yield _Regression(method, inputs, ratings, parts, *frozen[key])
+
+
+def _features(ratings: Ratings, inputs: Inputs, network: PreferenceNetwork) -> Floats:
+    describe = partial(mean_output, inputs=inputs, network=network.run)
+    # Each core takes an image. Cores that share one wait for each other at every layer.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        return np.array(for_each_capture("features", ratings, describe))
+    finally:
+        torch.set_num_threads(threads)
 
 
 class _Regression:

@@ -42,9 +42,7 @@ def read_pictures(path: Path, projection: Projection | None) -> list[Picture]:
     return [Picture(data, read_tags(data, projection).camera) for data in contents]
 
 
-def for_each_capture(
-    doing: str, ratings: Ratings, work: Callable[[list[Picture]], T], threads: int | None = None
-) -> list[T]:
+def for_each_capture(doing: str, ratings: Ratings, work: Callable[[list[Picture]], T]) -> list[T]:
     """Give what `work` makes of each item's pictures, or name every row that cannot be read."""
 
     def attempt(item: Rated) -> T | UnreadableImageError:
@@ -54,7 +52,7 @@ def for_each_capture(
             return error
 
     results, faults, total = [], [], len(ratings.items)
-    pool = ThreadPoolExecutor(threads or usable_cores())
+    pool = ThreadPoolExecutor(usable_cores())
     try:
         outcomes = zip(ratings.items, pool.map(attempt, ratings.items), strict=True)
         for done, (item, outcome) in enumerate(outcomes, 1):

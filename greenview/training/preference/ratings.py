@@ -77,6 +77,8 @@ def read_ratings(
 
     `scale` is the lowest and highest score, or a whole `Scale` to use as it is.
     """
+    if not tables:
+        raise InputError("Give at least one table of ratings.")
     rows = [row for table in tables for row in _read_rows(table)]
     bounds = (scale.low, scale.high) if isinstance(scale, Scale) else scale
     low, high = _check_scale(rows, bounds)

@@ -1,7 +1,7 @@
 """Train a preference model, from ratings to a model folder."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import onnx
@@ -26,10 +26,11 @@ from greenview.training.start import make_empty_folder
 _log = logging.getLogger(__name__)
 
 
-def train_preference(ratings: Ratings, out: Path, method: Method, recipe: Recipe) -> ModelFolder:
+def train_model(ratings: Ratings, out: Path, method: Method, recipe: Recipe) -> ModelFolder:
     """Train on all the ratings, less one part that the paper's networks need for validation."""
     make_empty_folder(out)
     parts = cut_parts(ratings, find_clusters(ratings), recipe.folds, recipe.seed)
+    recipe = replace(recipe, folds=int(parts.max()) + 1)
     (learner,) = make_learners([method], ratings, parts, recipe)
     # Once the features are there, cross-validating them for the card takes seconds.
     results = [validate(learner, ratings, parts)] if method.frozen else []

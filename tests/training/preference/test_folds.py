@@ -54,6 +54,15 @@ def test_too_little_to_split_names_the_rows(scores, clusters, message):
         cut_parts(ratings_of(scores), np.array(clusters), 3, 0)
 
 
+def test_few_groups_get_a_fold_each_unless_more_folds_were_asked_for():
+    ratings, clusters = ratings_of([2, 3] * 20), np.arange(40) // 10
+    assert sorted(cut_parts(ratings, clusters, None, 0)[::10]) == [0, 1, 2, 3]
+    assert cut_parts(ratings, np.arange(40), None, 0).max() == 9
+    for few, wanted in ((clusters, 10), (clusters // 2, None)):
+        with pytest.raises(InputError, match="Too few groups"):
+            cut_parts(ratings, few, wanted, 0)
+
+
 def test_groups_and_copies_chain_into_one_cluster():
     for number, name in enumerate("adef"):
         save_photo(Path(f"{name}.jpg"), street_photo(number))

@@ -31,7 +31,12 @@ def test_the_papers_statistics_of_four_point_ratings():
     assert (figures.ratings, figures.raters, figures.good, figures.bad) == (5, 2, 2, 1)
     assert figures.mean_scores.median == 2.5
     assert figures.between_raters == pytest.approx((0.5**0.5 + 2**0.5) / 2)
-    assert figures.histogram == [0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 1]
+    assert figures.histogram == [0, 0, 0, 1, 0, 1, 0, 0, 0, 1]
+
+
+def test_evenly_spread_means_of_ten_raters_give_a_level_histogram():
+    figures = describe_ratings(read(scores(*(tenths / 10 for tenths in range(19, 31)))))
+    assert figures.histogram == [0, 0, 0, 3, 3, 3, 3, 0, 0, 0]
 
 
 @pytest.mark.parametrize(

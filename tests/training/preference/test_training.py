@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from greenview.api.preference import explain
 from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import open_model, seal_model
@@ -18,18 +19,18 @@ from greenview.models.preference.design import read_design
 from greenview.models.preference.method import choose_method
 from greenview.models.preference.networks import load_network
 from greenview.states import State
-from greenview.training.preference.grad_cam import explain_files, grad_cam
+from greenview.training.preference.grad_cam import grad_cam
 from greenview.training.preference.ratings import read_ratings
 from greenview.training.preference.recipe import Recipe
-from greenview.training.preference.training import train_preference
+from greenview.training.preference.training import train_model
 from tests.photos import encoded, save_photo, street_photo
-from tests.ratings import rated_streets
+from tests.ratings import rated_streets, tiny_model
 
-METHODS = {
-    "features": choose_method("features+gvi", "vit_speck", 32),
+PAPER = {
     "resnet": choose_method("resnet", "resnet_speck", 64),
     "ugscnn": choose_method("ugscnn+depth", mesh_level=3),
 }
+METHODS = ["features", *PAPER]
 
 
 def street(seed, green, projection="flat"):
@@ -41,10 +42,8 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     ratings = read_ratings([rated_streets(folder, 24)])
     recipe = Recipe(folds=4, epochs=6, batch_size=8, pretrained=False)
-    return {
-        name: train_preference(ratings, folder / name, method, recipe)
-        for name, method in METHODS.items()
-    }
+    trained = {name: train_model(ratings, folder / name, PAPER[name], recipe) for name in PAPER}
+    return {"features": open_preference_model(str(tiny_model(tmp_path_factory))), **trained}
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -99,7 +98,7 @@ def test_explaining_writes_a_picture_for_each_readable_file(models):
     files = [save_photo(Path(f"{n}/a.jpg"), street_photo(n, (128, 64))) for n in (1, 2)]
     Path("note.jpg").write_text("no picture")
     for _ in range(2):
-        rows = list(explain_files([*files, Path("note.jpg")], models["features"], Path("out")))
+        rows = explain([*files, "note.jpg"], model=models["features"].path, out="out")
     assert [row.status for row in rows] == ["scored", "scored", "unreadable"]
     assert sorted(path.name for path in Path("out").iterdir()) == ["a-2.png", "a.png"]
     assert Image.open(rows[0].picture).size == (896, 896)
