@@ -21,7 +21,7 @@ def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield chunk
 
 
-def stream(connection: Connection, query: Executable) -> Iterator[Sequence[Row[Any]]]:
+def stream(connection: Connection, query: Executable) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
     """Give a query's rows a few thousand at a time, without holding them all."""
     with connection.execute(query, execution_options={"stream_results": True}) as result:
         yield from result.partitions(ROWS_PER_STATEMENT)

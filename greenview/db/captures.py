@@ -76,7 +76,7 @@ def find_captures(
     return {key: (capture_id, listing) for key, capture_id, listing in rows}
 
 
-def capture_keys(connection: Connection, job_id: int) -> Iterator[Sequence[Row[Any]]]:
+def capture_keys(connection: Connection, job_id: int) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
     query = select(captures.c.id, captures.c.key).where(captures.c.job_id == job_id)
     return stream(connection, query)
 

@@ -72,20 +72,20 @@ def refresh_statistics(connection: Connection) -> None:
 
 
 def given_districts(connection: Connection, job_id: int) -> list[District]:
-    query = select(districts.c["key", "name", "group_key", "weight", "geometry"])
+    query = select(*districts.c["key", "name", "group_key", "weight", "geometry"])
     query = query.where(districts.c.job_id == job_id, ~districts.c.generated)
     rows = connection.execute(query.order_by(districts.c.key))
     return [District(*row[:-1], shapely.from_wkb(row.geometry)) for row in rows]  # type: ignore[call-arg]
 
 
 def read_streets(connection: Connection, job_id: int) -> list[Street]:
-    query = select(streets.c["key", "name", "geometry"]).where(streets.c.job_id == job_id)
+    query = select(*streets.c["key", "name", "geometry"]).where(streets.c.job_id == job_id)
     rows = connection.execute(query.order_by(streets.c.position)).all()
     lines = shapely.from_wkb([row.geometry for row in rows])
     return [Street(row.key, row.name, line) for row, line in zip(rows, lines, strict=True)]
 
 
 def read_homes(connection: Connection, job_id: int) -> Points:
-    query = select(homes.c["latitude", "longitude"]).where(homes.c.job_id == job_id)
+    query = select(*homes.c["latitude", "longitude"]).where(homes.c.job_id == job_id)
     rows = connection.execute(query.order_by(homes.c.position)).all()
     return Points.at([row.latitude for row in rows], [row.longitude for row in rows])

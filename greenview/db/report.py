@@ -52,7 +52,7 @@ def read_street_shapes(connection: Connection, job: Job, limit: int) -> list[byt
 
 
 def read_captures(connection: Connection, job: Job) -> RankedCaptures:
-    query = select(captures.c["id", "longitude", "latitude", "gvi"]).where(counted(job))
+    query = select(*captures.c["id", "longitude", "latitude", "gvi"]).where(counted(job))
     query = query.order_by(captures.c.gvi.desc(), captures.c.key)
     parts = (np.array([*map(tuple, rows)], float) for rows in stream(connection, query))
     found = np.concatenate([np.empty((0, 4)), *parts])
@@ -62,7 +62,7 @@ def read_captures(connection: Connection, job: Job) -> RankedCaptures:
 def read_credits(connection: Connection, job: Job) -> list[Credit]:
     """Who took the captures that count, most first."""
     named = captures.c["author", "licence"]
-    rows = connection.execute(select(named, func.count()).where(counted(job)).group_by(*named))
+    rows = connection.execute(select(*named, func.count()).where(counted(job)).group_by(*named))
     found = [Credit(author or "", licence or "", count) for author, licence, count in rows]
     return sorted(found, key=lambda one: (-one.captures, one.author, one.licence))
 
@@ -72,9 +72,9 @@ def typical_views(connection: Connection, ids: Collection[int]) -> dict[int, Sco
     query = (
         select(
             captures.c.id,
-            views.c["heading_deg", "gvi"],
-            captures.c["taken", "author", "licence"],
-            images.c[*Image._fields],
+            *views.c["heading_deg", "gvi"],
+            *captures.c["taken", "author", "licence"],
+            *images.c[*Image._fields],
         )
         .join_from(captures, images)
         .join(views, views.c.result == images.c.result)

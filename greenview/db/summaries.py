@@ -87,7 +87,7 @@ def begin_summary(connection: Connection, job_id: int, revision: int) -> bool:
 
 def write_verdicts(connection: Connection, job_id: int, verdicts: Mapping[int, Rejection]) -> None:
     """Change only the rows that differ, since most verdicts stand from one time to the next."""
-    query = select(captures.c["id", "verdict", "verdict_reason"])
+    query = select(*captures.c["id", "verdict", "verdict_reason"])
     query = query.where(captures.c.job_id == job_id, captures.c.verdict.is_not(None))
     changes: dict[int, tuple[str | None, str | None]] = dict(verdicts)
     for rows in stream(connection, query):

@@ -76,8 +76,9 @@ def _read(
 
 
 def _completed(listed: Facts, images: Sequence[Image], tags: Sequence[Tags]) -> Facts:
-    placed = next((each for each in (listed, *tags) if each.latitude is not None), listed)
-    taken = next((each.taken for each in (listed, *tags) if each.taken), None)
+    sources: list[Facts | Tags] = [listed, *tags]
+    placed = next((each for each in sources if each.latitude is not None), listed)
+    taken = next((each.taken for each in sources if each.taken), None)
     all_round = _sees_all_round(images)
     return Facts(placed.latitude, placed.longitude, taken, all_round, listed.author, listed.licence)
 

@@ -110,7 +110,7 @@ def _already_stored(
     locators = [image.locator for its_images in images.values() for image in its_images]
     with context.database.read() as connection:
         recorded = providers.read_downloads(connection, provider, locators)
-    intact = {}
+    intact: dict[str, str] = {}
     for some in chunks(recorded, 16):
         contents = context.store.get_many([recorded[locator] for locator in some])
         intact |= {key: recorded[key] for key, data in zip(some, contents, strict=True) if data}

@@ -109,7 +109,9 @@ def _first_readable(
             continue
         model = scorer()
         # PNG, because JPEG's losses would change the mask.
-        mask = model and model.mask(Picture(_encoded(photo, "PNG", compress_level=0), camera))
+        mask = (
+            model.mask(Picture(_encoded(photo, "PNG", compress_level=0), camera)) if model else None
+        )
         overlay = None if mask is None else _data_url(_overlay(mask), "PNG")
         return Sample(view, _data_url(photo, "JPEG", quality=80), overlay)
     return None
