@@ -30,7 +30,7 @@ from greenview.settings import JobSettings
 RASTER_M = 10
 SPATIAL_SHARE = 0.7
 RADII_M = (100.0, 300.0, 500.0)
-LAYOUTS = ("kita", "cambridge", "hexagons", "buffers")
+LAYOUTS = ("kita", "cambridge", "hexagons", "buffers", "metropolis")
 
 
 class Layout(NamedTuple):
@@ -88,6 +88,11 @@ def layout(name: str, folder: Path) -> Layout:
         tables = {"Kita, districts": "districts", "Kita, weighted groups": "groups"}
     elif name == "hexagons":
         districts, tables = hexagon_districts(latitude, longitude), {"Hexagons": "districts"}
+    elif name == "metropolis":
+        north, east = np.mgrid[:12_000:100, :12_000:100].reshape(2, -1)
+        latitude, longitude = 42.3 + north / 111_100, -71.2 + east / 82_400
+        districts = hexagon_districts(latitude, longitude)
+        tables = {"A city of 12 by 12 km": "city"}
     elif name == "buffers":
         chosen = random.choice(len(latitude), 100, replace=False)
         homes = Points.at(latitude[chosen] + 1e-4, longitude[chosen])

@@ -13,8 +13,10 @@ from greenview.geo.features import Floats, Integers
 from greenview.geo.runs import ratio, run_starts, totals
 
 MIN_BLOCKS = 5
-# Both were chosen with benchmarks/intervals.py.
+# These were chosen with benchmarks/intervals.py.
 SMALLEST_BLOCK_M = 100.0
+# To squares of 1.6 km. Beyond that, a city's centre and suburbs would pass for sampling error.
+MAX_DOUBLINGS = 8
 ENOUGH_BLOCKS = 4.5
 
 
@@ -51,11 +53,12 @@ def smallest_blocks(latitude: Floats, longitude: Floats) -> Integers:
 
 def _grown(blocks: _Blocks, size: int) -> _Blocks:
     """Double each area's blocks while enough remain: larger blocks allow for longer correlation."""
-    while True:
+    for _ in range(MAX_DOUBLINGS):
         grows = blocks.joined(blocks.cell >> 1).effective_count(size) >= ENOUGH_BLOCKS
         if not grows.any():
-            return blocks
+            break
         blocks = blocks.joined(blocks.cell >> grows[blocks.area])
+    return blocks
 
 
 def estimate(

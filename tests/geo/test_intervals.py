@@ -32,10 +32,12 @@ def test_it_stays_within_0_and_100():
     assert interval(range(5), [100, 100, 100, 100, 10])[2] == 100
 
 
-def test_blocks_grow_with_the_area(site, random):
-    district = site.district(shapely.box(-3000, -3000, 3000, 3000))
-    captures = site.captures(random.uniform(-3000, 3000, (4000, 2)), random.uniform(0, 50, 4000))
-    assert 5 <= summarise(survey(captures, [district])).districts["blocks"][0] <= 25
+@pytest.mark.parametrize(("half_m", "least", "most"), [(1000, 5, 25), (8000, 100, 130)])
+def test_blocks_grow_with_the_area_up_to_1600_m(site, random, half_m, least, most):
+    district = site.district(shapely.box(-half_m, -half_m, half_m, half_m))
+    metres = random.uniform(-half_m, half_m, (4000, 2))
+    captures = site.captures(metres, random.uniform(0, 50, 4000))
+    assert least <= summarise(survey(captures, [district])).districts["blocks"][0] <= most
 
 
 @pytest.mark.parametrize("range_m", [1, 50, 100])
