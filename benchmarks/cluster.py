@@ -44,7 +44,7 @@ def main() -> None:
     given = parser.parse_args()
     scoring = given.what == "overhead"
     # Half a million files must fit on the disk, and nothing decodes them.
-    views = encoded_views(given.photos, 640 if scoring else 32)
+    views = encoded_views(given.photos, (640, 640) if scoring else (32, 32))
     for count in given.views or ([10_000] if scoring else [50_000, 500_000]):
         with tempfile.TemporaryDirectory() as folder:
             work = Path(folder)

@@ -9,15 +9,12 @@ import argparse
 import contextlib
 import math
 import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import psutil
 
+from benchmarks.commands import GREENVIEW, measure
 from greenview.api.current import open_results
 from greenview.errors import JobError
 from tests.jobs import EAST, METRE, NORTH, write_boxes
@@ -55,20 +52,6 @@ def make_job(name: str, views: int, seed: int) -> None:
     scored_job(name, shots(side, seed), districts=write_boxes("districts.geojson", boxes))
 
 
-def measure(*arguments: str) -> tuple[float, float]:
-    """Seconds on the clock and peak megabytes of one command, start-up included."""
-    started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "greenview", *arguments]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    if process.returncode:
-        raise SystemExit(f"greenview {' '.join(arguments)} failed")
-    return time.perf_counter() - started, peak / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -89,8 +72,8 @@ def main() -> None:
     print("| Command | Seconds | Peak MB |\n|---|---|---|")
     for case in args.only:
         export = ("export", job, case, "--level", Path(case).stem)
-        seconds, megabytes = measure(*commands.get(case, export))
-        print(f"| {case} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+        cost = measure(*GREENVIEW, *commands.get(case, export), cwd=Path.cwd())
+        print(f"| {case} | {cost.wall_s:.2f} | {cost.peak_mb:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,15 @@ def peer_ms(work: Path, peer: str, folder: Path, **environment: str) -> float:
     return float(measure(*command, cwd=work, environment=environment).output)
 
 
+def print_peers(work: Path, sample: Path) -> tuple[float, float]:
+    """Give the threshold's CPU milliseconds a view, as it is usually run and at its best."""
+    threshold_ms = peer_ms(work, "threshold", sample)
+    tuned_ms = peer_ms(work, "threshold", sample, **_KEEP_FREED_MEMORY)
+    print(f"decoding alone: {peer_ms(work, 'floor', sample):.2f} ms")
+    print(f"threshold: {threshold_ms:.2f} ms; with its allocator tuned: {tuned_ms:.2f} ms")
+    return threshold_ms, tuned_ms
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
@@ -43,11 +52,7 @@ def main() -> None:
             )
             for count, per_capture in [*((count, 4) for count in given.views), (given.views[-1], 1)]
         }
-        sample = sources[given.views[0], 4].parent
-        threshold_ms = peer_ms(work, "threshold", sample)
-        tuned_ms = peer_ms(work, "threshold", sample, **_KEEP_FREED_MEMORY)
-        print(f"decoding alone: {peer_ms(work, 'floor', sample):.2f} ms")
-        print(f"threshold: {threshold_ms:.2f} ms; with its allocator tuned: {tuned_ms:.2f} ms")
+        threshold_ms, tuned_ms = print_peers(work, sources[given.views[0], 4].parent)
         costs = {}
         for (count, per_capture), source in sources.items():
             costs[count, per_capture] = cost = run(work, source)

@@ -1,9 +1,9 @@
-"""Any number of distinct 640x640 views with positions, made from a folder of real photos."""
+"""Any number of distinct pictures with positions, made from a folder of real photos."""
 
 import csv
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -11,14 +11,27 @@ from PIL import Image
 _STEP_DEG = 0.0004
 
 
-def encoded_views(photos: Path, side: int = 640) -> list[bytes]:
-    views = []
-    for file in sorted(photos.rglob("*.jpg")):
-        encoded = io.BytesIO()
-        with Image.open(file) as photo:
-            photo.resize((side, side), Image.Resampling.LANCZOS).save(encoded, "JPEG", quality=85)
-        views.append(encoded.getvalue())
-    return views
+def full_size(photos: Path) -> list[bytes]:
+    return [file.read_bytes() for file in sorted(photos.rglob("*.jpg"))]
+
+
+def encoded_views(photos: Path, size: tuple[int, int] = (640, 640)) -> list[bytes]:
+    return [_jpeg(photo.resize(size, Image.Resampling.LANCZOS)) for photo in _opened(photos)]
+
+
+def phone_photos(panoramas: Path) -> list[bytes]:
+    """Crops of 12 megapixels, which have a camera's detail as an enlarged photo would not."""
+    return [_jpeg(panorama.crop((0, 0, 4000, 3000))) for panorama in _opened(panoramas)]
+
+
+def _opened(photos: Path) -> Iterator[Image.Image]:
+    return (Image.open(io.BytesIO(data)) for data in full_size(photos))
+
+
+def _jpeg(photo: Image.Image) -> bytes:
+    encoded = io.BytesIO()
+    photo.save(encoded, "JPEG", quality=85)
+    return encoded.getvalue()
 
 
 def write_views(folder: Path, views: Sequence[bytes], count: int, per_capture: int) -> Path:

@@ -15,8 +15,9 @@ _CHECKOUT = Path(__file__).parent.parent
 class Processes:
     """Each runs in a session of its own, so that it can be killed with its children."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *, print_logs=True):
         self._folder = Path(folder)
+        self._print_logs = print_logs
         self._started = []
 
     def __enter__(self):
@@ -25,7 +26,8 @@ class Processes:
     def __exit__(self, *_):
         for process in filter(None, self._started):
             self.kill(process)
-        print(self.logs())
+        if self._print_logs:
+            print(self.logs())
 
     def start(self, *arguments, **environment):
         faulty = any(name.startswith("FAULT_") for name in environment)
