@@ -4,6 +4,9 @@ import pytest
 
 from tests.servers import PostgreSQL
 
+# The tests already fill the cores, and PyTorch's own threads would spin waiting for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 
 @pytest.fixture(autouse=True)
 def _own_folder_and_environment(tmp_path, monkeypatch):
