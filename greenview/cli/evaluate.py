@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from greenview.cli import preference
+from greenview.cli import depth, preference
 
 app = typer.Typer(help="Measure a model against labelled data.", no_args_is_help=True)
 
@@ -43,4 +43,5 @@ def greenery(
     Console().print(table)
 
 
+app.command("depth")(depth.evaluate)
 app.command("preference")(preference.evaluate)

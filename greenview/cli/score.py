@@ -12,7 +12,9 @@ def score(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders to search.")
     ],
-    model: Annotated[str, typer.Option(help="A shipped model's name, or a folder.")] = "default",
+    model: Annotated[
+        str, typer.Option(help="default, patch, colour, a model folder or hf:ORG/NAME.")
+    ] = "default",
     masks: Annotated[
         Path | None,
         typer.Option(

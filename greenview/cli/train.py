@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from greenview.cli import preference
+from greenview.cli import depth, preference
 from greenview.cli.extras import require_training_extra
 from greenview.errors import InputError
 from greenview.training.recipe import Recipe
@@ -74,6 +74,7 @@ def greenery(
     typer.echo(f"Wrote the model and its card to {model.path}", err=True)
 
 
+app.command("depth")(depth.train)
 app.command("preference")(preference.train)
 
 
