@@ -10,6 +10,7 @@ import typer
 from greenview.cli import (
     cluster,
     demo,
+    depth,
     evaluate,
     jobs,
     preference,
@@ -43,7 +44,7 @@ _PANELS = {
         jobs.delete,
     ),
     "Results": (results.districts, results.export, report.report, results.compare),
-    "Single files": (score.score,),
+    "Single files": (score.score, depth.depth),
     "Preference": (survey.survey, preference.explain),
     "Cluster": (
         cluster.coordinator,

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from greenview.models.contract import CLASS_CODES
 from greenview.models.folder import OUTPUT_STRIDE
-from greenview.models.network import ENCODER, conv_norm, create_encoder
+from greenview.models.network import ENCODER, GreeneryNetwork, conv_norm, create_encoder
 
 HINTS = len(CLASS_CODES) + 7
 CONTEXT_WIDTH = 96
@@ -28,17 +28,18 @@ class WrappedConv(nn.Module):
         self.conv = conv
 
     def forward(self, planes: Tensor) -> Tensor:
-        ends = planes[..., -self.margin :], planes, planes[..., : self.margin]
-        wrapped: Tensor = self.conv(torch.cat(ends, 3))
+        wrapped: Tensor = self.conv(
+            functional.pad(planes, (self.margin, self.margin, 0, 0), "circular")
+        )
         return wrapped
 
 
 class DepthNetwork(nn.Module):
     """Maps `contract.Inputs` to the logarithm of depth [N, 2, H/2, W/2]."""
 
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        encoder = create_encoder(ENCODER, pretrained)
+        encoder = create_encoder(ENCODER, pretrained=False)
         self.mean, self.deviation = (
             nn.Buffer(255 * torch.tensor(encoder.pretrained_cfg[key]).view(3, 1, 1))
             for key in ("mean", "std")
@@ -61,15 +62,29 @@ class DepthNetwork(nn.Module):
                 nn.init.zeros_(parameter)
         _wrap_convolutions(self)
 
+    @torch.no_grad()
+    def copy_encoder(self, greenery: GreeneryNetwork) -> None:
+        """Start from an encoder that already knows streets, through many cameras."""
+        later = ("to_stride8", "to_stride16", "to_stride32")
+        own = nn.ModuleList(map(self.get_submodule, ("to_stride4", *later)))
+        known = nn.ModuleList(map(greenery.get_submodule, ("stem", "to_stride4", *later)))
+        pairs = zip(own.state_dict().values(), known.state_dict().values(), strict=True)
+        for tensor, source in pairs:
+            tensor.copy_(source)
+        # That network's first layer takes plain colours, and this one's takes normalised ones.
+        next(own.parameters()).mul_(self.deviation / 255)
+
     def forward(self, pixels: Tensor, classes: Tensor, camera: Tensor) -> Tensor:
         planes, hints = self.prepare(pixels, classes, camera)
         return self.estimate(planes, hints, camera)
 
     def prepare(self, pixels: Tensor, classes: Tensor, camera: Tensor) -> tuple[Tensor, Tensor]:
         """Give normalised colours, and at stride 4 the hints that renders and photos share."""
-        planes = pixels.permute(0, 3, 1, 2).float()
+        # Flattened, or ONNX Runtime would do this arithmetic three values at a time.
+        planes = pixels.flatten(1, 2).transpose(1, 2).float()
         seen = planes[:, 3:] / 255
-        colours = (planes[:, :3] - self.mean) / self.deviation * seen
+        colours = (planes[:, :3] - self.mean[..., 0]) / self.deviation[..., 0] * seen
+        colours, seen = (part.unflatten(2, pixels.shape[1:3]) for part in (colours, seen))
         seen = functional.avg_pool2d(seen, OUTPUT_STRIDE)
         elevations = _elevations(classes.shape[2], camera, OUTPUT_STRIDE)
         step, height = camera[:, :1, None, None], camera[:, 1:, None, None]

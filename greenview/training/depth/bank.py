@@ -19,9 +19,10 @@ from greenview.training.depth.scenes import Scene
 from greenview.training.photo_bank import uniform
 
 # How often each source is drawn. Sources that a teacher labelled divide the last among them.
-_SHARES = {"rendered": 0.45, "measured": 0.17}
-_TAUGHT_SHARE = 0.38
-_PANORAMA_CHANCE = 0.6
+_SHARES = {"rendered": 0.42, "measured": 0.13}
+_TAUGHT_SHARE = 0.45
+# A flat view is cut more often from a sphere that has the detail for it.
+_FLAT_CHANCE_IF_FINE, _FLAT_CHANCE_IF_COARSE = 0.6, 0.15
 _FOUR_VIEWS_CHANCE = 0.25
 _BAND_CHANCE = 0.1
 _MOST_RESCALING = 0.2
@@ -73,7 +74,7 @@ class SceneBank:
         chosen = torch.searchsorted(self._cumulative, lots).clamp(max=len(self._starts) - 1)
         facts = self._facts[chosen].T[..., None, None]
         width, height, scene_step, height_m, across, up = facts.unbind()
-        cameras = self._cameras(across, up)
+        cameras = self._cameras(across, up, scene_step)
         columns, rows = (self._centred(side) for side in self._window.size)
         azimuths, elevations = columns * cameras.step, -rows[:, None] * cameras.step
         azimuths_in_scene, elevations_in_scene = _turned(azimuths, elevations, cameras)
@@ -92,9 +93,9 @@ class SceneBank:
         left, top = (x - 0.5).floor(), (y - 0.5).floor()
         rightward, downward = (x - 0.5 - left)[..., None], (y - 0.5 - top)[..., None]
         upper, lower = (
-            self._pixels[at(left, row)]
-            .float()
-            .lerp(self._pixels[at(left + 1, row)].float(), rightward)
+            _rows(self._pixels, at(left, row)).lerp(
+                _rows(self._pixels, at(left + 1, row)), rightward
+            )
             for row in (top, top + 1)
         )
         pixels = upper.lerp(lower, downward).permute(0, 3, 1, 2) / 255
@@ -102,7 +103,7 @@ class SceneBank:
         seen = (room > 0) & inside & (pixels[:, 3] > 0.5)
         # The rim is taught too, because reading a map back blends it into the picture's edge.
         taught = (room > -_RIM_CELLS * cameras.step) & inside
-        depth_m = self._depth_m[at(x, y)].float().permute(0, 3, 1, 2)
+        depth_m = _rows(self._depth_m, at(x, y)).permute(0, 3, 1, 2)
         # A larger world seen from higher up looks the same, so only the height tells them apart.
         scale = _each(height_m, -_MOST_RESCALING, _MOST_RESCALING).exp()
         depth_m = torch.where(depth_m >= FAR_M, FAR_M, (depth_m * scale[:, None]).clamp(max=FAR_M))
@@ -117,11 +118,13 @@ class SceneBank:
     def _centred(self, count: int) -> Tensor:
         return torch.arange(count, device=self.device) - (count - 1) / 2
 
-    def _cameras(self, scene_across: Tensor, scene_up: Tensor) -> _Cameras:
+    def _cameras(self, scene_across: Tensor, scene_up: Tensor, scene_step: Tensor) -> _Cameras:
         """Cut a photo's view from within its frame, whose edges would give a tilt away."""
         window, like = self._window, scene_across
         photo = scene_across < math.pi
-        flat = photo | (_each(like, 0, 1) > _PANORAMA_CHANCE)
+        fine = scene_step < 0.9 * window.step_rad
+        chance = torch.where(fine, _FLAT_CHANCE_IF_FINE, _FLAT_CHANCE_IF_COARSE)
+        flat = photo | (_each(like, 0, 1) < chance)
         any_across = _each(like, 22, 55).deg2rad()
         any_up = (any_across.tan() * _each(like, -1.2, 0.2).exp()).atan()
         across = torch.where(photo, scene_across * (1 - 0.5 * _each(like, 0, 1) ** 2), any_across)
@@ -147,6 +150,11 @@ class SceneBank:
             torch.where(photo, spare * _each(like, -1, 1), tilt.deg2rad()),
             roll.deg2rad(),
         )
+
+
+def _rows(table: Tensor, indices: Tensor) -> Tensor:
+    """Gather rows of four bytes, each as one word."""
+    return table.view(torch.int32).take(indices)[..., None].view(table.dtype).float()
 
 
 def _turned(azimuths: Tensor, elevations: Tensor, cameras: _Cameras) -> tuple[Tensor, Tensor]:

@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.errors import InputError, ModelError
-from greenview.models.depth.folder import COMPACT, open_depth_model
+from greenview.models.depth import open_depth, open_depth_model
+from greenview.models.depth.folder import COMPACT
 from greenview.models.depth.maps import FAR_M
 from greenview.models.depth.network import DepthNetwork
 from greenview.models.depth.torch_networks import load_depth_network
 from greenview.models.folder import ModelFolder, open_model
-from greenview.models.network import load_network
+from greenview.models.network import GreeneryNetwork, load_network, with_weights
 from greenview.training.depth.adversary import PatchGan
 from greenview.training.depth.bank import SceneBank
 from greenview.training.depth.card import write_card
@@ -29,7 +30,7 @@ from greenview.training.depth.examples import (
     read_measured,
     read_rendered,
 )
-from greenview.training.depth.export import write_depth_model
+from greenview.training.depth.export import write_compact
 from greenview.training.depth.feed import augmented_inputs, found_sky
 from greenview.training.depth.losses import depth_loss
 from greenview.training.depth.recipes import CompactRecipe
@@ -40,9 +41,13 @@ from greenview.training.depth.scenes import (
     unlabelled_scene,
 )
 from greenview.training.depth.teacher import DepthTeacher, label_scenes
+from greenview.training.export import round_weights
 from greenview.training.fitting import fit, mixed_precision
 from greenview.training.start import choose_device, make_empty_folder
 
+HEIGHT = 256
+_SETTLING_SHARE = 0.04
+_CALIBRATION_BATCHES, _CALIBRATION_BATCH = 16, 4
 _log = logging.getLogger(__name__)
 _TEACHER_HEAD_RATE, _ADVERSARY_RATE, _ADVERSARY_WIDTH = 1e-3, 2e-4, 32
 
@@ -57,7 +62,7 @@ def train_compact(
     """Train on rendered and measured sets and, with a teacher, on unlabelled photos too."""
     if unlabelled and recipe.teacher is None:
         raise InputError("--unlabelled needs a --teacher to label those photos.")
-    examples, validation = split_sets(sets, recipe)
+    examples, validation = _split_sets(sets, recipe)
     captures = [(capture, str(path)) for path in unlabelled for capture in find_captures(path)]
     chosen = choose_device(device)
     torch.manual_seed(recipe.seed)
@@ -66,27 +71,31 @@ def train_compact(
 
     _log.info("reading %d labelled and %d unlabelled pictures", len(examples), len(captures))
     with ThreadPoolExecutor() as pool:
-        scenes = list(pool.map(partial(labelled_scene, height=recipe.height), examples))
-        others = list(pool.map(lambda c: unlabelled_scene(c[0], recipe.height, c[1]), captures))
+        scenes = list(pool.map(partial(labelled_scene, height=HEIGHT), examples))
+        others = list(pool.map(lambda c: unlabelled_scene(c[0], HEIGHT, c[1]), captures))
     greenery = _on_device(load_network(open_model("default")), chosen)
     if recipe.teacher is not None:
         scenes += _teach(network, greenery, scenes, others, recipe)
-    fit_compact(network, greenery, SceneBank(scenes, recipe.height, chosen), recipe)
+    bank = SceneBank(scenes, HEIGHT, chosen)
+    _fit_compact(network, greenery, bank, recipe)
 
     _log.info("exporting")
-    model = write_depth_model(network, COMPACT, out, recipe.height)
-    figures = {name: evaluate_examples(held, model) for name, held in validation.items() if held}
+    draws = min(_CALIBRATION_BATCHES, recipe.steps)
+    typical = [augmented_inputs(bank.draw(_CALIBRATION_BATCH), greenery) for _ in range(draws)]
+    model = write_compact(network, typical, out)
+    estimator = open_depth(model, open_model("default"))
+    figures = {name: evaluate_examples(x, estimator) for name, x in validation.items() if x}
     rendered = sum(example.rendered for example in examples)
     data = {
         "rendered panoramas": rendered,
         "photos with measured depth": len(examples) - rendered,
         "model-labelled captures": len(captures),
     }
-    write_card(out, "depth-compact", data, recipe, figures)
+    write_card(out, "depth --network compact", data, recipe, figures)
     return model
 
 
-def split_sets(
+def _split_sets(
     sets: Sequence[Path], recipe: CompactRecipe
 ) -> tuple[list[Example], dict[str, list[Example]]]:
     """Give the examples to train on, and those held out: the last photos of a measured set."""
@@ -98,24 +107,28 @@ def split_sets(
             kept = len(photos) - math.floor(recipe.validation_share * len(photos))
             training += photos[:kept]
             held["measured"] += photos[kept:]
-        elif recipe.whole_sets:
-            training += read_rendered(folder, Selection())
         else:
-            training += read_rendered(folder, Selection(["train"]))
-            held["rendered"] += read_rendered(folder, Selection(["validation"]))
+            training += read_rendered(folder, Selection("train"))
+            held["rendered"] += read_rendered(folder, Selection("validation"))
     return training, held
 
 
-def fit_compact(
+def _fit_compact(
     network: nn.Module, greenery: nn.Module, bank: SceneBank, recipe: CompactRecipe
 ) -> None:
     rates = [(parameter, recipe.learning_rate) for parameter in network.parameters()]
     _fit("network", network, rates, greenery, bank, recipe, recipe.steps)
+    round_weights(network)
+    rates = [(parameter, rate / 10) for parameter, rate in rates if parameter.requires_grad]
+    steps = math.ceil(_SETTLING_SHARE * recipe.steps)
+    _fit("rounded network", network, rates, greenery, bank, recipe, steps)
 
 
 def _first_network(recipe: CompactRecipe) -> DepthNetwork:
     if recipe.start is None:
-        return DepthNetwork(recipe.pretrained)
+        fresh = DepthNetwork()
+        fresh.copy_encoder(with_weights(GreeneryNetwork(), open_model("default")))
+        return fresh
     folder = open_depth_model(recipe.start)
     if folder.kind != COMPACT:
         raise ModelError(f'Cannot go on from "{recipe.start}", which is not a compact model.')
@@ -133,13 +146,13 @@ def _teach(
 ) -> list[Scene]:
     """Label the other scenes, and fill in the sparse ones. `network` learns meanwhile."""
     assert recipe.teacher is not None
-    bank = SceneBank(scenes, recipe.height, next(greenery.parameters()).device)
+    bank = SceneBank(scenes, HEIGHT, next(greenery.parameters()).device)
     teacher = DepthTeacher(network, recipe.teacher, recipe.pretrained)
     rates = teacher.rates(_TEACHER_HEAD_RATE)
     _fit("teacher", teacher, rates, greenery, bank, recipe, recipe.teacher_steps)
     _log.info("labelling with the teacher")
     sparse = [scene._replace(source="filled") for scene in scenes if scene.source == "measured"]
-    return label_scenes(teacher, greenery, others + sparse, recipe.height)
+    return label_scenes(teacher, greenery, others + sparse, HEIGHT)
 
 
 def _fit(

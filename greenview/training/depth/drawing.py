@@ -9,15 +9,23 @@ from matplotlib.figure import Figure
 
 from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import decode
-from greenview.imagery.pictures import Picture
-from greenview.imagery.tags import read_tags
+from greenview.imagery.loose_files import read_picture
 from greenview.models.depth import DepthEstimator
 from greenview.models.depth.maps import coloured
+from greenview.states import Rejection
 from greenview.training.depth.figures import DepthFigures
 
+_FORMATS = (".png", ".jpg", ".pdf", ".svg")
 _TILE = (512, 256)
 _DOTS_PER_INCH = 100
 _TITLE_PX = 30
+
+
+def check_paths(paths: Sequence[Path]) -> None:
+    """Done first, so that a long evaluation does not end on a file that cannot be written."""
+    for path in paths:
+        if path.suffix.lower() not in _FORMATS or not path.parent.is_dir():
+            raise InputError(f"{path} must be in a folder, and end in {', '.join(_FORMATS)}.")
 
 
 def draw_side_by_side(
@@ -51,13 +59,13 @@ def draw_error_by_distance(figures: Mapping[str, DepthFigures], path: Path) -> N
 
 
 def _row(photo: Path, estimators: Sequence[DepthEstimator]) -> np.typing.NDArray[np.uint8]:
+    if isinstance(picture := read_picture(photo), Rejection):
+        raise InputError(f"Cannot draw {photo}: {picture.reason}.")
     try:
-        data = photo.read_bytes()
-        picture = Picture(data, read_tags(data).camera)
-        pixels, (width, height) = decode(data, lambda _: _TILE)
+        pixels, (width, height) = decode(picture.data, lambda _: _TILE)
         size = _TILE[0], max(round(_TILE[0] * height / width), 1)
         depths = [coloured(each.depth_m(picture, size=size)) for each in estimators]
-    except (OSError, UnreadableImageError) as error:
+    except UnreadableImageError as error:
         raise InputError(f"Cannot draw {photo}: {error}.") from error
     small = cv2.resize(pixels[..., :3], size, interpolation=cv2.INTER_AREA)
     return np.hstack([np.asarray(small, np.uint8), *depths])

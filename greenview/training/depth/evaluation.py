@@ -2,47 +2,18 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from greenview.cores import usable_cores
 from greenview.errors import InputError, UnreadableImageError
-from greenview.models.depth import open_depth, open_depth_model
-from greenview.models.folder import ModelFolder, open_model
-from greenview.training.depth.examples import (
-    Example,
-    Selection,
-    is_rendered_set,
-    read_measured,
-    read_rendered,
-)
+from greenview.models.depth import DepthEstimator
+from greenview.training.depth.examples import Example
 from greenview.training.depth.figures import DepthFigures, Errors, compare, summarise
 
 
-def evaluate_depth(
-    data: Path,
-    model: str = "default",
-    selection: Selection | None = None,
-    *,
-    traffic: bool = False,
-    device: str = "cpu",
-) -> DepthFigures:
-    """Give the figures on a measured set, or on a rendered set's test split or `selection`.
-
-    A render's true depth leaves out vehicles and people, unless `traffic`; a measured one cannot.
-    """
-    if is_rendered_set(data):
-        examples = read_rendered(data, selection or Selection(["test"]))
-    elif selection is None:
-        examples = read_measured(data)
-    else:
-        raise InputError(f"{data} is not a rendered set, so it has no splits, towns or skies.")
-    return evaluate_examples(examples, open_depth_model(model), traffic=traffic, device=device)
-
-
 def evaluate_examples(
-    examples: Sequence[Example], model: ModelFolder, *, traffic: bool = False, device: str = "cpu"
+    examples: Sequence[Example], estimator: DepthEstimator, traffic: bool = False
 ) -> DepthFigures:
-    estimator = open_depth(model, open_model("default"), device)
+    """A render's true depth leaves out vehicles and people, unless `traffic`. LiDAR's cannot."""
 
     def errors(example: Example) -> Errors:
         busy = traffic or not example.rendered

@@ -1,7 +1,6 @@
 """Reading the two kinds of depth set: rendered towns, and photos with measured depth."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +20,7 @@ from greenview.models.depth.maps import FAR_M, decode_depth
 from greenview.tables import Column, number, read_table, row_error
 
 RENDERED_INDEX, CAMERA_INDEX = "index.csv", "cameras.csv"
+_ANY = ("all", "both")
 _HEIGHT = number(*HEIGHT_LIMITS_M)
 
 
@@ -83,11 +83,11 @@ class Example:
 
 
 class Selection(NamedTuple):
-    """Which of a rendered set's panoramas to take. An empty collection takes every value."""
+    """Which of a rendered set's panoramas to take."""
 
-    splits: Collection[str] = ()
-    towns: Collection[str] = ()
-    skies: Collection[str] = ()
+    split: str = "all"
+    town: str = "both"
+    sky: str = "both"
 
 
 def is_rendered_set(folder: Path) -> bool:
@@ -101,15 +101,24 @@ def is_rendered_set(folder: Path) -> bool:
     )
 
 
+def read_test_examples(folder: Path, split: str | None, town: str, sky: str) -> list[Example]:
+    """Give a measured set whole, or part of a rendered one: by default its test split."""
+    if is_rendered_set(folder):
+        return read_rendered(folder, Selection(split or "test", town, sky))
+    if Selection(split or "all", town, sky) != Selection():
+        raise InputError(f"{folder} is not a rendered set, so it has no splits, towns or skies.")
+    return read_measured(folder)
+
+
 def read_rendered(folder: Path, selection: Selection) -> list[Example]:
     columns = [*map(Column, ("name", "split", "kind", "weather")), Column("height_m", _HEIGHT)]
     examples = [
         Example(folder / "images" / f"{name}.jpg", height_m)
         for name, *traits, height_m in _whole_rows(folder / RENDERED_INDEX, columns)
-        if all(not wanted or its in wanted for its, wanted in zip(traits, selection, strict=True))
+        if all(wanted in (its, *_ANY) for its, wanted in zip(traits, selection, strict=True))
     ]
     if not examples:
-        wanted = ", ".join(" or ".join(values) for values in selection if values)
+        wanted = " and ".join(value for value in selection if value not in _ANY)
         raise InputError(f"{folder} has no panorama that is {wanted or 'listed'}.")
     return examples
 

@@ -1,37 +1,121 @@
 """Write a trained depth network as a model folder."""
 
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from torch import nn
+from onnxruntime import quantization
+from torch import Tensor, nn
 
 from greenview.models.contract import CLASS_CODES
 from greenview.models.depth.contract import Inputs
-from greenview.models.folder import (
-    ONNX_FILE,
-    OUTPUT_STRIDE,
-    ModelFolder,
-    seal_model,
-)
-from greenview.training.export import export_named_inputs, write_weights
+from greenview.models.depth.folder import COMPACT, PIX2PIX
+from greenview.models.folder import ONNX_FILE, OUTPUT_STRIDE, ModelFolder, seal_model
+from greenview.training.export import _quiet_exporters, export_named_inputs, write_weights
+
+_INTEGER_OPERATIONS = ("Conv", "Relu", "Add", "Concat", "Pad", "Resize")
 
 
-def write_depth_model(network: nn.Module, kind: str, path: Path, height: int) -> ModelFolder:
-    """Save a network for both runtimes. `height` is that of the panoramas that it takes."""
+def write_pix2pix(network: nn.Module, path: Path, height: int) -> ModelFolder:
+    """Save a generator for both runtimes. `height` is that of the panoramas that it takes."""
+    graph = _float_graph(network, path, height)
+    _store_halves(graph.graph)
+    return _sealed(graph, PIX2PIX, path, height)
+
+
+def write_compact(network: nn.Module, typical: Sequence[Inputs[Tensor]], path: Path) -> ModelFolder:
+    """Save a compact network, whose graph for the CPU gets 8-bit ranges from `typical` batches."""
+    height = typical[0].pixels.shape[1]
+    graph = _float_graph(network, path, height)
+    with tempfile.TemporaryDirectory() as scratch, _quiet_exporters():
+        source, result = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
+        onnx.save(graph, source)
+        quantization.quantize_static(
+            source,
+            result,
+            _Pictures(typical),
+            nodes_to_quantize=_trunk(graph.graph),
+            per_channel=True,
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            extra_options={"CalibMovingAverage": True},
+        )
+        graph = onnx.load(result)
+    _pad_bytes(graph.graph)
+    return _sealed(graph, COMPACT, path, height)
+
+
+def _float_graph(network: nn.Module, path: Path, height: int) -> onnx.ModelProto:
     cells = height // OUTPUT_STRIDE
     example = Inputs(
         torch.zeros(1, height, 2 * height, 4, dtype=torch.uint8),
         torch.zeros(1, len(CLASS_CODES), cells, 2 * cells),
         torch.ones(1, 2),
     )
-    graph = export_named_inputs(write_weights(network, path), example._asdict(), [None] * 3)
-    _store_halves(graph.graph)
+    return export_named_inputs(write_weights(network, path), example._asdict(), [None] * 3)
+
+
+def _sealed(graph: onnx.ModelProto, kind: str, path: Path, height: int) -> ModelFolder:
     onnx.checker.check_model(graph)
     onnx.save(graph, path / ONNX_FILE)
     return seal_model(path, kind, height)
+
+
+def _trunk(graph: onnx.GraphProto) -> list[str]:
+    """Name the layers from the first convolution to just before the last.
+
+    The geometry on either side stays in floating point: 256 levels would terrace the ground.
+    """
+    *_, last = (node for node in graph.node if node.op_type == "Conv")
+    learned: set[str] = set()
+    names = []
+    for node in graph.node:
+        if node.name == last.name:
+            break
+        if node.op_type == "Conv" or not learned.isdisjoint(node.input):
+            learned.update(node.output)
+        if node.op_type == "Pad" or (
+            node.output[0] in learned and node.op_type in _INTEGER_OPERATIONS
+        ):
+            names.append(node.name)
+    return names
+
+
+def _pad_bytes(graph: onnx.GraphProto) -> None:
+    """Wrap the 8-bit values themselves, which ONNX Runtime would turn to floats and back."""
+    maker = {node.output[0]: node for node in graph.node}
+    for narrow in [node for node in graph.node if node.op_type == "QuantizeLinear"]:
+        if (pad := maker[narrow.input[0]]).op_type == "Pad":
+            widen = maker[pad.input[0]]
+            for reader in graph.node:
+                if narrow.output[0] in reader.input:
+                    reader.input[:] = [pad.output[0], *widen.input[1:]]
+            pad.input[0] = widen.input[0]
+            graph.node.remove(narrow)
+    read = {name for node in graph.node for name in node.input}
+    for tensor in [tensor for tensor in graph.initializer if tensor.name not in read]:
+        graph.initializer.remove(tensor)
+    for node in [node for node in graph.node if node.op_type == "DequantizeLinear"]:
+        if node.output[0] not in read:
+            graph.node.remove(node)
+    graph.ClearField("value_info")
+
+
+class _Pictures(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, batches: Sequence[Inputs[Tensor]]) -> None:
+        self._feeds = (
+            {name: part[index, None].cpu().numpy() for name, part in batch._asdict().items()}
+            for batch in batches
+            for index in range(len(batch.pixels))
+        )
+
+    def get_next(self) -> dict[str, Any] | None:
+        return next(self._feeds, None)
 
 
 def _store_halves(graph: onnx.GraphProto) -> None:

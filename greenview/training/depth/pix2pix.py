@@ -17,14 +17,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.errors import InputError
-from greenview.models.depth.folder import PIX2PIX
 from greenview.models.depth.maps import GREY_LEVELS_PER_M
 from greenview.models.depth.pix2pix import Pix2PixNetwork, UNet, from_metres, squeezed, to_metres
 from greenview.models.folder import ModelFolder
 from greenview.training.depth.adversary import PatchGan
 from greenview.training.depth.card import write_card
 from greenview.training.depth.examples import Example, Selection, is_rendered_set, read_rendered
-from greenview.training.depth.export import write_depth_model
+from greenview.training.depth.export import write_pix2pix
 from greenview.training.depth.history import Epoch, write_history
 from greenview.training.depth.recipes import Pix2PixRecipe
 from greenview.training.depth.scenes import labelled_scene
@@ -32,13 +31,11 @@ from greenview.training.fitting import mixed_precision
 from greenview.training.start import choose_device, make_empty_folder
 
 CHECKPOINT_FILE = "checkpoint.pt"
-# The discriminator's layers leave nothing of a smaller picture.
-_LEAST_SIDE = 32
 _log = logging.getLogger(__name__)
 
 
 def train_pix2pix(
-    data: Path,
+    sets: Sequence[Path],
     out: Path,
     recipe: Pix2PixRecipe,
     *,
@@ -50,13 +47,14 @@ def train_pix2pix(
 
     It stops after the epoch in which `max_minutes` pass. `resume` goes on from the last epoch.
     """
-    if recipe.side < _LEAST_SIDE or recipe.side.bit_count() != 1:
-        raise InputError(f"The side must be a power of two from {_LEAST_SIDE}, not {recipe.side}.")
-    if not is_rendered_set(data):
-        raise InputError(f"pix2pix needs a set from `greenview render`, and {data} is not one.")
+    if not max_minutes >= 0:
+        raise InputError(f"--max-minutes must be at least 0, not {max_minutes}.")
+    for data in sets:
+        if not is_rendered_set(data):
+            raise InputError(f"pix2pix needs sets from `greenview render`. {data} is not one.")
     chosen = choose_device(device)
     splits = [
-        read_rendered(data, Selection([split], recipe.towns, recipe.skies))
+        [e for data in sets for e in read_rendered(data, Selection(split, recipe.town, recipe.sky))]
         for split in ("train", "validation")
     ]
     torch.manual_seed(recipe.seed)
@@ -80,7 +78,7 @@ def train_pix2pix(
             break
 
     contest.generator.load_state_dict(contest.best)
-    model = write_depth_model(Pix2PixNetwork(contest.generator), PIX2PIX, out, recipe.side)
+    model = write_pix2pix(Pix2PixNetwork(contest.generator), out, recipe.side)
     best = min(contest.history, key=lambda epoch: epoch.validation_rmse)
     summary = (
         f"Epoch {best.epoch} of {len(contest.history)} had the least validation RMSE: "

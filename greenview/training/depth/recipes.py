@@ -1,17 +1,34 @@
 """The choices that decide a depth training."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import asdict, dataclass
+
+from greenview.errors import InputError
+
+_TEACHER_STEPS = 1_200
+_LIMITS = {
+    **dict.fromkeys(("epochs", "steps", "teacher_steps", "batch_size"), (1, math.inf)),
+    "learning_rate": (1e-8, 1),
+    "l1_weight": (0, 1e6),
+    "adversarial_weight": (0, 100),
+    "rotations": (1, 360),
+    # The discriminator's layers leave nothing of a smaller picture.
+    "side": (32, 1024),
+    "width": (1, 256),
+    "validation_share": (0, 0.9),
+    "seed": (0, 2**32 - 1),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Pix2PixRecipe:
-    """The defaults are those of Takizawa and Kinugawa. Empty `towns` or `skies` means both.
+    """The defaults are those of Takizawa and Kinugawa, whose nine sets are each `town` and `sky`.
 
     The learning rate holds for half of the epochs and then falls to zero.
     """
 
-    towns: tuple[str, ...] = ()
-    skies: tuple[str, ...] = ()
+    town: str = "both"
+    sky: str = "both"
     epochs: int = 200
     batch_size: int = 50
     learning_rate: float = 2e-4
@@ -20,6 +37,11 @@ class Pix2PixRecipe:
     side: int = 256
     width: int = 64
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        _check_limits(self)
+        if self.side.bit_count() != 1:
+            raise InputError(f"--side must be a power of two, not {self.side}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +53,22 @@ class CompactRecipe:
     learning_rate: float = 2e-3
     adversarial_weight: float = 0.0
     teacher: str | None = None
-    teacher_steps: int = 1_200
+    teacher_steps: int = _TEACHER_STEPS
     start: str | None = None
     pretrained: bool = True
-    whole_sets: bool = False
     validation_share: float = 0.1
-    height: int = 256
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        _check_limits(self)
+        usual = self.pretrained and self.teacher_steps == _TEACHER_STEPS
+        if self.teacher is None and not usual:
+            raise InputError("--teacher-steps and --no-pretrained need a --teacher.")
+
+
+def _check_limits(recipe: Pix2PixRecipe | CompactRecipe) -> None:
+    for name, value in asdict(recipe).items():
+        if name in _LIMITS and not _LIMITS[name][0] <= value <= _LIMITS[name][1]:
+            low, high = _LIMITS[name]
+            wanted = f"from {low} to {high}" if high < math.inf else f"at least {low}"
+            raise InputError(f"--{name.replace('_', '-')} must be {wanted}, not {value}.")
