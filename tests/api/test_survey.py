@@ -43,7 +43,7 @@ def test_raters_answer_offline_and_their_files_are_ratings():
         capture_of = {row["image"]: row["capture"] for row in csv.DictReader(file, delimiter="\t")}
     scores = {"sphere": 4, "photo": 1, "pair": 2}
 
-    with browser_page(viewport={"width": 500, "height": 500}) as page:
+    with browser_page(viewport={"width": 360, "height": 560}) as page:
         faults, requests = [], []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: requests.append(request.url))
@@ -57,6 +57,7 @@ def test_raters_answer_offline_and_their_files_are_ratings():
                 if shown == "sphere":
                     check_panorama_turns(page)
                 if number == 1:
+                    check_no_answer_is_larger(page)
                     page.keyboard.press("3")
                     page.reload()
                     expect(page.locator("#count")).to_have_text("2 of 3")
@@ -78,10 +79,15 @@ def test_raters_answer_offline_and_their_files_are_ratings():
         assert kinds == ["panorama" if capture == "sphere" else "flat"] * len(CAPTURES[capture])
 
 
+def check_no_answer_is_larger(page):
+    boxes = [button.bounding_box() for button in page.locator("#answers button").all()]
+    assert [box["width"] for box in boxes] == pytest.approx([boxes[0]["width"]] * 4, abs=1)
+
+
 def check_panorama_turns(page):
     before = page.locator("#stage canvas").screenshot()
     assert len(Image.open(io.BytesIO(before)).getcolors(1 << 24)) > 1000
-    page.mouse.move(350, 250)
+    page.mouse.move(300, 250)
     page.mouse.down()
     page.mouse.move(150, 250, steps=2)
     page.mouse.up()

@@ -1,5 +1,6 @@
 """Fitting a method to some of the rated images, and predicting others."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
@@ -22,6 +23,8 @@ from greenview.training.preference.ratings import Ratings
 from greenview.training.preference.recipe import Recipe
 from greenview.training.preference.ridge import fit_head
 from greenview.training.start import choose_device
+
+_log = logging.getLogger(__name__)
 
 
 class Fitted(NamedTuple):
@@ -110,6 +113,13 @@ class _FineTuner:
         self._means, self._good = ratings.means, ratings.good
         self._untrained = Classifier(method, recipe.pretrained).to(device)
         self._captures = for_each_capture("reading", ratings, self._read)
+        if method.mesh_level and (flat := sum(each.count(False) for _, each in self._captures)):
+            _log.warning(
+                "%s stretches %d flat photos over the sphere. If they are panoramas, give "
+                "--projection panorama.",
+                method.name,
+                flat,
+            )
 
     def fit(self, fold: Fold) -> Fitted:
         network = deepcopy(self._untrained)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import unicodedata
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -85,11 +86,18 @@ def find_clusters(ratings: Ratings) -> Indices:
     links = [
         (index, first_with.setdefault(key, index))
         for index, item in enumerate(ratings.items)
-        for key in chain(digests[index], (row.group for row in item.rows if row.group))
+        for key in chain(digests[index], (_group_key(row.group) for row in item.rows if row.group))
     ]
     pairs = np.concatenate([links, *_lookalikes(signatures)])
     graph = sparse.coo_array((np.ones(len(pairs)), pairs.T), (len(digests), len(digests)))
-    return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+    count, clusters = connected_components(graph, directed=False)
+    _log.info("Groups and copies stay together: %d images make %d sets.", len(digests), count)
+    return np.asarray(clusters, np.intp)
+
+
+def _group_key(group: str) -> str:
+    """Two spellings of one group would let it straddle a split."""
+    return unicodedata.normalize("NFKC", group).casefold().rstrip(".")
 
 
 def _lookalikes(signatures: tuple[bytes, ...]) -> Iterator[Indices]:

@@ -50,7 +50,7 @@ def _card(method: Method, recipe: Recipe, chosen: dict[str, float], evaluation: 
     settings = {"method": method.name, "backbone": method.backbone or None}
     every = settings | {"side": method.side, "mesh_level": method.mesh_level} | asdict(recipe)
     rows = [
-        [name, str(value)]
+        [name, f"{value:g}" if isinstance(value, float) else str(value)]
         for name, value in (every | chosen).items()
         if value is not None and name not in unused
     ]

@@ -1,3 +1,4 @@
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -62,3 +63,10 @@ def test_shuffled_scores_give_chance(ratings):
         found.append(validate(learner_for(FEATURES, shuffled, parts), shuffled, parts).pooled)
     assert np.mean([each.macro_f1 for each in found]) == pytest.approx(0.5, abs=0.1)
     assert np.mean([each.correlation for each in found]) < 0.1
+
+
+@pytest.mark.parametrize("projection", [None, "panorama"])
+def test_the_spherical_network_warns_of_flat_photos(ratings, projection, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("greenview"), "propagate", True)
+    learner_for(METHODS[2], replace(ratings, projection=projection), np.arange(48) % 4)
+    assert ("48 flat photos" in caplog.text) == (projection is None)

@@ -68,7 +68,7 @@ def test_groups_and_copies_chain_into_one_cluster():
         save_photo(Path(f"{name}.jpg"), street_photo(number))
     shutil.copy("a.jpg", "b.jpg")
     Image.open("a.jpg").resize((200, 200)).save("c.jpg", quality=60)
-    groups = {"c": "north", "d": "north", "e": "south"}
+    groups = {"c": "north", "d": "North.", "e": "south"}
     rows = [(f"{name}.jpg", 1 + at % 4, groups.get(name)) for at, name in enumerate("abcdef")]
     table = write_table(Path("r.csv"), [("image", "preference", "group"), *rows])
     assert find_clusters(read_ratings([table])).tolist() == [0, 0, 0, 0, 1, 2]
