@@ -91,6 +91,9 @@ def over_area(survey: Survey, own: OwnCaptures) -> Extent:
         owner = np.concatenate([owner, missed])
         distance_m, _ = own.nearest(latitude, longitude, chosen[owner], survey.max_distance_m)
         covered[chosen] = means(owner, np.isfinite(distance_m).astype(float), len(chosen))
+    # In a very large district every probe can miss the captures, which still cover something.
+    least = np.minimum(np.pi * survey.max_distance_m**2 / area[seen], 0.5 / probes)
+    covered[seen] = np.where(covered[seen] > 0, covered[seen], least)
     return Extent(area, covered)
 
 

@@ -169,3 +169,9 @@ def test_order_changes_not_one_bit(seed, sampled):
     summary = summarise(before)
     assert summary == summarise(replace(before, captures=captures.take(order), points=points))
     assert summary.city["gvi_low"] < summary.city["gvi"] < summary.city["gvi_high"]
+
+
+def test_one_capture_in_a_vast_district_covers_more_than_nothing():
+    district = HELSINKI.district(box(0, 0, 20_000, 20_000))
+    found = summarise(survey(HELSINKI.captures([(7003, 9001)], [20]), [district]))
+    assert found.districts["coverage"][0] == pytest.approx(np.pi * 50**2 / 20_000**2, rel=0.01)
