@@ -1,0 +1,19 @@
+from sqlalchemy import text
+
+from greenview.db.database import open_database
+from tests.jobs import EAST, METRE, NORTH, cli, photo_street, write_boxes
+from tests.manual import blocks, commands
+
+
+def test_the_commands_and_queries_of_the_cluster_page(cluster):
+    photo_street("photos", 12)
+    box = (EAST - 0.001, NORTH - METRE, EAST + 0.001, NORTH + 400 * METRE)
+    write_boxes("districts.geojson", {"1": box})
+    cluster.start_all()
+    for arguments in commands("docs/cluster.md"):
+        cli(*arguments)
+    with open_database().read() as connection:
+        districts, states = (
+            connection.execute(text(query)).one() for query in blocks("docs/cluster.md", "sql")
+        )
+    assert districts.captures == states.views == 12
