@@ -22,6 +22,7 @@ from greenview.errors import InputError
 from greenview.imagery.contract import Wanted
 from greenview.imagery.pictures import Projection, ViewScheme
 from greenview.models.folder import HUB_PREFIX, SHIPPED_NAMES
+from greenview.tables.dates import lone_date
 
 PROVIDER_NAMES = ("google", "mapillary", "panoramax")
 FILE_OPTIONS = ("districts", "points", "streets", "buildings")
@@ -58,13 +59,15 @@ def _day(value: object, *, last: bool) -> object:
     """Read a year or a month as its first or last day."""
     if value is None or isinstance(value, date):
         return value
-    match = re.fullmatch(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?", str(value).strip())
-    if not match:
-        raise ValueError(f"write {value!r} year first: 2024, 2024-05 or 2024-05-31")
-    year, month = int(match[1]), int(match[2] or (12 if last else 1))
-    start = date(year, month, int(match[3] or 1))
-    if match[3] or not last:
-        return start
+    written = str(value).strip()
+    try:
+        spelled = written if re.fullmatch(r"\d{4}", written) else lone_date(written)
+    except ValueError as error:
+        raise ValueError(f"{written!r} {error}") from None
+    year, month, day = [*map(int, spelled.split("-")), 0, 0][:3]
+    if day or not last:
+        return date(year, month or 1, day or 1)
+    month = month or 12
     return date.fromordinal(date(year + month // 12, month % 12 + 1, 1).toordinal() - 1)
 
 

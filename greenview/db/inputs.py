@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, select
 
 from greenview.db import work
 from greenview.db.bulk import insert_many
-from greenview.db.schema import districts, homes, points, streets
+from greenview.db.schema import districts, homes, points, streets, unplaced_points
 from greenview.geo.features import District, Points, Street, geometries_of
 from greenview.states import Stage, State
 
@@ -31,6 +31,7 @@ def add_plan(connection: Connection, job_id: int, plan: "Plan", *, own_photos: b
     own = plan.points if own_photos and len(plan.points) else plan.homes
     columns = ("job_id", "position", "key", "latitude", "longitude")
     insert_many(connection, homes, columns, zip(*_columns(job_id, own), strict=False))
+    insert_many(connection, unplaced_points, ("job_id", "key"), zip(repeat(job_id), plan.unplaced))
     if not own_photos:
         outside = plan.points.outside
         states = (State.OUTSIDE.value if out else State.PENDING.value for out in outside)

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Select, and_, case, func, select
+from sqlalchemy import CompoundSelect, Connection, Select, and_, case, exists, func, literal, select
 
 from greenview.db import work
-from greenview.db.schema import captures, images, points
+from greenview.db.schema import captures, homes, images, points, unplaced_points
 from greenview.states import Stage, State
 
 PROBLEMS = (State.UNREADABLE, State.NO_POSITION, State.FAILED)
 _STATUS = func.coalesce(captures.c.verdict, captures.c.state)
 
 
-def _counts(connection: Connection, states: Select[Any]) -> dict[str, int]:
+def _counts(connection: Connection, states: Select[Any] | CompoundSelect[Any]) -> dict[str, int]:
     (state,) = states.subquery().c
     found = {
         row[0]: row[1] for row in connection.execute(select(state, func.count()).group_by(state))
@@ -24,7 +24,11 @@ def count_points(connection: Connection, job_id: int) -> dict[str, int]:
     its_capture = and_(captures.c.job_id == job_id, captures.c.key == points.c.capture_key)
     states = select(func.coalesce(points.c.state, captures.c.state))
     states = states.outerjoin_from(points, captures, its_capture)
-    return _counts(connection, states.where(points.c.job_id == job_id))
+    # Where the user's points are homes, the job's own are others, laid out around them.
+    unplaced = select(literal(State.NO_POSITION.value)).where(
+        unplaced_points.c.job_id == job_id, ~exists().where(homes.c.job_id == job_id)
+    )
+    return _counts(connection, states.where(points.c.job_id == job_id).union_all(unplaced))
 
 
 def count_captures(connection: Connection, job_id: int) -> dict[str, int]:

@@ -103,6 +103,14 @@ homes = Table(
     Column("longitude", Double, nullable=False),
 )
 
+# The user's points that have no position. They get a row in the results, and no number.
+unplaced_points = Table(
+    "unplaced_points",
+    metadata,
+    _job_id(primary_key=True),
+    Column("key", Key, primary_key=True),
+)
+
 # What it found.
 
 points = Table(

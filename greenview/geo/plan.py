@@ -27,12 +27,16 @@ _ORDER_CELL_M = 10.0
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """`points` and `homes` follow a space-filling curve, so a slice is compact on the ground."""
+    """`points` and `homes` follow a space-filling curve, so a slice is compact on the ground.
+
+    `unplaced` holds the ids of the user's points that have no position.
+    """
 
     districts: list[District]
     points: Points
     streets: list[Street]
     homes: Points
+    unplaced: list[str]
     notes: list[str]
 
 
@@ -40,9 +44,10 @@ def plan_survey(settings: JobSettings, cache: Path) -> Plan:
     """Read the job's files and sample them. OpenStreetMap's answers are kept in `cache`."""
     _check_samplers(settings)
     notes: list[str] = []
-    given = Points()
+    given, unplaced = Points(), list[str]()
     if settings.points:
-        given = _along_curve(read_points(settings.points, settings.point_id_field, notes))
+        given, unplaced = read_points(settings.points, settings.point_id_field, notes)
+        given = _along_curve(given)
     districts = _districts(settings, notes)
     place, network = _place_and_streets(settings, cache, notes)
     districts = districts or place
@@ -50,7 +55,7 @@ def plan_survey(settings: JobSettings, cache: Path) -> Plan:
     if settings.buffer:
         streets = _near_homes(network, given, max(settings.buffer))
         points = _around_homes(settings, given, network, notes) if settings.provider else Points()
-        return Plan(districts, points, streets, given, notes)
+        return Plan(districts, points, streets, given, unplaced, notes)
 
     streets = _in_districts(network, districts) if network and districts else network
     if settings.points:
@@ -59,7 +64,7 @@ def plan_survey(settings: JobSettings, cache: Path) -> Plan:
         points = _along_curve(Points.at(*_sample(settings, districts, network, streets, notes)))
     else:
         points = Points()
-    return Plan(districts, points, streets, Points(), notes)
+    return Plan(districts, points, streets, Points(), unplaced, notes)
 
 
 def _check_samplers(settings: JobSettings) -> None:

@@ -22,8 +22,8 @@ _ID = Column(
 _Rows = tuple[list[str | None], Positions]
 
 
-def read_points(path: Path, id_field: str | None, notes: list[str]) -> Points:
-    """The points that have a position, each with the user's id or else its row's number."""
+def read_points(path: Path, id_field: str | None, notes: list[str]) -> tuple[Points, list[str]]:
+    """The points that have a position, and the ids of the rest. Row numbers stand in for ids."""
     table = path.suffix.lower() in _TABLE_SUFFIXES
     read = _from_table if table else _from_layer
     found, (latitude, longitude) = read(path, id_field, notes)
@@ -40,11 +40,9 @@ def read_points(path: Path, id_field: str | None, notes: list[str]) -> Points:
     if not placed.any():
         raise InputError(f"{path} has no point with a position.")
     if lost := [ids[row] for row in np.flatnonzero(~placed)]:
-        notes.append(
-            f"{path.name}: left out {counted(len(lost), 'point')} with no position: {a_few(lost)}."
-        )
+        notes.append(f"{path.name}: no position for {counted(len(lost), 'point')}: {a_few(lost)}.")
     kept = [ids[row] for row in np.flatnonzero(placed)]
-    return Points.at(latitude[placed], longitude[placed], kept)
+    return Points.at(latitude[placed], longitude[placed], kept), lost
 
 
 def _from_table(path: Path, id_field: str | None, notes: list[str]) -> _Rows:

@@ -128,3 +128,14 @@ def day_or_month(context: Context) -> Parser:
         return parse_any_spelling(cell)
 
     return parse
+
+
+def lone_date(written: str) -> str:
+    """Read a date that has no column to settle its meaning, as YYYY-MM-DD or YYYY-MM."""
+    # Outside a spreadsheet, five digits are a mistyped year and not a count of days.
+    if re.fullmatch(r"\d{5}", written):
+        raise ValueError(f"is not a date; {_FIX}")
+    spelled: str | None = day_or_month(Context(",", lambda: iter(())))(written)
+    if spelled is None:
+        raise ValueError(f"is not a date; {_FIX}")
+    return spelled

@@ -89,7 +89,8 @@ def test_points_from_a_vector_file_or_a_spreadsheet(tmp_path):
     for path in (layer, table):
         found = plan(points=path, point_id_field="person")
         assert (found.points.ids, positions(found.points)) == (["07"], {(60.17, 24.94)})
-        assert "left out 1 point with no position: 08" in found.notes[-1]
+        assert found.unplaced == ["08"]
+        assert "no position for 1 point: 08" in found.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -212,3 +212,20 @@ def test_gates_share_one_rate(monkeypatch):
     for gate in gates * 2:
         gate()
     assert [round(wait_s / 3600) for wait_s in waits] == [0, 1, 2, 3]
+
+
+@pytest.mark.usefixtures("either_database")
+@pytest.mark.parametrize("options", [{}, {"buffer": 60}])
+def test_a_point_without_a_position_keeps_its_row(serve, options):
+    serve(GoogleStandIn(World(sites=[Site("near", NORTH, EAST)])))
+    places = [("01", NORTH, EAST), ("02", 0, 0), ("03", "", "")]
+    table = write_csv("p.csv", [dict(zip(("id", "lat", "lon"), p, strict=True)) for p in places])
+    status = run(**GOOGLE, points=table, **options)
+
+    found = greenview.results("job", level="point")
+    assert list(found.point) == ["01", "02", "03"]
+    assert list(found.status) == ["scored", "no position", "no position"]
+    assert list(found.gvi.notna()) == list(found.geometry.notna()) == [True, False, False]
+    assert status.points.get("no position") == (None if options else 2)
+    for file in ("p.png", "p.gpkg", "p.xlsx"):
+        assert greenview.export("job", file, level="point").stat().st_size

@@ -30,7 +30,7 @@ STATE_MEANINGS = {
     State.DARK: "Too dark to measure.",
     State.DUPLICATE: "The same scene as another capture, which counts instead.",
     State.UNREADABLE: "The file is missing or damaged.",
-    State.NO_POSITION: "It is not known where the photo was taken.",
+    State.NO_POSITION: "Its coordinates are missing or unusable.",
     State.OUTSIDE: "Not in any district.",
     State.FAILED: "Could not be fetched or processed after several tries.",
 }

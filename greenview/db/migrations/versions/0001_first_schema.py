@@ -88,6 +88,10 @@ VIEWS = {
                 COALESCE(r.state, 'pending'), r.reason, r.capture_key, r.distance_m
             FROM homes h
             LEFT JOIN home_results r ON r.job_id = h.job_id AND r.position = h.position
+            UNION ALL
+            SELECT job_id, NULL, key, NULL, NULL, 'no position', 'its row has no coordinates',
+                NULL, NULL
+            FROM unplaced_points
         ) p
         JOIN jobs j ON j.id = p.job_id
         LEFT JOIN captures c ON c.job_id = p.job_id AND c.key = p.capture_key
@@ -349,6 +353,13 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger(), server_default="0", nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id"),
+    )
+    op.create_table(
+        "unplaced_points",
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("key", Key, nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "key"),
     )
     op.create_table(
         "work",
