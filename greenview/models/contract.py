@@ -1,6 +1,6 @@
 """What every greenery runtime takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -38,6 +38,8 @@ class Scorer(Protocol):
     """A model loaded on one device. Several threads may call it at once."""
 
     runtime: str
+    # The classes that it tells apart, with their codes in a mask.
+    classes: Mapping[str, int]
 
     def score(
         self, pictures: Sequence[Picture], scheme: ViewScheme

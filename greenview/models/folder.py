@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,8 +30,12 @@ PATCH_SIDE = 32
 SEGMENTER, PATCH, COLOUR, HUB = "segmenter", "patch", "colour", "hub"
 HUB_PREFIX = "hf:"
 
+_TERMS_HEADING = re.compile(r"^#+ .*\b(?:terms|licen[cs]e)\b.*$", re.IGNORECASE | re.MULTILINE)
 _WEIGHTS = Path(__file__).parent / "weights"
-_SHIPPED = {"depth": {"default": _WEIGHTS / "depth"}, "greenery": {"default": _WEIGHTS / "default"}}
+_SHIPPED = {
+    "depth": {"default": _WEIGHTS / "depth"},
+    "greenery": {name: _WEIGHTS / name for name in ("default", PATCH, COLOUR)},
+}
 SHIPPED_NAMES = frozenset(name for names in _SHIPPED.values() for name in names)
 _FILES_OF_KIND = {
     SEGMENTER: (ONNX_FILE, WEIGHTS_FILE),
@@ -123,6 +128,18 @@ def seal_model(path: Path, kind: str, short_side: int) -> ModelFolder:
     }
     (path / MANIFEST_FILE).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
     return open_model(str(path.resolve()), _task_of(kind))
+
+
+def read_terms(model: ModelFolder) -> str | None:
+    """The first paragraph under the card's heading on terms, or else under its title."""
+    try:
+        card = (model.path / CARD_FILE).read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return None
+    text = re.sub(r"^#.*$", "", _TERMS_HEADING.split(card, maxsplit=1)[-1], flags=re.MULTILINE)
+    paragraph = re.split(r"\n\s*\n", text.strip(), maxsplit=1)[0]
+    without_links = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", paragraph)
+    return re.sub(r"[`*]", "", without_links) or None
 
 
 def classes_of(kind: str) -> dict[str, int]:

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from greenview.errors import ModelError
 from greenview.models.contract import CLASS_CODES
-from greenview.models.folder import ModelFolder
+from greenview.models.folder import PATCH, ModelFolder
 
 NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
@@ -75,7 +75,7 @@ class GreeneryNetwork(nn.Module):
         return functional.pixel_shuffle(self.classify(features), 2)
 
 
-class _RawPixelConv(nn.Conv2d):
+class RawPixelConv(nn.Conv2d):
     """A convolution whose weights are kept in units of 0-1 colour, and applied to RGBX bytes."""
 
     def forward(self, planes: Tensor) -> Tensor:
@@ -88,7 +88,7 @@ def _stem_for_raw_pixels(encoder: Any) -> nn.Sequential:
     mean, deviation = (
         torch.tensor(encoder.pretrained_cfg[key]).view(1, 3, 1, 1) for key in ("mean", "std")
     )
-    conv = _RawPixelConv(3, encoder.conv_stem.out_channels, 3, stride=2, padding=1, bias=False)
+    conv = RawPixelConv(3, encoder.conv_stem.out_channels, 3, stride=2, padding=1, bias=False)
     with torch.no_grad():
         conv.weight.copy_(encoder.conv_stem.weight / deviation)
         encoder.bn1.running_mean += (conv.weight * mean).sum((1, 2, 3))
@@ -101,6 +101,10 @@ def _doubled(features: Tensor) -> Tensor:
 
 def load_network(folder: ModelFolder) -> nn.Module:
     """Give a model's float32 network, on the CPU and in evaluation mode."""
+    if folder.kind == PATCH:
+        from greenview.models.patch_network import PatchNetwork  # It builds on this module.
+
+        return with_weights(PatchNetwork(), folder)
     return with_weights(GreeneryNetwork(), folder)
 
 

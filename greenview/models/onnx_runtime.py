@@ -1,24 +1,16 @@
-"""Scoring on the CPU, with ONNX Runtime. Each call uses the calling thread alone."""
+"""Running a model's ONNX graph on the CPU."""
 
-from collections.abc import Sequence
-
-import cv2
 import numpy as np
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as onnx_errors
 
 from greenview.errors import ModelError
-from greenview.imagery.decoding import Decoded, Pixels, Size
-from greenview.imagery.detail import Detail, grey_size, measure_detail
-from greenview.imagery.pictures import Picture
-from greenview.imagery.views import cut_view
-from greenview.models.folder import ModelFolder
-from greenview.models.runtime import Cut, Runtime
-from greenview.models.shares import Logits, Winners, pick_winners
-from greenview.states import Rejection
+from greenview.imagery.decoding import Pixels
+from greenview.models.contract import Scorer
+from greenview.models.cpu_runtime import CpuRuntime, Network
+from greenview.models.folder import INPUT_MULTIPLE, MANIFEST_FILE, ModelFolder, classes_of
+from greenview.models.shares import Logits
 
-# Enough to spread the cost of NumPy's calls, and few enough to stay in the processor's cache.
-_BATCH_VIEWS = 8
 _LOAD_ERRORS = (
     onnx_errors.Fail,
     onnx_errors.InvalidArgument,
@@ -38,36 +30,26 @@ def open_session(folder: ModelFolder) -> onnxruntime.InferenceSession:
         raise ModelError(f"Cannot load {folder.onnx_path}: {error}") from error
 
 
-class OnnxRuntime(Runtime[Pixels]):
-    runtime = "onnx"
+def open_onnx_scorer(folder: ModelFolder) -> Scorer:
+    session = open_session(folder)
+    input_name = session.get_inputs()[0].name
 
-    def __init__(self, folder: ModelFolder) -> None:
-        super().__init__(folder.short_side, _BATCH_VIEWS)
-        self._session = open_session(folder)
-        self._input_name = self._session.get_inputs()[0].name
-
-    def _decode(self, pictures: Sequence[Picture]) -> list[Decoded[Pixels] | Rejection]:
-        return [self._decode_on_cpu(picture) for picture in pictures]
-
-    def _analyse(self, cuts: Sequence[Cut[Pixels]]) -> tuple[Winners, Detail]:
-        layout = cuts[0].view
-        size = grey_size(layout.screened_size, self.short_side)
-        grey = np.empty((len(cuts), size[1], size[0]), np.int16)
-        winners = []
-        # One view at a time is faster than a batch, whose activations would not fit in the cache.
-        for index, cut in enumerate(cuts):
-            pixels = cut_view(*cut)
-            grey[index] = _shrunk_grey(pixels[layout.first_screened_row :], size)
-            winners.append(pick_winners(self._run_network(pixels)))
-        return np.array(winners), measure_detail(grey)
-
-    def _logits(self, cut: Cut[Pixels]) -> Logits:
-        return self._run_network(cut_view(*cut))
-
-    def _run_network(self, pixels: Pixels) -> Logits:
-        logits: Logits = self._session.run(None, {self._input_name: pixels[None]})[0][0]
+    def run(pixels: Pixels) -> Logits:
+        logits: Logits = session.run(None, {input_name: pixels[None]})[0][0]
         return logits
 
+    _check_fits(folder, run)
+    return CpuRuntime(folder, "onnx", run)
 
-def _shrunk_grey(pixels: Pixels, size: Size) -> cv2.typing.MatLike:
-    return cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY), size, interpolation=cv2.INTER_AREA)
+
+def _check_fits(folder: ModelFolder, run: Network) -> None:
+    """Checksums cannot tell that a manifest names the wrong kind for its files."""
+    try:
+        channels = len(run(np.zeros((INPUT_MULTIPLE, INPUT_MULTIPLE, 4), np.uint8)))
+    except (*_LOAD_ERRORS, ValueError):
+        channels = 0
+    if channels != len(classes_of(folder.kind)):
+        raise ModelError(
+            f"{folder.onnx_path} is not the {folder.kind} network that {MANIFEST_FILE} describes. "
+            "Copy the whole folder again."
+        )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from greenview.errors import InputError, ModelError
 from greenview.models.contract import Scorer
-from greenview.models.folder import ModelFolder
+from greenview.models.folder import COLOUR, HUB, ModelFolder
 
 _TORCH_PACKAGES = frozenset({"safetensors", "timm", "torch", "torchvision"})
 
@@ -17,13 +17,29 @@ def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
     `torch-cpu` runs the GPU's code on CPU tensors, to check it on a machine without a card.
     """
     # Each runtime is imported only when chosen, since a host may have just one of them.
-    if device == "cpu":
-        from greenview.models.onnx_runtime import OnnxRuntime
+    if device != "cpu":
+        with needing_torch(device):
+            from greenview.models.torch_runtime import TorchRuntime, find_device
+        torch_device = device.removeprefix("torch-")
+        if folder.kind not in (COLOUR, HUB):
+            return TorchRuntime(folder, torch_device)
+        device = str(find_device(torch_device))
+    if folder.kind == HUB:
+        from greenview.models.hub.files import require_hub_extra
 
-        return OnnxRuntime(folder)
-    with needing_torch(device):
-        from greenview.models.torch_runtime import TorchRuntime
-    return TorchRuntime(folder, device.removeprefix("torch-"))
+        require_hub_extra()
+        from greenview.models.hub.segmentation import open_hub_scorer
+
+        return open_hub_scorer(folder, device)
+    if folder.kind == COLOUR:
+        from greenview.models.colour import classify_by_colour
+        from greenview.models.cpu_runtime import CpuRuntime
+
+        # It has no network, so a GPU worker runs it on its CPU.
+        return CpuRuntime(folder, "opencv", classify_by_colour)
+    from greenview.models.onnx_runtime import open_onnx_scorer
+
+    return open_onnx_scorer(folder)
 
 
 @contextmanager

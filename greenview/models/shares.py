@@ -66,11 +66,14 @@ def measure_shares(
     return list(map(Shares, percent["greenery"], (green_cells * 100).tolist(), sky, building))
 
 
-def draw_mask(logits: Logits, codes: Mapping[str, int], size: Size) -> NDArray[np.uint8]:
+def draw_mask(
+    logits: Logits, codes: Mapping[str, int], size: Size, *, smooth: bool = True
+) -> NDArray[np.uint8]:
     """Give the class code of each pixel of a picture of `size`, from its [C, h, w] logits."""
-    smooth = [min(length, _MAX_SMOOTH_MASK_SIDE) for length in size]
-    winners = pick_winners(np.array([cv2.resize(plane, smooth) for plane in logits], np.float32))
-    mask = np.array(list(codes.values()), np.uint8)[winners]
+    if smooth:
+        enlarged = [min(length, _MAX_SMOOTH_MASK_SIDE) for length in size]
+        logits = np.array([cv2.resize(plane, enlarged) for plane in logits], np.float32)
+    mask = np.array(list(codes.values()), np.uint8)[pick_winners(logits)]
     return cast(NDArray[np.uint8], cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT))
 
 

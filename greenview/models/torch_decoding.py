@@ -28,12 +28,17 @@ def decode_jpegs(
     decoded: list[Decoded[Tensor] | None] = [None] * len(files)
     for (_, reduction, orientation), members in alike.items():
         indices, pictures = zip(*members, strict=True)
-        batch = torch.stack(pictures)
-        if reduction > 1:
-            batch = _as_bytes(functional.avg_pool2d(batch.float(), reduction, ceil_mode=True))
+        batch = reduce_pixels(torch.stack(pictures), reduction)
         for index, upright in zip(indices, _turn_upright(batch, orientation), strict=True):
             decoded[index] = Decoded(upright, layouts[index].size)
     return decoded
+
+
+def reduce_pixels(pixels: Tensor, factor: int) -> Tensor:
+    """Average square blocks, as libjpeg's reduced decoding does."""
+    if factor == 1:
+        return pixels
+    return _as_bytes(functional.avg_pool2d(pixels.float(), factor, ceil_mode=True))
 
 
 def upload(images: Sequence[Decoded[Pixels]], device: torch.device) -> list[Decoded[Tensor]]:

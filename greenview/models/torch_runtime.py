@@ -15,14 +15,15 @@ from torch.nn import functional
 
 from greenview.cores import usable_cores
 from greenview.errors import ModelError, UnavailableError, UnreadableImageError
-from greenview.imagery.decoding import Decoded, Layout, is_sound_jpeg, read_layout
+from greenview.imagery.decoding import Decoded, Layout, Size, is_sound_jpeg, read_layout
 from greenview.imagery.detail import Detail, grey_size, measure_detail
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.models.folder import ModelFolder
 from greenview.models.network import load_network
-from greenview.models.runtime import Cut, Outcome, Runtime
+from greenview.models.runtime import Cut, Outcome, Runtime, spare_reduction
+from greenview.models.scale import SCREENING_SCALE
 from greenview.models.shares import Logits, Winners
-from greenview.models.torch_decoding import cut_views, decode_jpegs, upload
+from greenview.models.torch_decoding import cut_views, decode_jpegs, reduce_pixels, upload
 from greenview.states import Rejection
 
 T = TypeVar("T")
@@ -40,7 +41,9 @@ class TorchRuntime(Runtime[Tensor]):
     """Each calling thread has a CUDA stream of its own, so that their batches overlap."""
 
     def __init__(self, folder: ModelFolder, device: str) -> None:
-        super().__init__(folder.short_side, _BATCH_VIEWS)
+        # A batch holds as many pixels, whatever the size of the model's views.
+        area = max(folder.short_side / SCREENING_SCALE.side, 1) ** 2
+        super().__init__(folder, max(round(_BATCH_VIEWS / area), 1))
         self._device = find_device(device)
         self._on_card = self._device.type == "cuda"
         self.runtime = f"torch-{self._device.type}"
@@ -126,11 +129,18 @@ class TorchRuntime(Runtime[Tensor]):
         shares = [items[at : at + share] for at in range(0, len(items), share)]
         return list(chain.from_iterable(self._cpu_pool.map(lambda s: [*map(work, s)], shares)))
 
-    def _analyse(self, cuts: Sequence[Cut[Tensor]]) -> tuple[Winners, Detail]:
-        layout = cuts[0].view
+    def _reduced(self, pixels: Tensor, least: Size) -> Tensor:
+        factor = spare_reduction((pixels.shape[2], pixels.shape[1]), least)
+        return reduce_pixels(pixels, factor)
+
+    def _analyse(
+        self, cuts: Sequence[Cut[Tensor]], screened: Sequence[Cut[Tensor]]
+    ) -> tuple[Winners, Detail]:
+        layout = screened[0].view
         views = cut_views(cuts)
-        size = grey_size(layout.screened_size, self.short_side)
-        detail = measure_detail(_shrunk_grey(views[:, :, layout.first_screened_row :], size))
+        seen = views if screened[0] is cuts[0] else cut_views(screened)
+        size = grey_size(layout.screened_size, SCREENING_SCALE.side)
+        detail = measure_detail(_shrunk_grey(seen[:, :, layout.first_screened_row :], size))
         winners = self._run_network(views).argmax(dim=1).to(torch.uint8)
         return winners.cpu().numpy(), Detail(
             detail.thumbnail.cpu().numpy(),
