@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from greenview.training.figures import Figures, as_table
 from greenview.training.labelled import Example, by_source
-from greenview.training.recipe import Recipe
+from greenview.training.recipe import PatchRecipe, Recipe
 
 
 def describe_training(
@@ -16,18 +16,23 @@ def describe_training(
         [source, str(len(group)), _origin_of_labels(group[0], recipe)]
         for source, group in by_source(examples).items()
     ]
-    settings = [[name, str(value)] for name, value in asdict(recipe).items()]
     sections = [
         "# Greenery model",
         "Made by `greenview train greenery`. The terms of its training data apply to it.",
         "## Data",
         markdown_table([["Source", "Photos", "Labels"], *data]),
         "## Settings",
-        markdown_table([["Setting", "Value"], *settings]),
+        settings_table(recipe),
         "## Validation",
         markdown_table(as_table(validation)) if validation else "No photos were held out.",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def settings_table(recipe: Recipe | PatchRecipe, names: Sequence[str] | None = None) -> str:
+    settings = asdict(recipe)
+    rows = ([name, str(settings[name])] for name in names or settings)
+    return markdown_table([["Setting", "Value"], *rows])
 
 
 def _origin_of_labels(example: Example, recipe: Recipe) -> str:

@@ -20,6 +20,7 @@ from torch import nn
 from greenview.models.folder import (
     INPUT_MULTIPLE,
     ONNX_FILE,
+    SEGMENTER,
     WEIGHTS_FILE,
     ModelFolder,
     seal_model,
@@ -47,7 +48,11 @@ def round_weights(network: nn.Module) -> None:
 
 
 def write_model(
-    network: nn.Module, calibration: Sequence[NDArray[np.uint8]], path: Path, short_side: int
+    network: nn.Module,
+    calibration: Sequence[NDArray[np.uint8]],
+    path: Path,
+    short_side: int,
+    kind: str = SEGMENTER,
 ) -> ModelFolder:
     """Save a network for both runtimes. `calibration` holds batches of typical RGBX input."""
     stored = write_weights(network, path)
@@ -56,7 +61,7 @@ def write_model(
     _feed_bytes_directly(graph)
     onnx.checker.check_model(graph)
     onnx.save(graph, path / ONNX_FILE)
-    return seal_model(path, "segmenter", short_side)
+    return seal_model(path, kind, short_side)
 
 
 def write_weights(network: nn.Module, path: Path) -> nn.Module:

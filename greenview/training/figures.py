@@ -1,6 +1,6 @@
 """How well masks agree with labels. Only labelled pixels count."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from greenview.models.contract import CLASS_CODES
 from greenview.training.labelled import UNLABELLED
 
-_GRID = 20
+GRID = 20
 Flags = NDArray[np.bool_]
 
 
@@ -41,12 +41,20 @@ class Agreement:
     building: NDArray[np.int64]
     cells: NDArray[np.int64]
 
+    @property
+    def wrong_share(self) -> float:
+        """The share of the labelled pixels where the mask is wrong about greenery."""
+        return _ratio(self.greenery[0, 1] + self.greenery[1, 0], self.greenery.sum()) or 0.0
 
-def compare(mask: NDArray[np.uint8], labels: NDArray[np.uint8]) -> Agreement:
-    """Compare two arrays of class codes."""
+
+def compare(
+    mask: NDArray[np.uint8], labels: NDArray[np.uint8], classes: Collection[str] = CLASS_CODES
+) -> Agreement:
+    """Compare two arrays of class codes. A class that the model lacks gets an empty table."""
     known = labels != UNLABELLED
     greenery, sky, building = (
         _confusion(labels[known] == CLASS_CODES[name], mask[known] == CLASS_CODES[name])
+        * (name in classes)
         for name in ("greenery", "sky", "building")
     )
     area = _cell_counts(known)
@@ -55,6 +63,11 @@ def compare(mask: NDArray[np.uint8], labels: NDArray[np.uint8]) -> Agreement:
         for codes in (labels, mask)
     )
     return Agreement(greenery, sky, building, _confusion(wanted, found))
+
+
+def as_cells(flags: Flags) -> Flags:
+    """Say of each cell of the 20×20 grid whether more than half of it is flagged."""
+    return (2 * _cell_counts(flags) > _cell_counts(np.ones_like(flags))).reshape(GRID, GRID)
 
 
 def summarise(images: Sequence[Agreement]) -> Figures:
@@ -66,16 +79,16 @@ def summarise(images: Sequence[Agreement]) -> Figures:
         iou=_iou(greenery),
         gvi_error=_ratio(sum(map(abs, misses)), len(misses)),
         gvi_bias=_ratio(sum(misses), len(misses)),
-        sky_iou=_iou([image.sky for image in images]),
-        building_iou=_iou([image.building for image in images]),
+        sky_iou=_iou_if_labelled([image.sky for image in images]),
+        building_iou=_iou_if_labelled([image.building for image in images]),
         cell_accuracy=_ratio(cells.trace(), cells.sum()),
         cell_precision=_ratio(cells[1, 1], cells[:, 1].sum()),
         cell_recall=_ratio(cells[1, 1], cells[1].sum()),
     )
 
 
-def as_table(figures: dict[str, Figures]) -> list[list[str]]:
-    """Lay figures out as text, with a column for each source and a header row."""
+def as_table(figures: Mapping[str, Figures]) -> list[list[str]]:
+    """Lay figures out as text, with a column for each key and a header row."""
     rows = {
         "Images": ("images", "d"),
         "Greenery IoU": ("iou", ".3f"),
@@ -99,13 +112,18 @@ def _confusion(wanted: Flags, found: Flags) -> NDArray[np.int64]:
 
 
 def _cell_counts(flags: Flags) -> NDArray[np.int64]:
-    rows, columns = (np.arange(size) * _GRID // size for size in flags.shape)
-    return np.bincount((rows[:, None] * _GRID + columns)[flags], minlength=_GRID**2)
+    rows, columns = (np.arange(size) * GRID // size for size in flags.shape)
+    return np.bincount((rows[:, None] * GRID + columns)[flags], minlength=GRID**2)
 
 
 def _iou(tables: Sequence[NDArray[np.int64]]) -> float | None:
     pooled = np.sum(tables, axis=0)
     return _ratio(pooled[1, 1], pooled.sum() - pooled[0, 0])
+
+
+def _iou_if_labelled(tables: Sequence[NDArray[np.int64]]) -> float | None:
+    """Labels that mark only greenery say nothing of the other classes."""
+    return _iou(tables) if any(table[1].any() for table in tables) else None
 
 
 def _ratio(part: float, whole: float) -> float | None:

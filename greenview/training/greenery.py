@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -44,14 +44,8 @@ def train_greenery(
 
     torch.manual_seed(recipe.seed)
     bank = _prepare_bank(labelled, extra, recipe, device)
-    network = _train_network(bank, recipe)
-    _log.info("exporting")
-    side = recipe.short_side
-    calibration = [
-        _batch(bank, _CALIBRATION_BATCH_SIZE, side, side)[0].cpu().numpy()
-        for _ in range(_CALIBRATION_BATCHES)
-    ]
-    model = write_model(network, calibration, out, side)
+    network = GreeneryNetwork(recipe.pretrained).to(device)
+    model = fit_and_write(network, bank, recipe, _CROP_SHAPES, augment, out)
     figures = evaluate_examples(validation, model) if validation else {}
     card = describe_training(recipe, labelled + extra, figures)
     (out / CARD_FILE).write_text(card, encoding="utf-8")
@@ -61,11 +55,15 @@ def train_greenery(
 def _check_sources(recipe: Recipe, labelled: list[Example], extra: list[Example]) -> None:
     if recipe.teacher is None and (extra or recipe.noisy):
         raise InputError("--unlabelled and --noisy need a --teacher to label those photos.")
-    sources = {example.source for example in labelled + extra}
-    if unknown := {*recipe.weights, *recipe.noisy} - sources:
-        raise InputError(f'No source "{min(unknown)}"; there are {", ".join(sorted(sources))}.')
+    check_source_names(recipe, labelled + extra)
     if {example.source for example in labelled} <= set(recipe.noisy):
         raise InputError("Every labelled source is --noisy; the teacher needs one to trust.")
+
+
+def check_source_names(recipe: Recipe, examples: Sequence[Example]) -> None:
+    sources = {example.source for example in examples}
+    if unknown := {*recipe.weights, *recipe.noisy} - sources:
+        raise InputError(f'No source "{min(unknown)}"; there are {", ".join(sorted(sources))}.')
 
 
 def _prepare_bank(
@@ -81,26 +79,39 @@ def _prepare_bank(
     return PhotoBank(photos + others, recipe.weights, recipe.short_side)
 
 
-def _batch(bank: PhotoBank, count: int, height: int, width: int) -> tuple[Tensor, Tensor]:
-    colours, targets, _ = bank.crops(count, height, width)
-    colours, targets = augment(colours, targets)
-    return as_rgbx(colours), targets
+def fit_and_write(
+    network: nn.Module,
+    bank: PhotoBank,
+    recipe: Recipe,
+    crop_shapes: Sequence[tuple[float, float]],
+    vary: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
+    out: Path,
+) -> ModelFolder:
+    """Train on varied crops, round the weights, let the rest settle, and write the folder."""
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    side = recipe.short_side
 
+    def batch(count: int, height: int, width: int) -> tuple[Tensor, Tensor]:
+        colours, targets = vary(*bank.crops(count, height, width)[:2])
+        return as_rgbx(colours), targets
 
-def _train_network(bank: PhotoBank, recipe: Recipe) -> nn.Module:
-    network = GreeneryNetwork(recipe.pretrained).to(bank.device)
-    network.to(memory_format=torch.channels_last)
-
-    def loss(height: int, width: int) -> Tensor:
-        pixels, targets = _batch(bank, recipe.batch_size, height, width)
+    def loss(height: float, width: float) -> Tensor:
+        pixels, targets = batch(recipe.batch_size, *map(recipe.crop_side, (height, width)))
         with mixed_precision(bank.device):
             logits = network(pixels)
         return segmentation_loss(logits, targets)
 
-    losses = [partial(loss, *map(recipe.crop_side, shape)) for shape in _CROP_SHAPES]
-    rates = [(parameter, recipe.learning_rate) for parameter in network.parameters()]
-    fit("network", network, rates, losses, recipe.steps)
+    def rates(rate: float) -> list[tuple[nn.Parameter, float]]:
+        return [(parameter, rate) for parameter in network.parameters() if parameter.requires_grad]
+
+    losses = [partial(loss, *shape) for shape in crop_shapes]
+    fit("network", network, rates(recipe.learning_rate), losses, recipe.steps)
     round_weights(network)
-    rates = [(parameter, rate / 10) for parameter, rate in rates if parameter.requires_grad]
-    fit("rounded network", network, rates, losses, math.ceil(_SETTLING_SHARE * recipe.steps))
-    return network
+    settling = math.ceil(_SETTLING_SHARE * recipe.steps)
+    fit("rounded network", network, rates(recipe.learning_rate / 10), losses, settling)
+    _log.info("exporting")
+    calibration = [
+        batch(_CALIBRATION_BATCH_SIZE, side, side)[0].cpu().numpy()
+        for _ in range(_CALIBRATION_BATCHES)
+    ]
+    return write_model(network, calibration, out, side)

@@ -1,11 +1,13 @@
 """Read examples into tensors, through the same decoding and view cutting as scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -22,12 +24,24 @@ from greenview.training.photo_bank import Photo
 _HEADROOM = 1.3
 
 
-def load_photos(examples: Sequence[Example], short_side: int, device: torch.device) -> list[Photo]:
-    """Load examples in order. An unlabelled panorama gives the views of both schemes."""
+ReadCodes = Callable[[], NDArray[np.uint8]]
+
+
+def load_photos(
+    examples: Sequence[Example],
+    short_side: int,
+    device: torch.device,
+    labels: Mapping[Example, ReadCodes] | None = None,
+) -> list[Photo]:
+    """Load examples in order. An unlabelled panorama gives the views of both schemes.
+
+    `labels` takes the place of the examples' own label files.
+    """
+    labels = labels or {e: partial(read_codes, e) for e in examples if e.labels}
 
     def load(example: Example) -> list[Photo]:
         try:
-            return _load(example, round(short_side * _HEADROOM), device)
+            return _load(example, labels.get(example), round(short_side * _HEADROOM), device)
         except (OSError, UnreadableImageError) as error:
             raise InputError(f"Cannot train on {example.image}: {error}") from error
 
@@ -35,9 +49,11 @@ def load_photos(examples: Sequence[Example], short_side: int, device: torch.devi
         return [photo for photos in pool.map(load, examples) for photo in photos]
 
 
-def _load(example: Example, side: int, device: torch.device) -> list[Photo]:
+def _load(
+    example: Example, labels: ReadCodes | None, side: int, device: torch.device
+) -> list[Photo]:
     data = example.image.read_bytes()
-    camera = Camera("flat") if example.labels else read_tags(data).camera
+    camera = Camera("flat") if labels else read_tags(data).camera
     pixels, size = decode(data, lambda size: working_size(size, camera, side))
     if camera.projection == "panorama":
         views = plan_views(size, camera, "compass", side) + plan_views(size, camera, "sphere", side)
@@ -47,7 +63,7 @@ def _load(example: Example, side: int, device: torch.device) -> list[Photo]:
     return [
         Photo(
             torch.tensor(picture[..., :3], device=device),
-            _targets(example, picture.shape[0], picture.shape[1], device),
+            _targets(labels, picture.shape[0], picture.shape[1], device),
             example.source,
         )
         for picture in pictures
@@ -61,10 +77,10 @@ def _shrunk(pixels: Pixels, side: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, None, None, scale, scale, cv2.INTER_AREA), np.uint8)
 
 
-def _targets(example: Example, height: int, width: int, device: torch.device) -> Tensor:
-    if example.labels is None:
+def _targets(labels: ReadCodes | None, height: int, width: int, device: torch.device) -> Tensor:
+    if labels is None:
         return torch.zeros(height, width, len(CLASS_CODES), dtype=torch.uint8, device=device)
-    codes = cv2.resize(read_codes(example), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    codes = cv2.resize(labels(), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     classes = torch.tensor(list(CLASS_CODES.values()), dtype=torch.uint8, device=device)
     return (torch.tensor(codes, device=device)[..., None] == classes).byte() * 255
 

@@ -31,3 +31,19 @@ class Recipe:
     def crop_side(self, share: float) -> int:
         """The input size nearest to a share of the short side."""
         return max(1, round(share * self.short_side / INPUT_MULTIPLE)) * INPUT_MULTIPLE
+
+
+FINE_TUNING = Recipe(steps=400, batch_size=8, learning_rate=4e-4, validation_share=0.2)
+
+
+@dataclass(frozen=True, slots=True)
+class PatchRecipe:
+    """How to train a patch model. The defaults are the paper's, which does not `augment`."""
+
+    epochs: int = 30
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+    validation_share: float = 0.2
+    augment: bool = True
+    seed: int = 0
+    device: str = "cpu"

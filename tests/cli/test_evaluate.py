@@ -19,15 +19,23 @@ def wall(tmp_path: Path) -> Path:
     return tmp_path
 
 
-def test_the_table_has_a_column_for_each_source(wall: Path) -> None:
-    lines = CliRunner().invoke(app, ["greenery", str(wall)]).stdout.splitlines()
-    assert lines[0].split() == ["wall", "all"]
-    assert lines[1].split() == ["Images", "1", "1"]
+@pytest.mark.parametrize("style", ["table", "markdown"])
+def test_models_stand_side_by_side_with_their_speed(wall: Path, style: str) -> None:
+    models = ["--model", "default", "--model", "colour"]
+    printed = CliRunner().invoke(app, ["greenery", str(wall), *models, "--format", style]).stdout
+    assert ("|" in printed) == (style == "markdown")
+    header, *rows = (line.replace("|", " ").split() for line in printed.splitlines())
+    assert header == ["wall", "default", "colour"]
+    assert ["Images", "1", "1"] in rows
+    assert rows[-1][:2] == ["CPU", "ms"]
 
 
 def test_json_needs_no_pytorch(wall: Path) -> None:
     code = "import sys; sys.modules['torch'] = None; from greenview.cli.evaluate import app; app()"
     output = subprocess.check_output(
-        [sys.executable, "-c", code, "greenery", wall, "--format", "json"]
+        [sys.executable, "-c", code, "greenery", wall, "--format", "json", "--worst", "w.png"]
     )
-    assert json.loads(output)["wall"]["gvi_bias"] == pytest.approx(-100, abs=1)
+    first, _ = json.loads(output)
+    assert (first["model"], first["source"]) == ("default", "wall")
+    assert first["gvi_bias"] == pytest.approx(-100, abs=1)
+    assert Path("w.png").is_file()

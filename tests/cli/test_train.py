@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -5,9 +6,10 @@ from typer.testing import CliRunner
 
 from greenview.cli import extras, train
 from greenview.errors import InputError, ModelError
-from greenview.models.folder import open_model
 from greenview.training import greenery
-from greenview.training.recipe import Recipe
+from greenview.training.patch import training as patch
+from greenview.training.recipe import FINE_TUNING, PatchRecipe, Recipe
+from greenview.training.tuning import training as tuning
 
 
 def invoke(options: str) -> BaseException | None:
@@ -16,9 +18,7 @@ def invoke(options: str) -> BaseException | None:
 
 def test_every_option_reaches_the_training(monkeypatch: pytest.MonkeyPatch) -> None:
     calls = []
-    monkeypatch.setattr(
-        greenery, "train_greenery", lambda *given: calls.append(given) or open_model("default")
-    )
+    monkeypatch.setattr(greenery, "train_greenery", lambda *given: calls.append(given))
     assert not invoke(
         "--steps 5 --batch-size 3 --learning-rate 0.5 --teacher vit --teacher-steps 7 --noisy a "
         "--weight b=2 --validation-share 0 --no-pretrained --seed 9 --device cuda --unlabelled u"
@@ -37,6 +37,36 @@ def test_every_option_reaches_the_training(monkeypatch: pytest.MonkeyPatch) -> N
         device="cuda",
     )
     assert calls == [(Path("data"), Path("model"), recipe, [Path("u")])]
+
+
+def test_from_brings_defaults_of_its_own(monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        tuning,
+        "fine_tune_greenery",
+        lambda *given, **named: calls.append((given, named)) or tuning.FineTuned(None, {}),
+    )
+    assert not invoke("--from mine --greenery tree --steps 5 --unlabelled u")
+    given = (Path("data"), Path("model"), "mine", replace(FINE_TUNING, steps=5))
+    assert calls == [(given, {"greenery": ["tree"], "unlabelled": [Path("u")]})]
+    assert "Add --from default" in str(invoke("--greenery tree"))
+
+
+def test_patch_has_the_papers_defaults_and_every_option_reaches_it(monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        patch, "train_patch", lambda *given, greenery: calls.append((given[2], [*greenery]))
+    )
+    for options in (
+        "",
+        "--epochs 2 --batch-size 3 --learning-rate 0.5 --validation-share 0 --no-augment "
+        "--seed 9 --device cuda --greenery a --greenery b",
+    ):
+        assert not CliRunner().invoke(train.app, f"patch data --out model {options}").exception
+    assert calls == [
+        (PatchRecipe(epochs=30, batch_size=32, validation_share=0.2), []),
+        (PatchRecipe(2, 3, 0.5, 0, augment=False, seed=9, device="cuda"), ["a", "b"]),
+    ]
 
 
 @pytest.mark.parametrize("weight", ["kitti", "kitti=0", "kitti=nan", "kitti=much"])

@@ -30,7 +30,7 @@ def test_training_gives_a_working_8_bit_model(
     trained: ModelFolder, stripes: Path, tmp_path: Path
 ) -> None:
     """One test, since parallel test workers would each train the model again."""
-    assert evaluate_greenery(stripes, str(trained.path))["all"].iou > 0.7
+    assert evaluate_greenery(stripes, trained.path)[-1].figures.iou > 0.7
     assert "| Images | 1 | 1 | 2 |" in (trained.path / "README.md").read_text()
 
     options = onnxruntime.SessionOptions()

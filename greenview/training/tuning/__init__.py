@@ -1,0 +1,1 @@
+"""Fine-tuning a greenery network on a few rectangles or masks."""
