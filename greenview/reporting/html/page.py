@@ -15,6 +15,7 @@ from greenview.reporting.html import provenance, wording
 from greenview.reporting.html.choropleth import TILE_SERVER, draw_choropleth
 from greenview.reporting.html.findings import Area, Findings
 from greenview.reporting.html.measures import COVERAGE, measures_of
+from greenview.reporting.html.model_text import describe_model
 from greenview.reporting.html.samples import Samples
 
 _PACKAGE = "greenview.reporting.html"
@@ -62,7 +63,7 @@ def render_page(findings: Findings, samples: Samples, title: str | None) -> str:
         rendered=provenance.is_rendered(findings.settings),
         chosen_settings=provenance.chosen_settings(findings.settings),
         openstreetmap=provenance.uses_openstreetmap(findings),
-        model_terms=provenance.model_terms(findings),
+        model=describe_model(findings.settings.model, findings.job.model_hash),
         style=Markup(_joined(_STYLES)),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

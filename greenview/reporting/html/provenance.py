@@ -1,16 +1,13 @@
 """Where a job's data came from, in words that give away no path of this machine."""
 
-import re
 from pathlib import Path, PureWindowsPath
 
 import greenview
-from greenview.errors import ModelError
-from greenview.models.folder import CARD_FILE, open_model
 from greenview.reporting.html.findings import Findings
-from greenview.settings import FILE_OPTIONS, JobSettings, flag
+from greenview.reporting.html.model_text import model_name
+from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings, flag
 
 _DEMO_TOWN = Path(greenview.__file__).resolve().parent / "demo_town"
-_TERMS_HEADING = re.compile(r"^#+ .*\b(?:terms|licen[cs]e)\b.*$", re.IGNORECASE | re.MULTILINE)
 # The name of a file of homes can say whose they are.
 _UNSAID = ("points", "point_id_field", "source_is_folder", "have_google_licence")
 
@@ -30,8 +27,10 @@ def chosen_settings(settings: JobSettings) -> list[tuple[str, str]]:
     for option, value in settings.model_dump(mode="json", exclude_defaults=True).items():
         if option in _UNSAID:
             continue
-        if option in (*FILE_OPTIONS, "source", "model"):
+        if option in (*FILE_OPTIONS, "source"):
             value = file_name(value)
+        elif option in MODEL_OPTIONS.values():
+            value = model_name(value)
         values = value if isinstance(value, list) else [] if value is True else [value]
         texts = (f"{one:g}" if isinstance(one, float) else str(one) for one in values)
         chosen.append((flag(option), ",".join(texts)))
@@ -44,18 +43,3 @@ def uses_openstreetmap(findings: Findings) -> bool:
     # Streets in any format are noted so when they carry OpenStreetMap's highway tags.
     tagged = any(f"are in the {settings.network} network" in note for note in findings.job.notes)
     return bool(settings.place) or tagged or any(n.endswith((".pbf", ".osm")) for n in names)
-
-
-def model_terms(findings: Findings) -> str | None:
-    """The first paragraph under the card's heading on terms, or else under its title."""
-    try:
-        model = open_model(findings.settings.model)
-        card = (model.path / CARD_FILE).read_text(encoding="utf-8", errors="replace")
-    except (ModelError, OSError):
-        return None
-    if model.hash != findings.job.model_hash:
-        return None
-    text = re.sub(r"^#.*$", "", _TERMS_HEADING.split(card, maxsplit=1)[-1], flags=re.MULTILINE)
-    paragraph = re.split(r"\n\s*\n", text.strip(), maxsplit=1)[0]
-    without_links = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", paragraph)
-    return re.sub(r"[`*]", "", without_links) or None
