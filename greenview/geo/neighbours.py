@@ -33,21 +33,15 @@ def pairs_around(
 def pair_chunks_within(
     latitude: Degrees, longitude: Degrees, distance_m: float
 ) -> Iterator[Integers]:
-    """Yield the rows of `pairs_within` in order, a few megabytes at a time."""
+    """Yield sorted (n, 2) index pairs, i < j, of the positions at most `distance_m` apart.
+
+    They come a few megabytes at a time, since a stuck GPS makes the answer itself large: 10,000
+    captures at one position are 50 million pairs.
+    """
     positions = cartesian(latitude, longitude)
     for some, first, second, _ in pairs_around(positions, positions, distance_m):
         pairs = np.column_stack([first + some.start, second])
         yield pairs[pairs[:, 0] < pairs[:, 1]]
-
-
-def pairs_within(latitude: Degrees, longitude: Degrees, distance_m: float) -> Integers:
-    """Sorted (n, 2) index pairs, i < j, of the positions at most `distance_m` apart.
-
-    A stuck GPS makes the answer itself large: 10,000 captures at one position are 50 million
-    pairs. Where that can happen, loop over `pair_chunks_within`, whose memory is flat.
-    """
-    chunks = pair_chunks_within(latitude, longitude, distance_m)
-    return np.concatenate([np.empty((0, 2), np.int64), *chunks])
 
 
 def thin(latitude: Degrees, longitude: Degrees, spacing_m: float) -> Flags:

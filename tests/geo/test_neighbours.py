@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from greenview.geo.neighbours import nearest, pair_chunks_within, pairs_within, thin
+from greenview.geo.neighbours import nearest, pair_chunks_within, thin
 from tests.geo.ground import HELSINKI, distances_m
 
 
@@ -9,7 +9,7 @@ def test_pairs_are_those_that_geodesics_find(site, random):
     positions = site.degrees(random.uniform(-100, 100, (200, 2)))
     expected = np.argwhere(np.triu(distances_m(positions, positions) <= 10, 1))
     assert len(expected) > 50
-    assert pairs_within(*positions, 10).tolist() == expected.tolist()
+    assert np.concatenate([*pair_chunks_within(*positions, 10)]).tolist() == expected.tolist()
 
 
 def test_a_stuck_gps_comes_in_bounded_chunks():
@@ -46,6 +46,6 @@ def test_nearest_prefers_the_first_of_equals():
 
 
 def test_nothing_in_gives_nothing_out():
-    assert pairs_within([], [], 10).shape == (0, 2)
+    assert sum(map(len, pair_chunks_within([], [], 10))) == 0
     assert thin([], [], 10).shape == (0,)
     assert [column.tolist() for column in nearest([1], [2], [], [])] == [[-1], [np.inf]]
