@@ -136,6 +136,19 @@ def _check_config(config: dict[str, Any], model: str, task: str) -> None:
         raise ModelError(f"The architecture of {model} is {architecture}. Give {wanted}.")
     if config.get("quantization_config"):
         raise ModelError(f"{model} is quantised. Give the model that it was made from.")
+    if task == "depth":
+        _check_metric(config, model)
+
+
+def _check_metric(config: dict[str, Any], model: str) -> None:
+    if config.get("depth_estimation_type") != "metric":
+        raise ModelError(
+            f'{model} is not known to give metres: its depth_estimation_type is not "metric". '
+            "Give one such as hf:depth-anything/Depth-Anything-V2-Metric-Outdoor-Small-hf."
+        )
+    # An indoor model ends at 10 or 20 m, and would make every street narrow.
+    if not isinstance(range_m := config.get("max_depth"), int | float) or range_m < 50:
+        raise ModelError(f"{model} has a max_depth of {range_m} m. Give an outdoor model.")
 
 
 def _fetch_weights(fetch: Fetch) -> tuple[str, ...]:
