@@ -53,5 +53,6 @@ def needing_torch(device: str) -> Iterator[None]:
         if error.name not in _TORCH_PACKAGES:
             raise
         raise ModelError(
-            f'The device "{device}" needs {error.name}. Run: pip install "greenview[gpu]"'
+            f'The device "{device}" needs {error.name}. '
+            "In greenview's folder, run: pip install '.[gpu]'"
         ) from error

@@ -83,7 +83,7 @@ def _cell_overlaps(length: int) -> NDArray[np.float32]:
     cells = np.arange(_CELLS_A_SIDE)[:, None] * length
     pixels = np.arange(length) * _CELLS_A_SIDE
     overlap = np.minimum(cells + length, pixels + _CELLS_A_SIDE) - np.maximum(cells, pixels)
-    return np.maximum(overlap, 0).astype(np.float32)
+    return np.asarray(np.maximum(overlap, 0), np.float32)
 
 
 def _shrunk(values: NDArray[np.float32], size: Sequence[int]) -> NDArray[np.float32]:

@@ -53,7 +53,7 @@ def evaluate_greenery(
     Gives each model's figures for each source and for `ALL_SOURCES`. `worst` is a picture to
     write, of the photos that each model gets most wrong.
     """
-    names = [*dict.fromkeys(map(fspath, [model] if isinstance(model, str | PathLike) else model))]
+    names = [fspath(one) for one in ([model] if isinstance(model, str | PathLike) else model)]
     if not names:
         raise InputError("Give at least one model.")
     truths = _read_truths(Path(data))

@@ -88,7 +88,7 @@ def fit_and_write(
     out: Path,
 ) -> ModelFolder:
     """Train on varied crops, round the weights, let the rest settle, and write the folder."""
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     side = recipe.short_side
 
     def batch(count: int, height: int, width: int) -> tuple[Tensor, Tensor]:

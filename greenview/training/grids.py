@@ -14,7 +14,7 @@ from greenview.training.labelled import IMAGE_COLUMN, Example, locate_photo, sou
 _COLUMNS = (
     IMAGE_COLUMN,
     Column("row", number(1, GRID)),
-    *(Column(str(at), number(0, 1), (f"c{at}", f"column {at}")) for at in range(1, GRID + 1)),
+    *(Column(f"c{at}", number(0, 1), (str(at), f"column {at}")) for at in range(1, GRID + 1)),
 )
 
 

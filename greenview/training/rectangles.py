@@ -276,5 +276,6 @@ def _box_fault(box: Box, photo: MarkedPhoto, drawn_on: Size | None) -> str | Non
         return f"the rectangle was drawn on a picture of another size than {named}."
     room = (box.left, box.top, width - box.right, height - box.bottom)
     if not all(margin >= -_STRAY_PIXELS for margin in room):
-        return "the rectangle ({:g}, {:g}) to ({:g}, {:g}) reaches outside {}.".format(*box, named)
+        corners = "({:g}, {:g}) to ({:g}, {:g})".format(*box)
+        return f"the rectangle {corners} reaches outside {named}."
     return None

@@ -221,4 +221,4 @@ open_scorer(open_model("default"), "cuda")
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout.strip() == "onnx"
-    assert 'pip install "greenview[gpu]"' in result.stderr
+    assert "pip install '.[gpu]'" in result.stderr

@@ -81,10 +81,9 @@ def _fit(
         for colours, greenery in _chunks(kept, chunk, recipe.augment, device):
             # The rate falls to 0, so that the model does not depend on its last few batches.
             optimiser.param_groups[0]["lr"] = recipe.learning_rate * (1 - seen / total)
-            for batch in zip(
-                *(t.split(recipe.batch_size) for t in (colours, greenery)), strict=True
-            ):
-                loss = _judge(network, *batch, totals)
+            for start in range(0, len(colours), recipe.batch_size):
+                batch = slice(start, start + recipe.batch_size)
+                loss = _judge(network, colours[batch], greenery[batch], totals)
                 optimiser.zero_grad()
                 torch.autograd.backward(loss)
                 optimiser.step()
@@ -110,7 +109,7 @@ def _chunks(
     patches: Patches, size: int, augment: bool, device: torch.device
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Give every patch once, shuffled, as 0-1 colours [N, 3, 32, 32] with their labels."""
-    for chosen in torch.randperm(len(patches.pixels)).split(size):
+    for chosen in torch.split(torch.randperm(len(patches.pixels)), size):
         pixels, greenery = (torch.from_numpy(part[chosen.numpy()]).to(device) for part in patches)
         colours = pixels.permute(0, 3, 1, 2).contiguous() / 255
         yield (augment_patches(colours, greenery) if augment else colours), greenery

@@ -57,7 +57,7 @@ def spread_marks(network: GreeneryNetwork, photos: Sequence[Photo], short_side: 
         logits = _resized(sight.logits, size)
         lost, gained = (_chance(overruling[found], sight, size) for found in (True, False))
         green = torch.lerp(gained, 1 - lost, logits.softmax(0)[_GREENERY])
-        marked = photo.targets.any(-1)
+        marked = (photo.targets > 0).any(-1)
         green = torch.where(marked, photo.targets[..., _GREENERY] / 255, green)
         logits[_GREENERY] = -torch.inf
         chances = logits.softmax(0) * (1 - green)
