@@ -16,6 +16,7 @@ from greenview.imagery.pictures import Camera, Picture
 from greenview.models.contract import CLASS_CODES, Scorer
 from greenview.models.folder import ModelFolder, open_model
 from greenview.models.scorer import open_scorer
+from greenview.options import FilePath
 from greenview.training.figures import GRID, Agreement, Figures, as_cells, compare, summarise
 from greenview.training.grids import read_grids
 from greenview.training.labelled import Example, by_source, find_labelled, read_codes
@@ -43,10 +44,10 @@ class Evaluation:
 
 
 def evaluate_greenery(
-    data: str | PathLike[str],
-    model: str | PathLike[str] | Iterable[str | PathLike[str]] = "default",
+    data: FilePath,
+    model: FilePath | Iterable[FilePath] = "default",
     *,
-    worst: str | PathLike[str] | None = None,
+    worst: FilePath | None = None,
 ) -> list[Evaluation]:
     """Measure one model or several on a labelled set, or on a CSV of rated grids.
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from greenview.errors import InputError
 from greenview.models.folder import CARD_FILE, ModelFolder
 from greenview.models.network import GreeneryNetwork
+from greenview.options import FilePath
 from greenview.training.augment import augment
 from greenview.training.card import describe_training
 from greenview.training.evaluation import evaluate_examples
@@ -33,11 +34,12 @@ _CALIBRATION_BATCHES, _CALIBRATION_BATCH_SIZE = 32, 4
 
 
 def train_greenery(
-    data: Path, out: Path, recipe: Recipe, unlabelled: Sequence[Path] = ()
+    data: FilePath, out: FilePath, recipe: Recipe | None = None, unlabelled: Sequence[FilePath] = ()
 ) -> ModelFolder:
     """Train on a labelled set and, with a teacher, on folders of unlabelled photos too."""
+    data, out, recipe = Path(data), Path(out), recipe or Recipe()
     labelled, validation = hold_out(find_labelled(data), recipe.validation_share)
-    extra = [example for folder in unlabelled for example in find_unlabelled(folder)]
+    extra = [example for folder in unlabelled for example in find_unlabelled(Path(folder))]
     _check_sources(recipe, labelled, extra)
     device = choose_device(recipe.device)
     make_empty_folder(out)

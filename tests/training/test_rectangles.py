@@ -7,8 +7,8 @@ from PIL import Image
 
 from greenview.errors import InputError
 from greenview.training.patch.chopping import check_sizes, chop
+from greenview.training.rectangle_files import Box
 from greenview.training.rectangles import (
-    Box,
     MarkedPhoto,
     Rectangle,
     hold_out_photos,

@@ -15,6 +15,7 @@ from torch.nn.utils import parametrize
 
 from greenview.models.folder import CARD_FILE, PATCH, ModelFolder
 from greenview.models.patch_network import PatchNetwork
+from greenview.options import FilePath
 from greenview.training.card import markdown_table, settings_table
 from greenview.training.export import round_weights, write_model
 from greenview.training.patch.augment import augment_patches
@@ -41,9 +42,14 @@ class TrainedPatchModel:
 
 
 def train_patch(
-    data: Path, out: Path, recipe: PatchRecipe | None = None, *, greenery: Sequence[str] = ()
+    data: FilePath,
+    out: FilePath,
+    recipe: PatchRecipe | None = None,
+    *,
+    greenery: Sequence[str] = (),
 ) -> TrainedPatchModel:
     """Train on rectangles. `greenery` names the labels that count, if not the usual words."""
+    data, out = Path(data), Path(out)
     recipe = recipe or PatchRecipe()
     photos = read_rectangles(data, greenery)
     check_sizes(photos)

@@ -18,8 +18,8 @@ from greenview.training.evaluation import Codes, Truths
 from greenview.training.labelled import UNLABELLED, Example, find_labelled, hold_out, read_codes
 from greenview.training.patch.chopping import SCALE, scaled_size
 from greenview.training.recipe import Recipe
+from greenview.training.rectangle_files import Box
 from greenview.training.rectangles import (
-    Box,
     MarkedPhoto,
     hold_out_photos,
     read_pixels,
@@ -40,7 +40,7 @@ class Marks(NamedTuple):
     held: Truths
 
 
-def read_marks(data: Path, greenery: Sequence[str], recipe: Recipe, scratch: Path) -> Marks:
+def read_marked_set(data: Path, greenery: Sequence[str], recipe: Recipe, scratch: Path) -> Marks:
     """Read a labelled set if `data` has a labels/ of masks, and otherwise rectangles."""
     if any((data / "labels").glob("*.png")):
         if greenery:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from greenview.errors import InputError
 from greenview.models.folder import CARD_FILE, SEGMENTER, ModelFolder, open_model, read_terms
 from greenview.models.network import GreeneryNetwork, with_weights
+from greenview.options import FilePath
 from greenview.training import augment
 from greenview.training.card import markdown_table, settings_table
 from greenview.training.evaluation import ALL_SOURCES, evaluate_against
@@ -22,8 +23,8 @@ from greenview.training.photo_bank import PhotoBank
 from greenview.training.photos import load_photos
 from greenview.training.recipe import FINE_TUNING, Recipe
 from greenview.training.start import choose_device, make_empty_folder
-from greenview.training.tuning.marks import Marks, read_marks
-from greenview.training.tuning.spreading import spread_marks
+from greenview.training.tuning.marks import Marks, read_marked_set
+from greenview.training.tuning.spreading import spread_marked_set
 
 _log = logging.getLogger(__name__)
 _CROP_SHAPES = ((0.6, 0.8),)
@@ -39,26 +40,27 @@ class FineTuned:
 
 
 def fine_tune_greenery(
-    data: Path,
-    out: Path,
+    data: FilePath,
+    out: FilePath,
     start: str = "default",
     recipe: Recipe = FINE_TUNING,
     *,
     greenery: Sequence[str] = (),
-    unlabelled: Sequence[Path] = (),
+    unlabelled: Sequence[FilePath] = (),
 ) -> FineTuned:
     """Teach the model `start` from rectangles or masks, and from further, unlabelled photos.
 
     `greenery` names the labels of the rectangles that count.
     """
+    data, out = Path(data), Path(out)
     if recipe.teacher or recipe.noisy or not recipe.pretrained:
         raise InputError("--teacher, --noisy and --no-pretrained cannot be used with --from.")
     first = open_model(start)
     if first.kind != SEGMENTER:
         raise InputError(f'--from takes default or a model from `train greenery`, not "{start}".')
-    extra = [example for folder in unlabelled for example in find_unlabelled(folder)]
+    extra = [example for folder in unlabelled for example in find_unlabelled(Path(folder))]
     with tempfile.TemporaryDirectory() as scratch:
-        marks = read_marks(data, greenery, recipe, Path(scratch))
+        marks = read_marked_set(data, greenery, recipe, Path(scratch))
         check_source_names(recipe, [*marks.kept, *extra])
         device = choose_device(recipe.device)
         make_empty_folder(out)
@@ -89,7 +91,7 @@ def _tune(
     _log.info("reading %d marked and %d unlabelled photos", len(marks.kept), len(extra))
     photos = load_photos([*marks.kept, *extra], side, device, marks.kept)
     network = with_weights(_Tuned(), first).to(device)
-    spread_marks(network, photos, side)
+    spread_marked_set(network, photos, side)
     _freeze_early_layers(network)
     bank = PhotoBank(photos, recipe.weights, side)
     return fit_and_write(

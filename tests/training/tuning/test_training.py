@@ -13,17 +13,17 @@ from greenview.models.network import load_network
 from greenview.training.photo_bank import CLASS_INDEX
 from greenview.training.photos import load_photos
 from greenview.training.recipe import FINE_TUNING
-from greenview.training.tuning.marks import read_marks
-from greenview.training.tuning.spreading import spread_marks
+from greenview.training.tuning.marks import read_marked_set
+from greenview.training.tuning.spreading import spread_marked_set
 from greenview.training.tuning.training import fine_tune_greenery
 from tests.marked import BANDS, banded_photo, marked_photos
 
 
 def spread_bands(data, greenery=()):
     """For each band of the first photo, its mean target of each class."""
-    kept, _ = read_marks(data, greenery, FINE_TUNING, Path.cwd())
+    kept, _ = read_marked_set(data, greenery, FINE_TUNING, Path.cwd())
     photos = load_photos(list(kept), 320, torch.device("cpu"), kept)
-    spread_marks(load_network(open_model("default")), photos, 320)
+    spread_marked_set(load_network(open_model("default")), photos, 320)
     bands = photos[0].targets.view(len(BANDS), 64, -1, len(CLASS_INDEX))[:, 12:52].float() / 255
     return {
         name: dict(zip(CLASS_INDEX, band.mean((0, 1)).tolist(), strict=True))
@@ -56,7 +56,7 @@ def test_crops_are_seen_at_their_own_scale():
     for name, top in (("greenery", 64), ("other", 0)):
         Path("crops", name).mkdir(parents=True)
         banded_photo(0).crop((0, top, 50, top + 40)).save(f"crops/{name}/1.png")
-    kept, _ = read_marks(Path("crops"), (), FINE_TUNING, Path.cwd())
+    kept, _ = read_marked_set(Path("crops"), (), FINE_TUNING, Path.cwd())
     (greenery, its_codes), (_, other_codes) = kept.items()
     assert (its_codes().shape, its_codes().min(), other_codes().max()) == ((640, 640), 1, 0)
     with Image.open(greenery.image) as tiled, Image.open("crops/greenery/1.png") as crop:
