@@ -42,10 +42,12 @@ class Chaos:
     def __init__(self, processes: Processes, postgresql: PostgreSQL, redis: Redis) -> None:
         self._processes, self._postgresql, self._redis = processes, postgresql, redis
         self._victims = {name: processes.start(name) for name in ("coordinator", "worker")}
-        self._survivor = psutil.Process(processes.start("worker", "--concurrency", 1).pid)
+        self._survivor = processes.start("worker", "--concurrency", 1)
         self.faults: Counter[str] = Counter()
 
     def strike(self, chance: random.Random) -> None:
+        if any(each.poll() is not None for each in (*self._victims.values(), self._survivor)):
+            sys.exit(f"{self._processes.logs()}\nA process ended by itself after {self.faults}.")
         fault = chance.choice(
             ["coordinator", "worker", "pool child", "Redis", "Redis emptied", "PostgreSQL"]
         )
@@ -62,8 +64,8 @@ class Chaos:
         self.faults[fault] += 1
 
     def memory_mb(self) -> tuple[int, ...]:
-        parts = (self._survivor, *self._survivor.children())
-        return tuple(part.memory_info().rss >> 20 for part in parts)
+        main = psutil.Process(self._survivor.pid)
+        return tuple(part.memory_info().rss >> 20 for part in (main, *main.children()))
 
 
 def job_options(source: str, number: int) -> dict[str, Any]:
@@ -78,7 +80,8 @@ def job_options(source: str, number: int) -> dict[str, Any]:
 def soak(chaos: Chaos, sources: list[str], minutes: float, seed: int) -> dict[str, dict[str, Any]]:
     """Start a source's next job as its last ends. Give each job's options once all are done."""
     chance, jobs, latest = random.Random(seed), {}, {}
-    started = next_fault = next_reading = time.monotonic()
+    started = next_reading = time.monotonic()
+    next_fault = started + 45
     while (now := time.monotonic()) < started + 60 * minutes:
         with suppress(DatabaseUnavailableError):
             for source in sources:

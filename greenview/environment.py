@@ -4,6 +4,7 @@ import os
 import re
 import socket
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from greenview.errors import InputError
 
@@ -24,6 +25,17 @@ def broker_url() -> str:
     url = os.environ.get("GREENVIEW_BROKER_URL", "")
     if not url.startswith(("redis://", "rediss://")):
         raise InputError("Set GREENVIEW_BROKER_URL to the cluster's Redis: redis://HOST:6379/0")
+    try:
+        parts = urlsplit(url)
+        is_whole = parts.port != 0 and "@" not in parts.path + parts.query + parts.fragment
+    except ValueError:
+        # The library's message would quote the start of the password.
+        is_whole = False
+    if not is_whole:
+        raise InputError(
+            "GREENVIEW_BROKER_URL must be redis://:PASSWORD@HOST:PORT/0, with any / ? # or [ in "
+            "the password percent-encoded, such as %2F."
+        )
     return url
 
 

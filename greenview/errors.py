@@ -29,6 +29,10 @@ class UnavailableError(GreenviewError):
         self.retry_after_s = retry_after_s
 
 
+class ThrottledError(UnavailableError):
+    """A provider limits the rate or the quota. That is never the fault of one point or image."""
+
+
 class BlockedError(GreenviewError):
     """Work cannot go on until a person acts, such as after a refused key. The job pauses."""
 

@@ -1,5 +1,6 @@
 """A job's settings, checked. Flags, job files and keyword arguments all end up here."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -28,6 +29,7 @@ PROVIDER_NAMES = ("google", "mapillary", "panoramax")
 FILE_OPTIONS = ("districts", "points", "streets", "buildings")
 # The option that names each task's model.
 MODEL_OPTIONS = {"greenery": "model", "depth": "depth_model", "preference": "preference"}
+MAX_CAP = 10**12
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -72,7 +74,12 @@ def _day(value: object, *, last: bool) -> object:
 
 
 def _absolute(path: Path) -> Path:
-    return path.expanduser().resolve()
+    return _expanded(path).resolve()
+
+
+def _expanded(path: Path) -> Path:
+    # Path.expanduser raises for a name that merely starts with a tilde.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _lower(value: object) -> object:
@@ -124,7 +131,7 @@ class JobSettings(BaseModel):
     since: Annotated[date | None, BeforeValidator(lambda day: _day(day, last=False))] = None
     until: Annotated[date | None, BeforeValidator(lambda day: _day(day, last=True))] = None
     max_distance: Annotated[Metres, Field(le=1000)] = 50.0
-    max_images: Annotated[int, Field(ge=0)] | None = None
+    max_images: Annotated[int, Field(ge=0, le=MAX_CAP)] | None = None
     have_google_licence: bool = False
     model: Annotated[str, BeforeValidator(str)] = "default"
     depth: bool = False
@@ -150,6 +157,9 @@ class JobSettings(BaseModel):
             "buffer": "points",
             "point_id_field": "points",
         }
+        if self.points and not self.point_id_field:
+            # Without districts, the ids can only be the points'.
+            del needs["id_field"]
         for option, needed in needs.items():
             if getattr(self, option) and not getattr(self, needed):
                 raise ValueError(f"{flag(option)} needs {flag(needed)}")
@@ -157,6 +167,10 @@ class JobSettings(BaseModel):
             raise ValueError("--camera-height and --depth-model need --depth")
         if self.since and self.until and self.since > self.until:
             raise ValueError("--since is later than --until")
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_what_the_source_cannot_do(self) -> Self:
         if self.provider is None:
             for option in ("grid", "buildings", "max_images"):
                 if getattr(self, option):
@@ -165,6 +179,8 @@ class JobSettings(BaseModel):
             raise ValueError("say where to look: --place, --districts, --streets or --points")
         if self.source == "google" and self.views == "sphere":
             raise ValueError("Google gives four views, not the whole sphere; leave out --views")
+        if self.source == "google" and self.projection == "panorama":
+            raise ValueError("Google gives flat views; leave out --projection")
         return self
 
 
@@ -185,7 +201,7 @@ def read_job_file(path: Path) -> dict[str, Any]:
             continue
         is_model, place = option in MODEL_OPTIONS.values(), value.strip().replace("\\", "/")
         prefix = HUB_PREFIX if is_model and place.startswith(HUB_PREFIX) else ""
-        beside = path.parent / Path(place.removeprefix(prefix)).expanduser()
+        beside = path.parent / _expanded(Path(place.removeprefix(prefix)))
         if not is_model:
             options[option] = str(beside)
         elif beside.is_dir() and place not in SHIPPED_NAMES:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from greenview.api.progress import showing_progress
 from greenview.api.status import Status, condition, status
-from greenview.db import captures, jobs, measures, points, work
+from greenview.db import captures, jobs, measures, points, providers, work
 from greenview.db.database import Database, database_at, open_database
 from greenview.db.jobs import Job
 from greenview.environment import database_url
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
 from greenview.models.folder import ModelFolder, open_model
 from greenview.options import FilePath, JobOptions
-from greenview.settings import MODEL_OPTIONS, JobSettings, check_settings, read_job_file
+from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings, check_settings, read_job_file
 from greenview.states import Stage, State
 
 if TYPE_CHECKING:
@@ -104,9 +104,10 @@ def resume(
     with database.write() as connection:
         job = jobs.get_job(connection, name)
         if max_images is not None:
-            if max_images < 0 or JobSettings.model_validate(job.settings).provider is None:
+            provider = JobSettings.model_validate(job.settings).provider
+            if provider is None or not 0 <= max_images <= MAX_CAP:
                 raise InputError(
-                    "--max-images is a count of at least 0, for a job with a provider."
+                    f"--max-images is a count from 0 to {MAX_CAP:,}, for a job with a provider."
                 )
             settings = {**job.settings, "max_images": max_images}
             jobs.change_job(connection, job.id, max_images=max_images, settings=settings)
@@ -123,16 +124,20 @@ def retry(
     workers: int | None = None,
     progress: bool = True,
 ) -> Status:
-    """Try again what failed, what could not be read from disk, and what the store has lost."""
+    """Try again what failed, was unreadable or came as a blank, and what the store has lost."""
     database = open_database()
     with database.write() as connection:
         job = jobs.get_job(connection, name)
-        own_photos = JobSettings.model_validate(job.settings).provider is None
         work.request_aggregate(connection, job.id, after_s=0)
-        if not own_photos:
+        states = [State.FAILED, State.UNREADABLE]
+        if provider := JobSettings.model_validate(job.settings).provider:
+            # A provider can send a placeholder or a cut file for a while.
+            providers.forget_downloads(
+                connection, provider, job.id, [State.UNREADABLE, State.BLANK]
+            )
+            states.append(State.BLANK)
             # Fetching finds what is still in the store, and downloads only the rest.
             work.send_back(connection, job.id, Stage.INFER, Stage.FETCH)
-        states = [State.FAILED, *[State.UNREADABLE] * own_photos]
         count = captures.reopen_captures(connection, job.id, states)
         count += points.reopen_failed_points(connection, job.id)
         count += measures.reopen_measures(connection, job)

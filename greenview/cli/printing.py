@@ -66,6 +66,9 @@ def print_status(status: "Status", *, to_stderr: bool) -> None:
         console.print(printable(f"  {capture}: {reason}"), soft_wrap=True)
     if (unnamed := status.problem_count - len(status.problems)) > 0:
         console.print(f"  and {unnamed:,} more, which `greenview export --level capture` lists.")
+    if State.FAILED in status.points or State.FAILED in status.captures:
+        advice = "`greenview export` gives the reason for each that failed, and `greenview retry`"
+        console.print(f"{advice} tries them again.", style="yellow", soft_wrap=True)
     for reason in status.waiting:
         console.print(printable(reason), style="yellow", soft_wrap=True)
 

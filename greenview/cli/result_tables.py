@@ -74,7 +74,9 @@ def _months(city: Record) -> str:
     counts = dict(zip(calendar.month_abbr[1:], json.loads(city["months"]), strict=True))
     counts["undated"] = city["captures"] - sum(counts.values())
     mix = ", ".join(f"{month} {_share(n / city['captures'])}" for month, n in counts.items() if n)
-    return f"Taken from {city['first_taken']} to {city['last_taken']}: {mix}."
+    # Many captures are dated only to the month.
+    first, last = (city[end][: len("YYYY-MM")] for end in ("first_taken", "last_taken"))
+    return f"Taken from {first} to {last}: {mix}."
 
 
 def _number(value: float | None, spelling: str) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import ColumnElement, Connection, select, update
 
 from greenview.db import work
 from greenview.db.bulk import update_many
-from greenview.db.schema import points
+from greenview.db.schema import captures, points
 from greenview.imagery.contract import Snap
 from greenview.states import Rejection, Stage, State
 
@@ -33,10 +33,20 @@ def settle_points(
 
 
 def reopen_failed_points(connection: Connection, job_id: int) -> int:
+    return _reopen(connection, job_id, points.c.state == State.FAILED)
+
+
+def reopen_points_of(connection: Connection, job_id: int, capture_ids: Collection[int]) -> None:
+    if capture_ids:
+        keys = select(captures.c.key).where(captures.c.id.in_(capture_ids))
+        _reopen(connection, job_id, points.c.capture_key.in_(keys))
+
+
+def _reopen(connection: Connection, job_id: int, which: ColumnElement[bool]) -> int:
     positions = connection.scalars(
         update(points)
-        .where(points.c.job_id == job_id, points.c.state == State.FAILED)
-        .values(state=State.PENDING, reason=None)
+        .where(points.c.job_id == job_id, which)
+        .values(state=State.PENDING, reason=None, capture_key=None, distance_m=None)
         .returning(points.c.position)
     ).all()
     work.add_work(connection, job_id, Stage.LOCATE, positions)

@@ -22,7 +22,8 @@ def _counts(connection: Connection, states: Select[Any] | CompoundSelect[Any]) -
 
 def count_points(connection: Connection, job_id: int) -> dict[str, int]:
     its_capture = and_(captures.c.job_id == job_id, captures.c.key == points.c.capture_key)
-    states = select(func.coalesce(points.c.state, captures.c.state))
+    unreplaced = case((~captures.c.replaced, captures.c.verdict))
+    states = select(func.coalesce(points.c.state, unreplaced, captures.c.state))
     states = states.outerjoin_from(points, captures, its_capture)
     # Where the user's points are homes, the job's own are others, laid out around them.
     unplaced = select(literal(State.NO_POSITION.value)).where(

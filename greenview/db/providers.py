@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 
-from sqlalchemy import Connection, case, select
+from sqlalchemy import Connection, case, delete, select
 
 from greenview.db.bulk import upsert
 from greenview.db.clock import Now
 from greenview.db.jobs import change_job
-from greenview.db.schema import downloads, jobs, rate_limits
+from greenview.db.schema import captures, downloads, images, jobs, rate_limits
+from greenview.states import State
 
 
 def book_requests(connection: Connection, provider: str, duration_s: float) -> float:
@@ -47,6 +48,17 @@ def read_downloads(
     query = select(downloads.c.locator, downloads.c.sha256)
     query = query.where(downloads.c.provider == provider, downloads.c.locator.in_(locators))
     return {row.locator: row.sha256 for row in connection.execute(query)}
+
+
+def forget_downloads(
+    connection: Connection, provider: str, job_id: int, states: Collection[State]
+) -> None:
+    """Have the images of the job's captures in those states downloaded afresh."""
+    spoilt = select(images.c.locator).join(captures)
+    spoilt = spoilt.where(captures.c.job_id == job_id, captures.c.state.in_(states))
+    connection.execute(
+        delete(downloads).where(downloads.c.provider == provider, downloads.c.locator.in_(spoilt))
+    )
 
 
 def add_downloads(connection: Connection, provider: str, hashes: Mapping[str, str]) -> None:

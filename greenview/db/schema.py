@@ -141,6 +141,8 @@ captures = Table(
     Column("reason", Text),
     # What aggregation decides among scored captures: outside, duplicate, or thinned out.
     *_optional(Text, "verdict", "verdict_reason"),
+    # With a verdict: whether a twin beside it counts, so that its points are still served.
+    Column("replaced", Boolean),
     *_optional(Double, "gvi", "gvi_cells", "sky", "building"),
     Column("views", Integer),
     Column("fingerprint", BigInteger),

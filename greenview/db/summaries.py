@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +19,19 @@ from greenview.db.schema import (
     street_results,
     summaries,
 )
-from greenview.states import Rejection, State
+from greenview.states import State
 
 Arrays = dict[str, NDArray[Any]]
 Columns = Mapping[str, Iterable[Any]]
+
+
+class Verdict(NamedTuple):
+    """Why a scored capture does not count. `replaced` says that a twin beside it does."""
+
+    verdict: str | None = None
+    verdict_reason: str | None = None
+    replaced: bool | None = None
+
 
 _SCORED_TYPES = {
     "id": np.int64,
@@ -85,17 +94,17 @@ def begin_summary(connection: Connection, job_id: int, revision: int) -> bool:
     return True
 
 
-def write_verdicts(connection: Connection, job_id: int, verdicts: Mapping[int, Rejection]) -> None:
+def write_verdicts(connection: Connection, job_id: int, verdicts: Mapping[int, Verdict]) -> None:
     """Change only the rows that differ, since most verdicts stand from one time to the next."""
-    query = select(*captures.c["id", "verdict", "verdict_reason"])
+    query = select(captures.c.id, *captures.c[*Verdict._fields])
     query = query.where(captures.c.job_id == job_id, captures.c.verdict.is_not(None))
-    changes: dict[int, tuple[str | None, str | None]] = dict(verdicts)
+    changes = dict(verdicts)
     for rows in stream(connection, query):
-        for capture_id, verdict, reason in rows:
-            if changes.setdefault(capture_id, (None, None)) == (verdict, reason):
+        for capture_id, *stored in rows:
+            if changes.setdefault(capture_id, Verdict()) == Verdict(*stored):
                 del changes[capture_id]
     changed = ((*change, capture_id) for capture_id, change in sorted(changes.items()))
-    update_many(connection, captures, ("verdict", "verdict_reason"), changed)
+    update_many(connection, captures, Verdict._fields, changed)
 
 
 def add_areas(

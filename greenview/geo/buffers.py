@@ -16,8 +16,8 @@ from greenview.geo.neighbours import pairs_around, within_reach
 from greenview.geo.runs import means, ratio, slices
 from greenview.geo.survey import Survey
 
-_PROBES_PER_RADIUS = 6
-_HOMES_AT_ONCE = 2000
+_FEWEST_PROBES_PER_RADIUS, _MOST_PROBES_PER_RADIUS = 6, 100
+_PROBES_AT_ONCE = 1_000_000
 
 
 def buffer_figures(survey: Survey, cell: Integers) -> dict[str, NDArray[Any]]:
@@ -72,7 +72,10 @@ def _share_within(homes: Positions, radii_m: Sequence[float], points: Floats, hi
 def _photo_coverage(survey: Survey, homes: Positions, photos: KDTree, radius_m: float) -> Floats:
     """The share of each buffer's street length, or else of its area, that is near a photo."""
     latitude, longitude = homes
-    step_m = radius_m / _PROBES_PER_RADIUS
+    # No wider apart than a photo reaches, or the probes could all miss it.
+    per_radius = radius_m / survey.max_distance_m
+    per_radius = min(max(per_radius, _FEWEST_PROBES_PER_RADIUS), _MOST_PROBES_PER_RADIUS)
+    step_m = radius_m / per_radius
     share = np.full(len(latitude), np.nan)
     pieces = edges_of(geometries_of(survey.streets)).cut(max(step_m / 2, 2))
     middles, piece_m = cartesian(*pieces.middles()), pieces.length_m()
@@ -80,7 +83,7 @@ def _photo_coverage(survey: Survey, homes: Positions, photos: KDTree, radius_m: 
     for some, home, piece, _ in pairs_around(cartesian(*homes), middles, radius_m):
         share[some] = means(home, covered[piece], some.stop - some.start, piece_m[piece])
     streetless = np.flatnonzero(np.isnan(share))
-    for some in slices(np.ones_like(streetless), _HOMES_AT_ONCE):
+    for some in slices(np.full_like(streetless, np.pi * per_radius**2), _PROBES_AT_ONCE):
         centres = latitude[streetless[some]], longitude[streetless[some]]
         probes = cartesian(*grid_around(centres, radius_m, step_m))
         hit = within_reach(probes, photos, survey.max_distance_m)

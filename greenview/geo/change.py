@@ -17,7 +17,9 @@ from greenview.geo.runs import expand, means, totals
 from greenview.geo.survey import is_sufficient
 
 SAME_PLACE_M = 20.0
-MONTHS_APART = 1
+DAYS_APART = 15
+# Counted from 0. Leaves neither come nor go in these months, in either hemisphere.
+_STEADY_MONTHS = (11, 0, 1, 5, 6, 7)
 HEADINGS_APART_DEG = 45.0
 FIELDS_OF_VIEW_APART_DEG = 15.0
 # Bounds the memory where a stuck GPS has put thousands of captures in one spot.
@@ -52,11 +54,10 @@ def pair(before: Sightings, after: Sightings) -> Pairing:
     near, same_camera, alike = np.zeros((3, len(before.gvi)), bool)
     candidates = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     positions = [cartesian(each.latitude, each.longitude) for each in (before, after)]
-    months = _months(before), _months(after)
     for some, first, second, distance_m in pairs_around(positions[0], positions[1], SAME_PLACE_M):
         first = first + some.start
         camera = _same_camera(before, first, after, second)
-        both = camera & _same_season(months[0][first], months[1][second])
+        both = camera & _same_season(before.taken[first], after.taken[second])
         near[first], same_camera[first[camera]], alike[first[both]] = True, True, True
         # Where several stand in one spot, a photo that is in both jobs must find itself.
         cost = distance_m - (before.fingerprint[first] == after.fingerprint[second])
@@ -114,18 +115,19 @@ def changes(
     }
 
 
-def _months(seen: Sightings) -> Floats:
-    month = seen.taken.astype("datetime64[M]")
-    return np.where(np.isnat(month), np.nan, month.astype(np.int64) % 12)
-
-
 def _apart(one: Floats, other: Floats, full_turn: float) -> Floats:
     return np.asarray(np.abs((one - other + full_turn / 2) % full_turn - full_turn / 2))
 
 
-def _same_season(one: Floats, other: Floats) -> Flags:
-    undated = np.isnan(one) & np.isnan(other)
-    return np.asarray((_apart(one, other, 12) <= MONTHS_APART) | undated)
+def _same_season(one: NDArray[np.datetime64], other: NDArray[np.datetime64]) -> Flags:
+    both = np.stack([one, other])
+    undated = np.isnat(both)
+    days = both.astype("datetime64[D]").astype(np.int64).astype(float)
+    months = both.astype("datetime64[M]").astype(np.int64) % 12
+    steady = np.isin(months, _STEADY_MONTHS).all(axis=0)
+    close = _apart(months[0], months[1], 12) <= steady
+    close |= _apart(days[0], days[1], 365.25) <= DAYS_APART
+    return np.asarray(np.where(undated.any(axis=0), undated.all(axis=0), close))
 
 
 def _same_camera(before: Sightings, first: Integers, after: Sightings, second: Integers) -> Flags:

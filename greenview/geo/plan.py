@@ -46,7 +46,8 @@ def plan_survey(settings: JobSettings, cache: Path) -> Plan:
     notes: list[str] = []
     given, unplaced = Points(), list[str]()
     if settings.points:
-        given, unplaced = read_points(settings.points, settings.point_id_field, notes)
+        id_field = settings.point_id_field or (None if settings.districts else settings.id_field)
+        given, unplaced = read_points(settings.points, id_field, notes)
         given = _along_curve(given)
     districts = _districts(settings, notes)
     place, network = _place_and_streets(settings, cache, notes)
@@ -59,7 +60,7 @@ def plan_survey(settings: JobSettings, cache: Path) -> Plan:
 
     streets = _in_districts(network, districts) if network and districts else network
     if settings.points:
-        points = _marked(given, districts, notes)
+        points = _marked(given, districts, notes) if settings.provider else given
     elif settings.provider:
         points = _along_curve(Points.at(*_sample(settings, districts, network, streets, notes)))
     else:

@@ -64,7 +64,7 @@ class Google:
         view = {"size": "640x640", "heading": heading, "fov": _FOV_DEG, "pitch": 0}
         reply = self._get("", {"pano": panorama, **view, "return_error_code": "true"})
         if reply.status == 403:
-            raise reply.unavailable("says that the key's quota is used up")
+            raise reply.throttled("says that the key's quota is used up")
         return reply.image()
 
     def _locate_one(self, point: tuple[float, float], wanted: Wanted) -> Snap | Rejection:
@@ -86,7 +86,7 @@ class Google:
             case "REQUEST_DENIED":
                 raise self._refused(text_at(metadata, "error_message") or "no reason given")
             case "OVER_QUERY_LIMIT":
-                raise reply.unavailable("says that the key's quota is used up")
+                raise reply.throttled("says that the key's quota is used up")
         if reply.status == 404:
             raise BlockedError(f"{reply.host} has no Street View API; check GREENVIEW_GOOGLE_URL.")
         raise reply.unavailable()

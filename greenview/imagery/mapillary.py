@@ -26,9 +26,11 @@ _FIELDS = (
     "id,geometry,computed_geometry,compass_angle,computed_compass_angle,captured_at,is_pano,"
     "camera_type,camera_parameters,width,height,exif_orientation,creator"
 )
-_PAGE = 2000
+_PAGE, _SMALLEST_PAGE = 2000, 125
+# About 55 m. If so small a box is refused, the size of the page is to blame.
+_SMALL_BOX_DEG = 0.0005
 # Any answer can lack some of its images, so one that is nearly full may have been cut short.
-_FULL_PAGE = 1500
+_FULL_SHARE = 0.75
 _MOST_SEARCHES = 5
 _SEARCHES_TO_BELIEVE_EMPTY = 3
 # The size that serves, then what to take where it is missing.
@@ -56,6 +58,7 @@ class Mapillary:
         self._token = required_key("GREENVIEW_MAPILLARY_TOKEN", "a Mapillary client token (free)")
         self._base = base_address("GREENVIEW_MAPILLARY_URL", "https://graph.mapillary.com")
         self._web = Web(limits)
+        self._page = _PAGE
         self._areas = AreaSearch(self._search)
 
     def locate(
@@ -102,13 +105,19 @@ class Mapillary:
         return Page(list(found.values()), full=False)
 
     def _search_once(self, box: Box) -> Page:
-        reply, answer = self._get("images", {"bbox": str(box), "fields": _FIELDS, "limit": _PAGE})
+        page = self._page
+        reply, answer = self._get("images", {"bbox": str(box), "fields": _FIELDS, "limit": page})
         images = value_at(answer, "data")
         if reply.status == 200 and isinstance(images, list) and not value_at(answer, "error"):
-            return Page(list(filter(None, map(_capture, images))), len(images) >= _FULL_PAGE)
+            return Page(
+                list(filter(None, map(_capture, images))), len(images) >= _FULL_SHARE * page
+            )
         complaint = self._complaint(answer)
         if reply.oversized or any(words in complaint for words in _TOO_MUCH):
-            return REFUSED
+            if box.north - box.south > _SMALL_BOX_DEG or page <= _SMALLEST_PAGE:
+                return REFUSED
+            self._page = page // 2
+            return self._search_once(box)
         if reply.status in (400, 404):
             raise BlockedError(
                 f"{reply.host} does not accept the search: {complaint}. "
@@ -126,7 +135,7 @@ class Mapillary:
         answer = reply.json()
         code = number_at(answer, "error", "code")
         if code in _THROTTLED:
-            raise reply.unavailable("is throttling requests")
+            raise reply.throttled()
         if code in _TOKEN_REFUSED or reply.status == 401:
             raise BlockedError(
                 f"Mapillary refused the token: {self._complaint(answer)}. "

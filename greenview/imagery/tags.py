@@ -4,16 +4,16 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 
 from greenview.imagery.exif import Field, Value, first_number, read_fields, read_orientation
 from greenview.imagery.header import read_header
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
+from greenview.imagery.replies import believable_date
 
 MIN_UNTAGGED_PANORAMA_WIDTH = 1024
 
 FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
-_EARLIEST_YEAR = 1900
 _DATE_FIELDS = (Field.DATE_ORIGINAL, Field.DATE_DIGITISED, Field.GPS_DATE, Field.DATE_CHANGED)
 _DATE = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)")
 # An attribute or a child element: both are common.
@@ -112,8 +112,8 @@ def _date_taken(exif: Mapping[int, Value]) -> str | None:
             day = date(*map(int, match.groups()))
         except ValueError:
             continue
-        if _EARLIEST_YEAR <= day.year <= datetime.now(UTC).year + 1:
-            return day.isoformat()
+        if taken := believable_date(day.isoformat()):
+            return taken
     return None
 
 

@@ -19,7 +19,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
 
-from greenview.errors import UnavailableError
+from greenview.errors import ThrottledError, UnavailableError
 from greenview.states import Rejection, State
 
 _CONNECTIONS_PER_HOST = 64
@@ -59,14 +59,18 @@ class Reply(NamedTuple):
             return None
 
     def unavailable(self, problem: str | None = None) -> UnavailableError:
+        if problem is None and self.status == 429:
+            return self.throttled()
         if problem is None and self.status == 200:
             problem = "sent something other than what was asked for"
-        elif problem is None:
-            problem = "is throttling requests" if self.status == 429 else "cannot answer"
-        return UnavailableError(
-            f"{self.host} {problem} (HTTP {self.status}).",
-            _seconds_until(self.headers.get("Retry-After", "")),
-        )
+        return UnavailableError(*self._complaint(problem or "cannot answer"))
+
+    def throttled(self, problem: str = "is throttling requests") -> ThrottledError:
+        return ThrottledError(*self._complaint(problem))
+
+    def _complaint(self, problem: str) -> tuple[str, float | None]:
+        retry_after_s = _seconds_until(self.headers.get("Retry-After", ""))
+        return f"{self.host} {problem} (HTTP {self.status}).", retry_after_s
 
     def image(self) -> bytes | Rejection:
         """The picture, or why there is none. Raises UnavailableError for what may pass."""

@@ -70,6 +70,7 @@ def _refuse_unlike(first: Job, second: Job) -> None:
     recipes = {
         "models": (first.model_hash[:12], second.model_hash[:12]),
         "view schemes": (first.settings["views"], second.settings["views"]),
+        "--projection": (first.settings["projection"], second.settings["projection"]),
         "versions of the scoring method": (first.method, second.method),
     }
     for what, (one, other) in recipes.items():
@@ -77,7 +78,7 @@ def _refuse_unlike(first: Job, second: Job) -> None:
             raise JobError(
                 f'The jobs "{first.name}" and "{second.name}" used different {what} ({one} and '
                 f"{other}), which would pass for change. Run one again under a new name with the "
-                "other's --model and --views; its downloads are reused."
+                "other's --model, --views and --projection; its downloads are reused."
             )
 
 

@@ -9,6 +9,7 @@ from greenview.db.captures import Facts, Image
 from greenview.errors import UnreadableImageError
 from greenview.imagery.choice import why_unwanted
 from greenview.imagery.folder import is_photo_name
+from greenview.imagery.replies import believable_date
 from greenview.imagery.tags import Tags, read_tags
 from greenview.settings import JobSettings
 from greenview.states import Rejection, Stage, State
@@ -40,11 +41,15 @@ def fetch_files(context: Context, claim: Claim) -> None:
             continue
         images[capture_id] = [image for image, _ in read]
         tags = [tags for _, tags in read]
-        facts[capture_id] = found = _completed(listed[capture_id], images[capture_id], tags)
+        found = _completed(listed[capture_id], images[capture_id], tags)
+        # A list has the last word on positions, also where it gives none.
+        if settings.source_is_folder:
+            found = found._replace(latitude=tags[0].latitude, longitude=tags[0].longitude)
+        facts[capture_id] = found
         if found.latitude is None:
-            outcomes.rejected[capture_id] = Rejection(
-                State.NO_POSITION, str(tags[0].position_fault)
-            )
+            fault = tags[0].position_fault if settings.source_is_folder else None
+            reason = fault or "its row has no coordinates, or (0, 0)"
+            outcomes.rejected[capture_id] = Rejection(State.NO_POSITION, reason)
         elif objection := why_unwanted(found.taken, bool(found.panorama), settings.wanted):
             outcomes.rejected[capture_id] = Rejection(State.FILTERED, f"the capture is {objection}")
         else:
@@ -76,11 +81,8 @@ def _read(
 
 
 def _completed(listed: Facts, images: Sequence[Image], tags: Sequence[Tags]) -> Facts:
-    sources: list[Facts | Tags] = [listed, *tags]
-    placed = next((each for each in sources if each.latitude is not None), listed)
-    taken = next((each.taken for each in sources if each.taken), None)
-    all_round = _sees_all_round(images)
-    return Facts(placed.latitude, placed.longitude, taken, all_round, listed.author, listed.licence)
+    dates = (believable_date(listed.taken), *(each.taken for each in tags))
+    return listed._replace(taken=next(filter(None, dates), None), panorama=_sees_all_round(images))
 
 
 def _sees_all_round(images: Sequence[Image]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from greenview.db import captures, points, progress, providers
 from greenview.db.bulk import chunks
 from greenview.db.captures import Facts, Image, NewCapture
-from greenview.errors import BlockedError, DatabaseUnavailableError
+from greenview.errors import BlockedError, DatabaseUnavailableError, ThrottledError
 from greenview.imagery.contract import Capture, Snap
 from greenview.states import Rejection, Stage, State
 from greenview.tasks.claim import Claim, Outcomes
@@ -89,6 +89,9 @@ def download(context: Context, claim: Claim) -> None:
 
     with claim.recording(outcomes) as connection:
         captures.write_images(connection, hashed)
+        # Ids get retired. A point that is offered the same capture again ends there.
+        gone = [key for key, why in outcomes.rejected.items() if why.state is State.UNREADABLE]
+        points.reopen_points_of(connection, claim.job.id, gone)
         unsent = len(allowed) - len(replies.answers) - len(replies.failures)
         providers.refund_images(connection, claim.job.id, unsent)
     if replies.obstacle:
@@ -145,7 +148,8 @@ def _postpone(
 ) -> None:
     """Rows wait out any outage. Only a few that fail while the rest of the job passes give up."""
     waiting = [key for key, error in failures.items() if not isinstance(error, BlockedError)]
-    spent = [key for key in waiting if claim.rows[key].waits >= MAX_WAITS]
+    at_fault = (key for key in waiting if not isinstance(failures[key], ThrottledError))
+    spent = [key for key in at_fault if claim.rows[key].waits >= MAX_WAITS]
     if spent:
         with context.database.read() as connection:
             left, total = progress.left_of_stage(connection, claim.job.id, claim.stage)

@@ -3,15 +3,13 @@
 Captures come in key order and the first of a kind stays, so arrival order plays no part.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from greenview.db.summaries import Arrays
 from greenview.geo.earth import cartesian
-from greenview.geo.features import District, Flags, Integers
-from greenview.geo.membership import in_any
+from greenview.geo.features import Flags, Integers
 from greenview.geo.neighbours import pair_chunks_within, thin
 from greenview.imagery.signatures import are_near_duplicates
 
@@ -41,11 +39,9 @@ class Settled:
         return np.where(beside & self.kept[original], original, -1)
 
 
-def settle(scored: Arrays, within: Sequence[District], spacing_m: float | None) -> Settled:
-    """`within` is empty where no capture can be outside."""
+def settle(scored: Arrays, outside: Flags, spacing_m: float | None) -> Settled:
     latitude, longitude = scored["latitude"], scored["longitude"]
     count = len(latitude)
-    outside = ~in_any(latitude, longitude, within) if within else np.zeros(count, bool)
     settled = Settled(outside, np.full(count, -1), np.full(count, -1), np.zeros(count, bool))
 
     left = np.flatnonzero(settled.kept)

@@ -11,14 +11,16 @@ from greenview.db import inputs, summaries
 from greenview.db.bulk import chunks
 from greenview.db.database import Database
 from greenview.db.jobs import Job
-from greenview.db.summaries import Arrays
-from greenview.geo.features import District, Integers, Points
+from greenview.db.summaries import Arrays, Verdict
+from greenview.geo.earth import cartesian
+from greenview.geo.features import District, Flags, Points
 from greenview.geo.hexagons import hexagon_districts
-from greenview.geo.neighbours import nearest
+from greenview.geo.membership import in_any
+from greenview.geo.neighbours import nearest, within_reach
 from greenview.geo.summary import summarise
 from greenview.geo.survey import Captures, SnappedPoints, Survey
 from greenview.settings import JobSettings
-from greenview.states import MEASURES, Rejection, State
+from greenview.states import MEASURES, State
 from greenview.tasks.settle import Settled, settle
 
 
@@ -33,9 +35,8 @@ def summarise_job(database: Database, job: Job) -> None:
         scored = summaries.scored_captures(connection, job.id, measures, with_keys=len(homes) > 0)
         points = summaries.points_in_survey(connection, job.id) if sampled else None
 
-    # A home near the edge of the districts sees what lies beyond it.
-    within = [] if sampled or len(homes) else given
-    settled = settle(scored, within, None if sampled else settings.spacing)
+    outside = _outside(scored, [] if sampled else given, homes, settings)
+    settled = settle(scored, outside, None if sampled else settings.spacing)
     del scored["signature"]
     kept = settled.kept
     names = [field.name for field in fields(Captures) if field.name != "extra"]
@@ -50,7 +51,7 @@ def summarise_job(database: Database, job: Job) -> None:
     with database.write() as connection:
         if not summaries.begin_summary(connection, job.id, job.revision):
             return
-        verdicts = _verdicts(connection, scored["id"], settled, settings)
+        verdicts = _verdicts(connection, scored, settled, settings)
         summaries.write_verdicts(connection, job.id, verdicts)
         if not given:
             inputs.replace_hexagons(connection, job.id, districts)
@@ -63,6 +64,21 @@ def summarise_job(database: Database, job: Job) -> None:
         if len(homes):
             rows = _nearest_captures(homes, captures, scored["key"][kept], settings.max_distance)
             summaries.add_homes(connection, job.id, rows)
+
+
+def _outside(
+    scored: Arrays, districts: list[District], homes: Points, settings: JobSettings
+) -> Flags:
+    positions = scored["latitude"], scored["longitude"]
+    if not districts:
+        return np.zeros(len(scored["id"]), bool)
+    inside = in_any(*positions, districts)
+    if len(homes):
+        # A home near the edge of the districts sees what lies beyond it.
+        reach_m = max([settings.max_distance, *settings.buffer])
+        centres = cartesian(homes.latitude, homes.longitude)
+        inside |= within_reach(cartesian(*positions), centres, reach_m)
+    return ~inside
 
 
 def _snapped(points: Arrays, scored: Arrays, settled: Settled) -> SnappedPoints:
@@ -82,10 +98,13 @@ def _hexagons(captures: Captures, points: SnappedPoints | None) -> list[District
 
 
 def _verdicts(
-    connection: Connection, ids: Integers, settled: Settled, settings: JobSettings
-) -> dict[int, Rejection]:
-    outside = Rejection(State.OUTSIDE, "the capture lies in no district")
-    thinned = Rejection(State.FILTERED, f"within --spacing {settings.spacing or 0:g} m of another")
+    connection: Connection, scored: Arrays, settled: Settled, settings: JobSettings
+) -> dict[int, Verdict]:
+    ids = scored["id"]
+    replaced = set(ids[~settled.kept & (settled.stand_ins(scored) >= 0)].tolist())
+    outside = Verdict(State.OUTSIDE.value, "the capture lies in no district", False)
+    too_near = f"within --spacing {settings.spacing or 0:g} m of another"
+    thinned = Verdict(State.FILTERED.value, too_near, False)
     verdicts = dict.fromkeys(ids[settled.outside].tolist(), outside)
     verdicts |= dict.fromkeys(ids[settled.thinned].tolist(), thinned)
     for twin, likeness in ((settled.exact_twin, "bytes"), (settled.near_twin, "scene")):
@@ -95,7 +114,7 @@ def _verdicts(
             keys = summaries.keys_of_captures(connection, [original for _, original in some])
             for copy, original in some:
                 reason = f"the same {likeness} as {keys.get(original)}"
-                verdicts[copy] = Rejection(State.DUPLICATE, reason)
+                verdicts[copy] = Verdict(State.DUPLICATE.value, reason, copy in replaced)
     return verdicts
 
 

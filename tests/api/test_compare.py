@@ -33,7 +33,12 @@ def test_change_is_over_the_places_that_both_saw_alike(caplog):
 
 
 @pytest.mark.parametrize(
-    ("other", "message"), [({"model_hash": "b" * 64}, "models"), ({"views": "sphere"}, "schemes")]
+    ("other", "message"),
+    [
+        ({"model_hash": "b" * 64}, "models"),
+        ({"views": "sphere"}, "schemes"),
+        ({"projection": "flat"}, "--projection"),
+    ],
 )
 def test_another_model_or_view_scheme_is_refused(other, message):
     scored_job("a", street(100, 30))

@@ -73,3 +73,11 @@ def test_an_expired_link_is_replaced_once():
         assert isinstance(mapillary.download("42/2048"), bytes)
         standin.stale_links = 2
         assert mapillary.download("42/2048").state is State.FAILED
+
+
+def test_the_limit_is_lowered_where_even_a_small_box_is_refused():
+    standin = with_one()
+    standin.largest_limit = 500
+    with opened(standin) as provider:
+        (snap,) = provider.locate([HERE], Wanted())
+    assert snap.capture.id == "42"

@@ -257,3 +257,32 @@ def test_a_bad_list_stops_the_job_before_it_starts(table, message):
     with pytest.raises(InputError, match=message):
         run(source=write_csv("photos.csv", table))
     assert greenview.jobs() == []
+
+
+def test_a_list_decides_positions_and_impossible_dates_are_none():
+    photo_street("photos", 3)
+    listed = [(0, 0, "2024-05-01"), (NORTH, EAST, "2611-03-09"), (NORTH, EAST + 0.01, "1970-01-01")]
+    table = [
+        {"path": f"photos/{number:04}.jpg", "lat": lat, "lon": lon, "date": day}
+        for number, (lat, lon, day) in enumerate(listed)
+    ]
+    assert run(source=write_csv("list.csv", table)).captures == {"scored": 2, "no position": 1}
+    assert rows("job", "group_gvi")[0]["first_taken"] is None
+
+
+def test_a_photo_beyond_the_districts_counts_only_in_reach_of_a_point():
+    box = (EAST - 0.001, NORTH - METRE, EAST + 0.001, NORTH + 150 * METRE)
+    home = {"home": "07", "lat": NORTH + 310 * METRE, "lon": EAST}
+    status = run(
+        source=photo_street("photos", 6, step_m=100),
+        districts=write_boxes("districts.geojson", {"south": box}),
+        points=write_csv("homes.csv", [home]),
+    )
+    assert status.captures == {"scored": 3, "outside": 3}
+    assert rows("job", "district_gvi")[0]["captures"] == 2
+    assert rows("job", "point_gvi")[0]["capture"] == "0003.jpg"
+
+    run("no districts", source="photos", points="homes.csv", id_field="home", buffer=2000)
+    (buffer,) = rows("no districts", "buffer_gvi")
+    assert (buffer["point"], buffer["captures"]) == ("07", 6)
+    assert buffer["coverage"] == pytest.approx(6 * 50**2 / 2000**2, rel=0.5)

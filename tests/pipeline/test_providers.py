@@ -13,6 +13,7 @@ import greenview
 from greenview.db import jobs
 from greenview.db.database import open_database
 from greenview.errors import BlockedError, InputError, JobError
+from greenview.tasks.fetch_provider import MAX_WAITS
 from greenview.tasks.gate import SharedGate
 from tests.jobs import EAST, METRE, NORTH, all_rows, by, rows, run, write_boxes, write_csv
 from tests.standins.google import GoogleStandIn
@@ -229,3 +230,64 @@ def test_a_point_without_a_position_keeps_its_row(serve, options):
     assert status.points.get("no position") == (None if options else 2)
     for file in ("p.png", "p.gpkg", "p.xlsx"):
         assert greenview.export("job", file, level="point").stat().st_size
+
+
+def two_points(second_m=200):
+    places = [
+        {"id": n, "lat": NORTH + at * METRE, "lon": EAST} for n, at in enumerate((0, second_m))
+    ]
+    sites = [Site(f"site{each['id']}", each["lat"], EAST) for each in places]
+    return GoogleStandIn(World(sites=sites)), {**GOOGLE, "points": write_csv("p.csv", places)}
+
+
+def test_a_quota_that_runs_out_on_the_last_point_never_fails_it(serve, monkeypatch):
+    google, options = two_points()
+    metadata, refusals = serve(google)._metadata, iter(range(2 * MAX_WAITS))
+
+    def nearly_out(query):
+        spent = float(query["location"].split(",")[0]) > NORTH and next(refusals, None) is not None
+        return google._complain("search", "throttle") if spent else metadata(query)
+
+    monkeypatch.setattr(google, "_metadata", nearly_out)
+    assert run(**options).points == {"scored": 2}
+
+
+def test_retry_downloads_a_placeholder_afresh(serve):
+    google, options = two_points()
+    serve(google).grey = {"site1"}
+    assert run(**options).captures == {"scored": 1, "blank": 1}
+    google.grey = set()
+    assert greenview.retry("job", progress=False).captures == {"scored": 2}
+    assert set(google.downloads.values()) == {1}
+
+
+@pytest.mark.usefixtures("either_database")
+@pytest.mark.parametrize(("successor", "state"), [("new", "scored"), ("site1", "unreadable")])
+def test_a_retired_panorama_is_looked_up_again(serve, monkeypatch, successor, state):
+    google, options = two_points()
+    view, sites = serve(google)._view, list(google.world.within())
+
+    def retiring(query):
+        google.world, google.gone = (
+            World(sites=[sites[0], sites[1]._replace(id=successor)]),
+            {"site1"},
+        )
+        return view(query)
+
+    monkeypatch.setattr(google, "_view", retiring)
+    assert run(**options).captures["unreadable"] == 1
+    point = by("point", rows("job", "point_gvi"))["1"]
+    assert (point["capture"], point["status"]) == (successor, state)
+
+
+@pytest.mark.usefixtures("either_database")
+@pytest.mark.parametrize(("apart_m", "state"), [(8, "scored"), (200, "duplicate")])
+def test_a_duplicate_serves_its_point_only_beside_its_twin(serve, monkeypatch, apart_m, state):
+    google, options = two_points(apart_m)
+    view = serve(google)._view
+    monkeypatch.setattr(google, "_view", lambda query: view(query | {"pano": "site0"}))
+    status = run(**options)
+    assert status.captures == {"scored": 1, "duplicate": 1}
+    point = by("point", rows("job", "point_gvi"))["1"]
+    assert (point["status"], point["gvi"] is not None) == (state, state == "scored")
+    assert rows("job", "group_gvi")[0]["coverage"] == status.points["scored"] / 2

@@ -19,13 +19,15 @@ def _error(status: int, code: int, message: str, **more: object) -> Response:
 class MapillaryStandIn(StandIn):
     """Images are named by their id.
 
-    A box with more than `refuses_over` images is refused. A search leaves out each image with the
+    A box with more than `refuses_over` images is refused, as is a `limit` over `largest_limit`.
+    A search leaves out each image with the
     chance `instability`, and the next `empty_answers` searches find nothing. The next
     `stale_links` links have expired when they are given. A bad token gets `refusal_status`.
     """
 
     name = "mapillary"
     refuses_over = 3000
+    largest_limit = 2000
     instability = 0.0
     empty_answers = 0
     stale_links = 0
@@ -72,7 +74,7 @@ class MapillaryStandIn(StandIn):
         if (east - west) * (north - south) > 0.01:
             return _error(500, 1, "Bounding box area is too large")
         sites = list(islice(self.world.within((west, south, east, north)), self.refuses_over + 1))
-        if len(sites) > self.refuses_over:
+        if len(sites) > self.refuses_over or int(query.get("limit", 2000)) > self.largest_limit:
             return _error(500, 1, "Please reduce the amount of data you're asking for")
         sites = sites[: min(int(query.get("limit", 2000)), 2000)]
         with self._lock:

@@ -73,11 +73,14 @@ VIEWS = {
         LEFT JOIN views v ON v.result = i.result AND NOT i.repeated
     """,
     # The user's own points where there are any, else the sampled ones.
-    "point_gvi": """
+    "point_gvi": f"""
         SELECT j.name AS job, p.position, COALESCE(p.key, CAST(p.position AS TEXT)) AS point,
-            p.latitude, p.longitude, COALESCE(p.state, c.state) AS status,
-            COALESCE(p.reason, c.reason) AS reason, p.capture_key AS capture, p.distance_m,
-            c.taken, c.gvi, c.sky, c.building
+            p.latitude, p.longitude,
+            COALESCE(p.state, CASE WHEN NOT c.replaced THEN c.verdict END, c.state) AS status,
+            COALESCE(p.reason, CASE WHEN NOT c.replaced THEN c.verdict_reason END, c.reason)
+                AS reason,
+            p.capture_key AS capture, p.distance_m, c.taken,
+            {_only("c", "gvi sky building", "c.replaced IS NOT FALSE")}
         FROM (
             SELECT job_id, position, key, latitude, longitude, state, reason, capture_key,
                 distance_m
@@ -238,6 +241,7 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text()),
         sa.Column("verdict", sa.Text()),
         sa.Column("verdict_reason", sa.Text()),
+        sa.Column("replaced", sa.Boolean()),
         sa.Column("gvi", sa.Double()),
         sa.Column("gvi_cells", sa.Double()),
         sa.Column("sky", sa.Double()),
