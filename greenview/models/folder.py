@@ -94,7 +94,7 @@ def open_model(model: str, task: str = "greenery") -> ModelFolder:
             choices.append(f"{HUB_PREFIX}ORG/NAME")
         raise ModelError(
             f'No model "{model}": there is no {MANIFEST_FILE} in {path}. '
-            f"Give {', or '.join(choices)}."
+            f"Give {', '.join(choices[:-1])}{' or ' if choices[:-1] else ''}{choices[-1]}."
         )
     manifest = _read_manifest(path / MANIFEST_FILE)
     if (its_task := _task_of(manifest["kind"])) != task:
