@@ -32,7 +32,7 @@ from tests.standins.world import World
 
 _WEST, _SOUTH, _JOB_DEG, _JOBS_A_ROW = 135.0, 35.0, 0.006, 30
 _GOOGLE = {"have_google_licence": True, "max_images": 100_000}
-_FLAKINESS, _REPLY_S = 0.03, 0.5
+_FLAKINESS, _REPLY_S = 0.03, 1.5
 _BETWEEN_FAULTS_S = (15, 45)
 
 

@@ -1,6 +1,7 @@
 """The Celery application. The database is the list of work, so a lost message costs only time."""
 
 from celery import Celery
+from kombu.transport.redis import Channel
 
 from greenview import environment
 from greenview.db.work import Batch
@@ -12,6 +13,9 @@ def task_name(stage: Stage) -> str:
 
 
 def make_app() -> Celery:
+    # The coordinator sends again whatever stays unclaimed, so Kombu need not put back the messages
+    # that a worker holds. Its attempt to do so ends the worker if Redis has just gone away.
+    Channel.do_restore = False
     app = Celery("greenview")
     app.conf.update(
         broker_url=environment.broker_url(),
@@ -22,14 +26,13 @@ def make_app() -> Celery:
             "socket_timeout": 10,
             "socket_connect_timeout": 5,
             "socket_keepalive": True,
-            "visibility_timeout": 300,
+            "ack_emulation": False,
         },
         accept_content=["json"],
         task_ignore_result=True,
         # Claims bring a dead worker's rows back within seconds and count its tries. Late
         # acknowledgement would be slower, and would loop for ever on a picture that crashes.
         task_acks_late=False,
-        # The coordinator sends again what stays unclaimed.
         task_publish_retry=False,
         worker_prefetch_multiplier=1,
         worker_cancel_long_running_tasks_on_connection_loss=False,

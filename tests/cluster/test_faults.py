@@ -12,6 +12,9 @@ import greenview
 from greenview import environment
 from greenview.db.database import open_database
 from greenview.db.schema import claims, jobs, work
+from greenview.db.work import Batch
+from greenview.states import Stage
+from greenview.workers.celery_app import make_app, send
 from tests.jobs import EAST, NORTH, all_rows, by, rows
 from tests.photos import save_photo, street_photo
 from tests.processes import Gate
@@ -108,6 +111,19 @@ def test_redis_loses_its_messages(cluster, undisturbed, fault):
     cluster.finish()
     assert all_rows("job") == undisturbed
     assert cluster.broker.password not in cluster.logs()
+
+
+def test_a_channel_closes_after_redis_and_its_connection_are_gone(cluster):
+    """Celery does so after some restarts of Redis, and an error there ends the worker."""
+    app = make_app()
+    send(app, Batch(1, Stage.INFER, [1]), "job")
+    connection = app.connection()
+    channel = connection.default_channel
+    assert channel.basic_get("infer")
+    cluster.broker.stop()
+    connection.transport.client = None
+    channel.close()
+    assert channel.closed
 
 
 def test_postgresql_restarts(cluster, undisturbed, gate, monkeypatch):
