@@ -10,6 +10,7 @@ import argparse
 import math
 import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -174,6 +175,7 @@ def time_results(given: argparse.Namespace) -> None:
 def time_peers(given: argparse.Namespace) -> None:
     source = write_views(Path.cwd() / "peers", encoded_views(given.flat), 600, 1)
     print_peers(Path.cwd(), source.parent)
+    print(measure(sys.executable, "-m", "benchmarks.models", given.flat, cwd=Path.cwd()).output)
     helps = [measure(*GREENVIEW, "--help", cwd=Path.cwd()).wall_s for _ in range(5)]
     print(f"--help: {statistics.median(helps):.2f} s\n")
 
