@@ -24,8 +24,8 @@ Split = Literal["train", "validation", "test", "all"]
 
 # Each network's recipe, and its options that do not change what is learned.
 _NETWORKS: dict[str, tuple[Any, set[str]]] = {
-    "pix2pix": (Pix2PixRecipe, {"resume", "max_minutes"}),
-    "compact": (CompactRecipe, {"unlabelled"}),
+    "pix2pix": (Pix2PixRecipe, {"device", "resume", "max_minutes"}),
+    "compact": (CompactRecipe, set()),
 }
 _MOST_PHOTOS_ON_A_SHEET = 50
 
@@ -45,13 +45,10 @@ class DepthOptions(TypedDict, total=False):
     width: int
     resume: bool
     max_minutes: float
+    device: str
+    views: int
     steps: int
-    adversarial_weight: float
     start: str
-    teacher: str
-    teacher_steps: int
-    pretrained: bool
-    unlabelled: Sequence[FilePath]
     validation_share: float
 
 
@@ -60,7 +57,6 @@ def train_depth(
     out: FilePath,
     *,
     network: Literal["pix2pix", "compact"] = "pix2pix",
-    device: str = "cpu",
     **options: Unpack[DepthOptions],
 ) -> Path:
     """Train on rendered sets and, for `compact`, sets with measured depth. Gives the folder."""
@@ -75,11 +71,10 @@ def train_depth(
     if network == "compact":
         from greenview.training.depth.compact import train_compact
 
-        photos = _listed(others.get("unlabelled", ()))
-        return train_compact(sets, folder, recipe, photos, device).path
+        return train_compact(sets, folder, recipe).path
     from greenview.training.depth.pix2pix import train_pix2pix
 
-    return train_pix2pix(sets, folder, recipe, device=device, **others).path
+    return train_pix2pix(sets, folder, recipe, **others).path
 
 
 def evaluate_depth(
@@ -106,7 +101,7 @@ def evaluate_depth(
         from greenview.training.depth import drawing
 
         drawing.check_paths(_listed(path for path in (plot, sheet) if path))
-    names = map(os.fspath, [model] if isinstance(model, str | os.PathLike) else model)
+    names = [os.fspath(m) for m in ([model] if isinstance(model, str | os.PathLike) else model)]
     greenery = open_model("default")
     estimators = {name: open_depth(open_depth_model(name), greenery, device) for name in names}
     figures = {

@@ -71,12 +71,11 @@ def train(
         Literal["pix2pix", "compact"],
         typer.Option(help="Takizawa and Kinugawa's, or the shipped kind."),
     ] = "pix2pix",
-    device: Device = "cpu",
     batch_size: Annotated[
-        int | None, typer.Option(help="Default: 50 for pix2pix, 32 for compact.")
+        int | None, typer.Option(help="Default: 50 for pix2pix, 16 for compact.")
     ] = None,
     learning_rate: Annotated[
-        float | None, typer.Option(help="Default: 0.0002 for pix2pix, 0.002 for compact.")
+        float | None, typer.Option(help="Default: 0.0002 for pix2pix, 0.004 for compact.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds every random choice. Default: 0.")] = None,
     town: Annotated[Town | None, _of("pix2pix", "Train on one kind of town.")] = None,
@@ -88,15 +87,10 @@ def train(
     width: Annotated[int | None, _of("pix2pix", "First layer's channels. Default: 64.")] = None,
     resume: Annotated[bool | None, _of("pix2pix", "Go on from the checkpoint in --out.")] = None,
     max_minutes: Annotated[float | None, _of("pix2pix", "Begin no epoch after this.")] = None,
-    steps: Annotated[int | None, _of("compact", "Batches to train on. Default: 6000.")] = None,
+    device: Annotated[str | None, _of("pix2pix", "cpu, the default, or cuda:N.")] = None,
+    views: Annotated[int | None, _of("compact", "Random views to draw. Default: 4000.")] = None,
+    steps: Annotated[int | None, _of("compact", "Batches to train on. Default: 3000.")] = None,
     start: Annotated[str | None, _of("compact", "Fine-tune default, or a folder.", "MODEL")] = None,
-    adversarial_weight: Annotated[float | None, _of("compact", "Default: 0.")] = None,
-    teacher: Annotated[str | None, _of("compact", "A timm vit_* model to learn from.")] = None,
-    teacher_steps: Annotated[int | None, _of("compact", "Default: 1200.")] = None,
-    pretrained: Annotated[bool | None, _of("compact", "Download the teacher's weights.")] = None,
-    unlabelled: Annotated[
-        list[Path] | None, _of("compact", "A folder or list of photos for the teacher to label.")
-    ] = None,
     validation_share: Annotated[
         float | None, _of("compact", "The share of a measured set to hold out. Default: 0.1.")
     ] = None,
@@ -105,7 +99,7 @@ def train(
     require_training_extra()
     from greenview.api.depth import train_depth
 
-    path = train_depth(**{**context.params, "unlabelled": unlabelled})
+    path = train_depth(**context.params)
     typer.echo(f"Wrote the model and its card to {path}", err=True)
 
 

@@ -66,10 +66,10 @@ class Canvas(NamedTuple):
         return tuple(shot.lens for shot in self.shots)
 
 
-def open_canvas(pictures: Sequence[Picture], sphere_height: int, detail: float = 1.0) -> Canvas:
+def open_canvas(pictures: Sequence[Picture], sphere_height: int) -> Canvas:
     """Decode one picture, or flat views with headings, which go on a sphere centred on north.
 
-    The shots keep `detail` times the window's resolution. Raises UnreadableImageError.
+    Raises UnreadableImageError.
     """
     stitched = len(pictures) > 1
     lenses = [_lens(picture, stitched) for picture in pictures]
@@ -78,7 +78,7 @@ def open_canvas(pictures: Sequence[Picture], sphere_height: int, detail: float =
     else:
         window = Window.sphere(sphere_height)
     shots = [
-        Shot(*decode(picture.data, partial(_needed_size, lens, window.step_rad / detail)), lens)
+        Shot(*decode(picture.data, partial(_needed_size, lens, window.step_rad)), lens)
         for picture, lens in zip(pictures, lenses, strict=True)
     ]
     return Canvas(window, shots)
@@ -86,13 +86,22 @@ def open_canvas(pictures: Sequence[Picture], sphere_height: int, detail: float =
 
 def read_back(plane: NDArray[Value], window: Window, lens: Lens, size: Size) -> NDArray[Value]:
     """Give what a picture of `size` sees of an image that covers the window at any resolution."""
-    if lens == WHOLE_SPHERE:
-        return cast(NDArray[Value], cv2.resize(plane, size))
     height, width = plane.shape[:2]
     azimuths, elevations = directions(lens, size)
     azimuths = (azimuths + math.pi) % (2 * math.pi) - math.pi
     step = window.step_rad * window.width / width
     return _remapped(plane, (width - 1) / 2 + azimuths / step, (height - 1) / 2 - elevations / step)
+
+
+def resized_around(plane: Plane, size: Size) -> Plane:
+    """Resize a window, blending its outer columns with each other as all the others are."""
+    resized = cast(Plane, cv2.resize(plane, size))
+    if count := size[0] // plane.shape[1] // 2:
+        shares = 0.5 - (np.arange(count) + 0.5) * plane.shape[1] / size[0]
+        change = (resized[:, -1:] - resized[:, :1]) * shares
+        resized[:, :count] += change
+        resized[:, -count:] -= change[:, ::-1]
+    return resized
 
 
 def _lens(picture: Picture, turned: bool) -> Lens:

@@ -1,9 +1,8 @@
 """What a depth network takes and gives, on any device."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from greenview.models.depth.canvas import Canvas
@@ -29,12 +28,10 @@ Network = Callable[..., Plane]
 """Runs on NumPy batches. A depth network gives the logarithm of metres as [N, 2, h, w]: first
 to what is seen, then to what lies behind vehicles and people."""
 
-Predictor = Callable[[Canvas, Plane, float], Plane]
-"""Gives a depth network's [2, h, w] for a canvas, its classes [5, H/4, W/4] and camera height."""
+Predictor = Callable[[Canvas, Inputs[NDArray[Any]]], Plane]
+"""Gives a depth network's [2, h, w] for one canvas and its inputs, which have no batch axis."""
 
 
-def run_on_canvas(network: Network, canvas: Canvas, classes: Plane, height_m: float) -> Plane:
-    camera = np.array([canvas.window.step_rad, height_m], np.float32)
-    inputs: Inputs[NDArray[np.generic]] = Inputs(canvas.paint(canvas.window), classes, camera)
+def run_on_canvas(network: Network, _: Canvas, inputs: Inputs[NDArray[Any]]) -> Plane:
     log_depth: Plane = network(*(part[None] for part in inputs))[0]
     return log_depth

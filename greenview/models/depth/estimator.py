@@ -13,22 +13,25 @@ import numpy as np
 from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Picture
+from greenview.imagery.sphere import WHOLE_SPHERE
 from greenview.imagery.views import COMPASS_HEADINGS
 from greenview.models.contract import CLASS_CODES, Scorer
-from greenview.models.depth.canvas import Canvas, open_canvas, read_back
-from greenview.models.depth.classes import SPHERE_DETAIL, Classes, find_classes
-from greenview.models.depth.contract import Network, Predictor, run_on_canvas
-from greenview.models.depth.folder import PIX2PIX
+from greenview.models.depth.canvas import Canvas, open_canvas, read_back, resized_around
+from greenview.models.depth.classes import Classes, find_classes
+from greenview.models.depth.contract import Inputs, Network, Predictor, run_on_canvas
+from greenview.models.depth.folder import COMPACT, PIX2PIX
 from greenview.models.depth.geometry import Pinhole, Plane, Window
 from greenview.models.depth.maps import FAR_M, depth_png
 from greenview.models.depth.measures import DEPTH_MEASURES, measure_isovist, measure_near_gvi
-from greenview.models.folder import ModelFolder, open_model
+from greenview.models.folder import HUB, OUTPUT_STRIDE, SEGMENTER, ModelFolder, open_model
 from greenview.models.scorer import needing_torch, open_scorer
 from greenview.states import Rejection, State
 
 # A mapping car's roof, as in Takizawa and Kinugawa, and the eyes of a person or a dashboard.
 ASSUMED_SPHERE_HEIGHT_M, ASSUMED_FLAT_HEIGHT_M = 2.05, 1.6
 HEIGHT_LIMITS_M = (0.5, 4.0)
+# What looks like sky below this is water, paint or glare, even if the camera leans a little.
+_LOWEST_SKY_RAD = math.radians(-10)
 _STORED_FLAT_SIDE = 512
 # A map is smooth up to this length, and beyond it enlarged in blocks, which bounds its memory.
 _MAX_SMOOTH_SIDE = 2048
@@ -53,8 +56,7 @@ class Estimate:
 
     def on_window(self, traffic: bool = True) -> Plane:
         window = self.canvas.window
-        log_depth = cast(Plane, cv2.resize(self.log_depth[0 if traffic else 1], window.size))
-        depth_m = _metres(log_depth, cast(Plane, cv2.resize(self.classes.lead("sky"), window.size)))
+        depth_m = _metres(*(resized_around(p, window.size) for p in self._planes(traffic)))
         depth_m[~self.canvas.seen(window)] = np.nan
         return depth_m
 
@@ -63,9 +65,20 @@ class Estimate:
         shot = self.canvas.shots[0]
         size = size or shot.size
         smooth = _at_most(size, _MAX_SMOOTH_SIDE)
-        planes = self.log_depth[0 if traffic else 1], self.classes.lead("sky")
-        depth_m = _metres(*(read_back(p, self.canvas.window, shot.lens, smooth) for p in planes))
+        depth_m = _metres(
+            *(
+                resized_around(plane, smooth)
+                if shot.lens == WHOLE_SPHERE
+                else read_back(plane, self.canvas.window, shot.lens, smooth)
+                for plane in self._planes(traffic)
+            )
+        )
         return cast(Plane, cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT))
+
+    def _planes(self, traffic: bool) -> tuple[Plane, Plane]:
+        elevations = self.canvas.window.scaled(1 / OUTPUT_STRIDE).elevations
+        sky = np.where(elevations > _LOWEST_SKY_RAD, self.classes.lead("sky"), np.float32(-1))
+        return self.log_depth[0 if traffic else 1], sky
 
 
 class DepthEstimator:
@@ -77,9 +90,7 @@ class DepthEstimator:
         predict: Predictor,
         classify: Network,
         own_greenery: Scorer | None,
-        runtime: str,
     ) -> None:
-        self.runtime = runtime
         self._model = model
         self._predict = predict
         self._classify = classify
@@ -132,16 +143,24 @@ class DepthEstimator:
         return self.estimate_canvas(self.open_canvas(pictures), camera_height_m)
 
     def open_canvas(self, pictures: Sequence[Picture]) -> Canvas:
-        flat = len(pictures) == 1 and pictures[0].camera.projection == "flat"
-        return open_canvas(pictures, self._model.short_side, 1 if flat else SPHERE_DETAIL)
+        return open_canvas(pictures, self._model.short_side)
 
     def estimate_canvas(self, canvas: Canvas, camera_height_m: float | None) -> Estimate:
         window = canvas.window
         if self._model.kind == PIX2PIX and not (window.is_sphere and canvas.seen(window).all()):
             raise UnreadableImageError("a pix2pix model takes only whole panoramas")
         height_m = camera_height_m or assumed_height_m(window)
-        classes = find_classes(self._classify, canvas)
-        log_depth = self._predict(canvas, classes.at_stride4(window), height_m)
+        pixels = canvas.paint(window)
+        classes = find_classes(self._classify, pixels, window)
+        camera = np.array([window.step_rad, height_m], np.float32)
+        log_depth = self._predict(canvas, Inputs(pixels, classes.chances, camera))
+        if self._model.kind == COMPACT and not window.is_sphere:
+            # A flat photo shows less of its street, and its mirror image is a second opinion.
+            pixels = np.ascontiguousarray(pixels[:, ::-1])
+            mirrored = find_classes(self._classify, pixels, window).chances
+            other = self._predict(canvas, Inputs(pixels, mirrored, camera))
+            log_depth = (log_depth + other[..., ::-1]) / 2
+            classes = Classes((classes.chances + mirrored[..., ::-1]) / 2)
         return Estimate(canvas, classes, log_depth, height_m)
 
     def measures(self, pictures: Sequence[Picture], estimate: Estimate) -> dict[str, float | None]:
@@ -168,11 +187,9 @@ def open_depth(depth: ModelFolder, greenery: ModelFolder, device: str = "cpu") -
     # Callers bring a thread for each core. OpenCV's own would only compete with those.
     cv2.setNumThreads(1)
     # Depth reads the five classes of our own network. Another kind still says what is greenery.
-    own_greenery = None if greenery.kind == "segmenter" else open_scorer(greenery, device)
+    own_greenery = None if greenery.kind == SEGMENTER else open_scorer(greenery, device)
     classify = _open_network(open_model("default") if own_greenery else greenery, device)
-    predict = partial(run_on_canvas, _open_network(depth, device))
-    runtime = "onnx" if device == "cpu" else f"torch-{device.removeprefix('torch-').split(':')[0]}"
-    return DepthEstimator(depth, predict, classify, own_greenery, runtime)
+    return DepthEstimator(depth, _open_predictor(depth, device), classify, own_greenery)
 
 
 def assumed_height_m(window: Window) -> float:
@@ -183,6 +200,17 @@ def check_camera_height(height_m: float | None) -> None:
     low, high = HEIGHT_LIMITS_M
     if height_m is not None and not low <= height_m <= high:
         raise InputError(f"The camera height must be {low:g} to {high:g} m, not {height_m:g}.")
+
+
+def _open_predictor(folder: ModelFolder, device: str) -> Predictor:
+    if folder.kind != HUB:
+        return partial(run_on_canvas, _open_network(folder, device))
+    from greenview.models.hub.files import require_hub_extra
+
+    require_hub_extra()
+    from greenview.models.depth.hub import open_hub_predictor
+
+    return open_hub_predictor(folder, device.removeprefix("torch-"))
 
 
 def _open_network(folder: ModelFolder, device: str) -> Network:
@@ -216,7 +244,7 @@ def _compass_views(centre_deg: float, window: Window) -> list[Pinhole]:
 
 def _metres(log_depth: Plane, sky_lead: Plane) -> Plane:
     depth_m: Plane = np.minimum(np.exp(log_depth), FAR_M)
-    depth_m[sky_lead > 0] = FAR_M
+    np.copyto(depth_m, FAR_M, where=sky_lead > 0)
     return depth_m
 
 

@@ -90,7 +90,8 @@ class Pinhole(NamedTuple):
     def ray_lengths(self, size: Size) -> Plane:
         """Give each pixel's distance along its ray for one metre along the optical axis."""
         right, up = self.image_plane(size)
-        return np.sqrt(1 + right**2 + up**2, dtype=np.float32)
+        lengths: Plane = np.sqrt(1 + right**2 + up**2, dtype=np.float32)
+        return lengths
 
 
 Lens = Pinhole | SphereCrop
@@ -122,7 +123,7 @@ def directions(lens: Lens, size: Size) -> tuple[Plane, Plane]:
     """Give the azimuth [W] and the elevation ([H, W] or [H, 1]) of each pixel of a picture."""
     if isinstance(lens, Pinhole):
         right, up = lens.image_plane(size)
-        return np.arctan(right) + lens.turn_rad, np.arctan(up / np.hypot(right, 1))
+        return np.arctan(right) + np.float32(lens.turn_rad), np.arctan(up / np.hypot(right, 1))
     middle = math.pi * (0.5 - lens.top - lens.height / 2)
     return (
         _centred(size[0], 2 * math.pi * lens.width / size[0]),

@@ -1,6 +1,7 @@
-"""The compact depth network: a MobileNetV4 encoder and a light decoder, wrapped around in azimuth.
+"""The compact depth network: the greenery network's encoder, and a light decoder.
 
-Nothing in it knows a column's azimuth, so turning a panorama turns the result.
+Every convolution wraps around, and nothing knows a column's azimuth, so turning a panorama turns
+the result. The decoder only corrects what geometry says, which is why little data suffices.
 """
 
 import torch
@@ -8,14 +9,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.models.contract import CLASS_CODES
+from greenview.models.depth.classes import LOWEST_CLASSIFIED_RAD
 from greenview.models.folder import OUTPUT_STRIDE
 from greenview.models.network import ENCODER, GreeneryNetwork, conv_norm, create_encoder
 
-HINTS = len(CLASS_CODES) + 7
-CONTEXT_WIDTH = 96
+_HINTS, _TERMS = 16, 6
 # Where nothing else is known, the ground is flat and the view ends at about this distance.
-_TYPICAL_REACH_M = 20.0
+_TYPICAL_REACH_M, _FARTHEST_FOOT_M = 20.0, 40.0
 _TYPICAL_STEP_RAD = 0.006
+_SOLID = [list(CLASS_CODES).index(name) for name in ("building", "greenery", "other")]
 
 
 class WrappedConv(nn.Module):
@@ -28,121 +30,158 @@ class WrappedConv(nn.Module):
         self.conv = conv
 
     def forward(self, planes: Tensor) -> Tensor:
-        wrapped: Tensor = self.conv(
-            functional.pad(planes, (self.margin, self.margin, 0, 0), "circular")
-        )
+        wrapped: Tensor = self.conv(_wrapped(planes, self.margin))
         return wrapped
 
 
-class DepthNetwork(nn.Module):
-    """Maps `contract.Inputs` to the logarithm of depth [N, 2, H/2, W/2]."""
+class Encoder(nn.Module):
+    """Maps RGBA pixels [N, H, W, 4] to features at strides 8, 16 and 32. It is never trained."""
 
     def __init__(self) -> None:
         super().__init__()
         encoder = create_encoder(ENCODER, pretrained=False)
-        self.mean, self.deviation = (
-            nn.Buffer(255 * torch.tensor(encoder.pretrained_cfg[key]).view(3, 1, 1))
-            for key in ("mean", "std")
+        self.mean = nn.Buffer(torch.tensor(encoder.pretrained_cfg["mean"]).view(3, 1))
+        self.to_stride8 = nn.Sequential(encoder.conv_stem, encoder.bn1, *encoder.blocks[:2])
+        self.to_stride16, self.to_stride32 = encoder.blocks[2:4]
+        _wrap_convolutions(self)
+
+    @torch.no_grad()
+    def copy(self, greenery: GreeneryNetwork) -> None:
+        """Take weights that already know streets, through many cameras."""
+        parts = ("stem", "to_stride4", "to_stride8", "to_stride16", "to_stride32")
+        known = nn.ModuleList(map(greenery.get_submodule, parts)).state_dict()
+        own = {name: tensor for name, tensor in self.state_dict().items() if name != "mean"}
+        for tensor, source in zip(own.values(), known.values(), strict=True):
+            tensor.copy_(source)
+        # This network subtracts the mean colour first, so that the unseen is neutral.
+        offsets = own["to_stride8.0.conv.weight"].flatten(2) * self.mean
+        own["to_stride8.1.running_mean"] -= offsets.sum((1, 2))
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        # Flattened, or ONNX Runtime would do this arithmetic three values at a time.
+        planes = pixels.flatten(1, 2).transpose(1, 2).float() / 255
+        colours = (planes[:, :3] - self.mean) * planes[:, 3:]
+        stride8 = self.to_stride8(torch.unflatten(colours, 2, pixels.shape[1:3]))
+        stride16 = self.to_stride16(stride8)
+        return stride8, stride16, self.to_stride32(stride16)
+
+
+class Decoder(nn.Module):
+    """Maps features, `seen_classes` and the camera to the logarithm of depth [N, 2, H/4, W/4]."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout2d(0.1)
+        self.from_stride32 = _unit(128 + _HINTS, 64, 1)
+        self.from_scene = nn.Sequential(nn.Conv2d(64, 64, 1), nn.ReLU(), nn.Conv2d(64, 64, 1))
+        self.mix_stride32 = nn.Sequential(_unit(64, 64), _unit(64, 48))
+        self.from_stride16 = conv_norm(96 + _HINTS, 48)
+        # A tall kernel carries the distance of a wall's foot up the wall.
+        tall = nn.Conv2d(48, 48, (7, 1), padding=(3, 0), bias=False)
+        self.mix_stride16 = nn.Sequential(
+            _unit(48, 48), tall, nn.BatchNorm2d(48), nn.ReLU(), _unit(48, 24)
         )
-        self.to_stride4 = nn.Sequential(encoder.conv_stem, encoder.bn1, encoder.blocks[0])
-        self.to_stride8, self.to_stride16, self.to_stride32 = encoder.blocks[1:4]
-        self.hints_in = nn.Sequential(_unit(HINTS, 32, 1), nn.Conv2d(32, 32, 1))
-        self.from_stride32 = _unit(128 + HINTS, 128, 1)
-        self.from_scene = nn.Sequential(nn.Conv2d(128, 128, 1), nn.ReLU(), nn.Conv2d(128, 128, 1))
-        self.mix_stride32 = _unit(128, CONTEXT_WIDTH)
-        self.from_stride16 = conv_norm(96 + HINTS, CONTEXT_WIDTH)
-        self.mix_stride16 = nn.Sequential(_unit(CONTEXT_WIDTH, 96), _unit(96, 96), _unit(96, 64))
-        self.from_stride8 = conv_norm(64 + HINTS, 64)
-        self.mix_stride8 = nn.Sequential(_unit(64, 64), _unit(64, 32))
-        self.from_stride4 = conv_norm(32, 32)
-        self.mix_stride4 = _unit(32, 32)
-        self.predict = nn.Conv2d(32, 2 * 4, 3, padding=1)
-        for layer in (self.hints_in[1], self.from_scene[2], self.predict):
+        self.from_stride8 = conv_norm(64 + _HINTS, 24)
+        self.mix_stride8 = _unit(24, 32)
+        self.predict = nn.Conv2d(32, 2 * _TERMS, 1)
+        for layer in (self.from_scene[2], self.predict):
             for parameter in layer.parameters():
                 nn.init.zeros_(parameter)
         _wrap_convolutions(self)
 
-    @torch.no_grad()
-    def copy_encoder(self, greenery: GreeneryNetwork) -> None:
-        """Start from an encoder that already knows streets, through many cameras."""
-        later = ("to_stride8", "to_stride16", "to_stride32")
-        own = nn.ModuleList(map(self.get_submodule, ("to_stride4", *later)))
-        known = nn.ModuleList(map(greenery.get_submodule, ("stem", "to_stride4", *later)))
-        pairs = zip(own.state_dict().values(), known.state_dict().values(), strict=True)
-        for tensor, source in pairs:
-            tensor.copy_(source)
-        # That network's first layer takes plain colours, and this one's takes normalised ones.
-        next(own.parameters()).mul_(self.deviation / 255)
-
-    def forward(self, pixels: Tensor, classes: Tensor, camera: Tensor) -> Tensor:
-        planes, hints = self.prepare(pixels, classes, camera)
-        return self.estimate(planes, hints, camera)
-
-    def prepare(self, pixels: Tensor, classes: Tensor, camera: Tensor) -> tuple[Tensor, Tensor]:
-        """Give normalised colours, and at stride 4 the hints that renders and photos share."""
-        # Flattened, or ONNX Runtime would do this arithmetic three values at a time.
-        planes = pixels.flatten(1, 2).transpose(1, 2).float()
-        seen = planes[:, 3:] / 255
-        colours = (planes[:, :3] - self.mean[..., 0]) / self.deviation[..., 0] * seen
-        colours, seen = (part.unflatten(2, pixels.shape[1:3]) for part in (colours, seen))
-        seen = functional.avg_pool2d(seen, OUTPUT_STRIDE)
-        elevations = _elevations(classes.shape[2], camera, OUTPUT_STRIDE)
-        step, height = camera[:, :1, None, None], camera[:, 1:, None, None]
-        geometry = (
-            elevations.sin(),
-            elevations.cos(),
-            (8 * elevations).tanh(),
-            _flat_ground(elevations, camera) - 2,
-            (step / _TYPICAL_STEP_RAD).log(),
-            2 * (height / 2).log(),
-        )
-        rows = torch.cat([part.expand_as(elevations) for part in geometry], 1)
-        return colours, torch.cat([seen, classes * seen, rows.expand(-1, -1, -1, seen.shape[3])], 1)
-
-    def estimate(
-        self, planes: Tensor, hints4: Tensor, camera: Tensor, context: Tensor | None = None
+    def forward(
+        self, stride8: Tensor, stride16: Tensor, stride32: Tensor, classes: Tensor, camera: Tensor
     ) -> Tensor:
-        """`context` is what a larger network adds at stride 16."""
-        hints8 = functional.avg_pool2d(hints4, 2)
+        ground, terms, hints8 = _geometry(classes, camera)
         hints16 = functional.avg_pool2d(hints8, 2)
         hints32 = functional.avg_pool2d(hints16, 2)
-        stride4 = self.to_stride4(planes) + self.hints_in(hints4)
-        stride8 = self.to_stride8(stride4)
-        stride16 = self.to_stride16(stride8)
-        features = self.from_stride32(_joined(self.to_stride32(stride16), hints32))
+        features = self.from_stride32(self._joined(stride32, hints32))
         # The tilt of the camera and the kind of street show in the whole picture, not in one part.
         seen = hints32[:, :1]
         scene = (features * seen).mean((2, 3), True) / (seen.mean((2, 3), True) + 1e-3)
         features = _doubled(self.mix_stride32(features + self.from_scene(scene)))
-        features = features + self.from_stride16(_joined(stride16, hints16))
-        if context is not None:
-            features = features + context
+        features = features + self.from_stride16(self._joined(stride16, hints16))
         features = _doubled(self.mix_stride16(features))
-        features = _doubled(
-            self.mix_stride8(features + self.from_stride8(_joined(stride8, hints8)))
+        features = features + self.from_stride8(self._joined(stride8, hints8))
+        # Smooth weights on sharp terms give depth the outlines of the classes.
+        weights = _wrapped(self.predict(self.mix_stride8(features)), 1).contiguous()
+        weights = functional.interpolate(weights, scale_factor=2.0, mode="bilinear")[..., 2:-2]
+        change, behind = ((part * terms).sum(1, True) for part in torch.split(weights, _TERMS, 1))
+        surface = ground + change
+        return torch.cat([surface, surface + functional.softplus(4 * behind - 3) / 4], 1)
+
+    def _joined(self, features: Tensor, hints: Tensor) -> Tensor:
+        return torch.cat([self.dropout(features), hints], 1)
+
+
+class DepthNetwork(nn.Module):
+    """Maps `contract.Inputs` to the logarithm of depth [N, 2, H/4, W/4]."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder, self.decoder = Encoder(), Decoder()
+
+    def forward(self, pixels: Tensor, classes: Tensor, camera: Tensor) -> Tensor:
+        log_depth: Tensor = self.decoder(
+            *self.encoder(pixels), seen_classes(pixels, classes), camera
         )
-        features = self.mix_stride4(features + self.from_stride4(stride4))
-        change = functional.pixel_shuffle(self.predict(features), 2).float()
-        surface = _flat_ground(_elevations(change.shape[2], camera, 2), camera) + change[:, :1]
-        return torch.cat([surface, surface + functional.softplus(4 * change[:, 1:] - 3) / 4], 1)
+        return log_depth
 
 
-def _elevations(rows: int, camera: Tensor, stride: int) -> Tensor:
-    counted = torch.arange(rows, device=camera.device, dtype=camera.dtype)
-    return ((rows - 1) / 2 - counted).view(1, 1, -1, 1) * (stride * camera[:, :1, None, None])
+def seen_classes(pixels: Tensor, classes: Tensor) -> Tensor:
+    """Give the classes' probabilities, which add up to 0 where nothing was seen."""
+    middle = OUTPUT_STRIDE // 2
+    alpha = pixels[:, middle::OUTPUT_STRIDE, middle::OUTPUT_STRIDE, 3]
+    return classes * (alpha[:, None].float() / 255)
 
 
-def _flat_ground(elevations: Tensor, camera: Tensor) -> Tensor:
-    nearness = (-elevations).sin().relu() / camera[:, 1:, None, None]
-    return -0.5 * (nearness.square() + _TYPICAL_REACH_M**-2).log()
+def _geometry(classes: Tensor, camera: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Give flat ground's depth, the terms that correct it, and hints at half that resolution."""
+    step, height = camera[:, :1, None, None], camera[:, 1:, None, None]
+    rows = torch.arange(classes.shape[2], device=camera.device, dtype=camera.dtype).view(-1, 1)
+    elevations = ((len(rows) - 1) / 2 - rows) * (OUTPUT_STRIDE * step)
+    ground = _log_reach((-elevations).sin() / height, _TYPICAL_REACH_M)
+    seen = classes.sum(1, True)
+    classes = classes * (elevations > -LOWEST_CLASSIFIED_RAD)
+    building, greenery, other = (classes[:, index, None] for index in _SOLID)
+    # What stands upright is as far away as its foot, which lies as many cells lower as it fills.
+    upright = torch.cat([building, building + greenery, building + greenery + other], 1)
+    below = (rows <= rows.T).to(upright.dtype) @ upright
+    drop = (below * (OUTPUT_STRIDE * step) - elevations).clamp(max=1.3)
+    foot = _log_reach(drop.sin() / drop.cos() / height, _FARTHEST_FOOT_M)
+    lifts = foot - elevations.cos().clamp(min=0.2).log() - ground
+    terms = torch.cat([torch.ones_like(seen), building, greenery, other, lifts[:, 1:]], 1)
+    by_row = (
+        elevations.sin(),
+        elevations.cos(),
+        (8 * elevations).tanh(),
+        (30 * elevations).tanh(),
+        ground - 2,
+        (step / _TYPICAL_STEP_RAD).log(),
+        2 * (height / 2).log(),
+    )
+    hints = functional.avg_pool2d(torch.cat([seen, classes, (foot - 3) * seen], 1), 2)
+    plain = functional.avg_pool2d(torch.cat([x.expand_as(elevations) for x in by_row], 1), (2, 1))
+    hints = torch.cat([hints, plain.expand(-1, -1, -1, hints.shape[3])], 1)
+    if not torch.onnx.is_in_onnx_export():
+        hints = hints.contiguous(memory_format=torch.channels_last)
+    return ground, terms, hints
+
+
+def _log_reach(nearness: Tensor, limit_m: float) -> Tensor:
+    """Give the logarithm of one over `nearness`, levelling off at the limit."""
+    return -0.5 * (nearness.relu().square() + limit_m**-2).log()
+
+
+def _wrapped(planes: Tensor, margin: int) -> Tensor:
+    if torch.onnx.is_in_onnx_export():
+        return functional.pad(planes, (margin, margin, 0, 0), "circular")
+    # The same, but PyTorch keeps the channels last, where its convolutions are fastest.
+    return torch.cat([planes[..., -margin:], planes, planes[..., :margin]], 3)
 
 
 def _unit(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(*conv_norm(inputs, outputs, kernel), nn.ReLU())
-
-
-def _joined(features: Tensor, hints: Tensor) -> Tensor:
-    return torch.cat([features, hints.to(features.dtype)], 1)
 
 
 def _doubled(features: Tensor) -> Tensor:

@@ -1,7 +1,5 @@
 """The generator of pix2pix (Isola et al. 2017), as Takizawa and Kinugawa (2020) set it up."""
 
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -77,8 +75,8 @@ def squeezed(panoramas: Tensor) -> Tensor:
 
 
 def to_metres(output: Tensor) -> Tensor:
-    return cast(Tensor, (1 - output.float()) * (FAR_M / 2))
+    return (1 - output.float()) * (FAR_M / 2)
 
 
 def from_metres(depth_m: Tensor) -> Tensor:
-    return cast(Tensor, 1 - depth_m * (2 / FAR_M))
+    return 1 - depth_m * (2 / FAR_M)

@@ -1,31 +1,27 @@
-"""Every scene, held on the training device and photographed again by random cameras.
+"""Every scene, photographed again by random cameras.
 
-Each camera has its own heading, tilt, field of view and scale, so that the network cannot learn
-those of the few cameras in the data. Nothing is read back, so a GPU never waits for Python.
+Each camera has its own heading, tilt, field of view and zoom, so that the network cannot learn
+those of the few cameras in the data.
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from greenview.models.depth.geometry import MOST_ZOOM, WIDEST_SHARE, Window
-from greenview.models.depth.maps import FAR_M
 from greenview.training.depth.scenes import Scene
 from greenview.training.photo_bank import uniform
 
-# How often each source is drawn. Sources that a teacher labelled divide the last among them.
-_SHARES = {"rendered": 0.42, "measured": 0.13}
-_TAUGHT_SHARE = 0.45
+_MEASURED_SHARE = 0.36
 # A flat view is cut more often from a sphere that has the detail for it.
-_FLAT_CHANCE_IF_FINE, _FLAT_CHANCE_IF_COARSE = 0.6, 0.15
+_FLAT_CHANCE_IF_FINE, _FLAT_CHANCE_IF_COARSE = 0.65, 0.15
 _FOUR_VIEWS_CHANCE = 0.25
 _BAND_CHANCE = 0.1
-_MOST_RESCALING = 0.2
 _RIM_CELLS = 3
 
 
@@ -53,26 +49,16 @@ class _Cameras(NamedTuple):
 
 
 class SceneBank:
-    """Scenes of any size in flat tensors, so that a batch is a few gathers."""
+    """Scenes, of which measured ones are drawn at a fixed rate, however many are rendered."""
 
-    def __init__(self, scenes: Sequence[Scene], height: int, device: torch.device) -> None:
-        self.device = device
-        self._window = Window.sphere(height)
-        starts = np.cumsum([0, *(math.prod(scene.window.size) for scene in scenes)]).tolist()
-        self._pixels = torch.empty(starts[-1], 4, dtype=torch.uint8, device=device)
-        self._depth_m = torch.empty(starts[-1], 2, dtype=torch.float16, device=device)
-        for scene, start, end in zip(scenes, starts, starts[1:], strict=False):
-            self._pixels[start:end] = torch.from_numpy(scene.pixels).flatten(0, 1)
-            self._depth_m[start:end] = torch.from_numpy(scene.depth_m).flatten(0, 1)
-        self._starts = torch.tensor(starts[:-1], device=device)
-        self._facts = torch.tensor([_facts(scene) for scene in scenes], device=device)
-        chances = torch.tensor(_chances(scenes), device=device).cumsum(0)
-        self._cumulative = chances / chances[-1]
+    def __init__(self, scenes: Sequence[Scene], height: int) -> None:
+        self._scenes, self._window = scenes, Window.sphere(height)
+        self._chances = torch.tensor(_chances(scenes))
 
-    def draw(self, count: int) -> Batch:
-        lots = uniform(0, 1, count, device=self.device)
-        chosen = torch.searchsorted(self._cumulative, lots).clamp(max=len(self._starts) - 1)
-        facts = self._facts[chosen].T[..., None, None]
+    def draw(self) -> Batch:
+        """Give a batch of one view."""
+        scene = self._scenes[int(self._chances.multinomial(1))]
+        facts = torch.tensor(_facts(scene)).view(-1, 1, 1, 1)
         width, height, scene_step, height_m, across, up = facts.unbind()
         cameras = self._cameras(across, up, scene_step)
         columns, rows = (self._centred(side) for side in self._window.size)
@@ -83,40 +69,23 @@ class SceneBank:
         y = height / 2 - elevations_in_scene / scene_step
         # A flat scene's window does not close, and the cells beside its edges are unseen.
         inside = ((x - width / 2).abs() <= width / 2) & ((y - height / 2).abs() <= height / 2)
-        starts, width, height = self._starts[chosen, None, None], width.long(), height.long()
-
-        def at(column: Tensor, row: Tensor) -> Tensor:
-            return (
-                starts + row.long().clamp(min=0).minimum(height - 1) * width + column.long() % width
-            )
-
-        left, top = (x - 0.5).floor(), (y - 0.5).floor()
-        rightward, downward = (x - 0.5 - left)[..., None], (y - 0.5 - top)[..., None]
-        upper, lower = (
-            _rows(self._pixels, at(left, row)).lerp(
-                _rows(self._pixels, at(left + 1, row)), rightward
-            )
-            for row in (top, top + 1)
-        )
-        pixels = upper.lerp(lower, downward).permute(0, 3, 1, 2) / 255
+        grid = torch.stack([2 * (x % width) / width - 1, 2 * y / height - 1], -1)
+        pixels = _sampled(scene.pixels, grid, "bilinear") / 255
         room = _room_in_view(azimuths, elevations, cameras)
         seen = (room > 0) & inside & (pixels[:, 3] > 0.5)
         # The rim is taught too, because reading a map back blends it into the picture's edge.
         taught = (room > -_RIM_CELLS * cameras.step) & inside
-        depth_m = _rows(self._depth_m, at(x, y)).permute(0, 3, 1, 2)
-        # A larger world seen from higher up looks the same, so only the height tells them apart.
-        scale = _each(height_m, -_MOST_RESCALING, _MOST_RESCALING).exp()
-        depth_m = torch.where(depth_m >= FAR_M, FAR_M, (depth_m * scale[:, None]).clamp(max=FAR_M))
+        depth_m = _sampled(scene.depth_m, grid, "nearest")
         return Batch(
             pixels[:, :3],
             seen[:, None],
             torch.where(taught[:, None], depth_m, math.nan),
-            torch.cat([cameras.step, height_m * scale], 1)[..., 0],
+            torch.cat([cameras.step, height_m], 1)[..., 0],
             elevations[:, None],
         )
 
     def _centred(self, count: int) -> Tensor:
-        return torch.arange(count, device=self.device) - (count - 1) / 2
+        return torch.arange(count) - (count - 1) / 2
 
     def _cameras(self, scene_across: Tensor, scene_up: Tensor, scene_step: Tensor) -> _Cameras:
         """Cut a photo's view from within its frame, whose edges would give a tilt away."""
@@ -134,7 +103,8 @@ class SceneBank:
         up = torch.where(photo, headroom * (1 - 0.4 * _each(like, 0, 1) ** 2), any_up)
         finest = window.step_rad / MOST_ZOOM
         fitting = (2 * across / (window.width * WIDEST_SHARE)).maximum(2 * up / window.height)
-        # Now and then a photo is as coarse as a panorama, of which there are few real ones.
+        # A render has no finer detail to give. A photo is now and then as coarse as a panorama.
+        fitting = fitting.maximum(0.55 * scene_step)
         coarser = (_each(like, 0, 1) ** 6 * math.log(MOST_ZOOM) * 0.8).exp()
         step = (fitting.clamp(min=finest) * coarser).clamp(max=window.step_rad)
         unsteady = torch.where(_each(like, 0, 1) < 0.25, 3.5, 1.0)
@@ -152,9 +122,9 @@ class SceneBank:
         )
 
 
-def _rows(table: Tensor, indices: Tensor) -> Tensor:
-    """Gather rows of four bytes, each as one word."""
-    return table.view(torch.int32).take(indices)[..., None].view(table.dtype).float()
+def _sampled(layers: NDArray[Any], grid: Tensor, mode: str) -> Tensor:
+    planes = torch.from_numpy(layers).permute(2, 0, 1)[None].float()
+    return functional.grid_sample(planes, grid, mode, "border", align_corners=False)
 
 
 def _turned(azimuths: Tensor, elevations: Tensor, cameras: _Cameras) -> tuple[Tensor, Tensor]:
@@ -194,12 +164,8 @@ def _facts(scene: Scene) -> list[float]:
 
 
 def _chances(scenes: Sequence[Scene]) -> list[float]:
-    counts = Counter(scene.source for scene in scenes)
-    # One real panorama shows as much as several photos.
-    shown = Counter[str]()
-    for scene in scenes:
-        if scene.source not in _SHARES:
-            shown[scene.source] += 1 if scene.lens else 8
-    total = sum(map(math.sqrt, shown.values()))
-    shares = {name: _TAUGHT_SHARE * math.sqrt(n) / total for name, n in shown.items()} | _SHARES
-    return [shares[scene.source] / counts[scene.source] for scene in scenes]
+    photos = sum(scene.lens is not None for scene in scenes)
+    return [
+        _MEASURED_SHARE / photos if scene.lens else (1 - _MEASURED_SHARE) / (len(scenes) - photos)
+        for scene in scenes
+    ]

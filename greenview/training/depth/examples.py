@@ -64,7 +64,7 @@ class Example:
         depth_m = decode_depth(steps)
         if self.intrinsics is not None:
             fx, fy, cx, cy = self.intrinsics
-            rows, columns = np.indices(depth_m.shape, np.float32, sparse=True)
+            rows, columns = np.arange(len(depth_m))[:, None], np.arange(depth_m.shape[1])
             depth_m *= np.sqrt(1 + ((columns - cx) / fx) ** 2 + ((rows - cy) / fy) ** 2)
         return np.minimum(depth_m, FAR_M)
 

@@ -3,38 +3,30 @@
 import math
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from greenview.models.depth.contract import Inputs
+from greenview.models.depth.contract import Inputs, Network
 from greenview.training.augment import change_colour_response, change_optics
 from greenview.training.depth.bank import Batch
-from greenview.training.fitting import mixed_precision
 from greenview.training.photo_bank import CLASS_INDEX, uniform
 from greenview.training.photos import as_rgbx
 
 _MOUNT_CHANCE = 0.5
 
 
-def augmented_inputs(batch: Batch, greenery: nn.Module) -> Inputs[Tensor]:
-    colours = change_optics(change_colour_response(_with_mounts(batch)))
-    pixels = as_rgbx(colours)
+def augmented_inputs(batch: Batch, greenery: Network) -> Inputs[Tensor]:
+    """The classes are the greenery network's, so that depth learns to live with their mistakes."""
+    pixels = as_rgbx(change_optics(change_colour_response(_with_mounts(batch))))
     pixels[..., 3] = batch.seen[:, 0] * 255
-    return network_inputs(pixels, batch.camera, greenery)
-
-
-@torch.no_grad()
-def network_inputs(pixels: Tensor, camera: Tensor, greenery: nn.Module) -> Inputs[Tensor]:
-    """Add the greenery network's classes, so that depth learns to live with their mistakes."""
-    with mixed_precision(pixels.device):
-        logits = greenery(pixels)
-    return Inputs(pixels, logits.float().softmax(1), camera)
+    logits = torch.from_numpy(greenery(pixels.numpy()))
+    return Inputs(pixels, logits.softmax(1), batch.camera)
 
 
 def found_sky(inputs: Inputs[Tensor]) -> Tensor:
     """Give [N, 1, H, W], true where the product would put the sky at the far limit."""
-    chances = functional.interpolate(inputs.classes, inputs.pixels.shape[1:3], mode="bilinear")
-    return chances.argmax(1, keepdim=True) == CLASS_INDEX["sky"]
+    sky = inputs.classes[:, CLASS_INDEX["sky"], None]
+    return functional.interpolate(sky, inputs.pixels.shape[1:3], mode="bilinear") > 0.5
 
 
 def _with_mounts(batch: Batch) -> Tensor:

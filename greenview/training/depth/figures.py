@@ -68,7 +68,7 @@ def compare(depth_m: Plane, true_m: Plane, sky: NDArray[np.bool_] | None = None)
     found, true = depth_m[solid].astype(float), true_m[solid].astype(float)
     error = abs(found - true)
     bands = np.searchsorted(_EDGES_M[1:-1], true, "right")
-    sums = np.array([np.bincount(bands, error**power, len(_EDGES_M) - 1) for power in range(3)])
+    sums = np.array([np.bincount(bands, error**n, len(_EDGES_M) - 1) for n in range(3)], float)
     if not len(true):
         return Errors([], sums, int(both.sum()), int(measured.sum()))
     means = [

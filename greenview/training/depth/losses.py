@@ -4,26 +4,29 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from greenview.models.depth.maps import FAR_M
 
 _BINS, _NEAREST_BIN_M = 10, 2.0
-_EDGE_STRIDES, _EDGE_WEIGHT = (1, 4, 16), 0.25
+_TRAFFIC_WEIGHT = 3.0
+_EDGE_STRIDES, _EDGE_WEIGHT = (2, 6), 0.2
 
 
-def depth_loss(log_depth: Tensor, true_m: Tensor, sky: Tensor) -> Tensor:
+def depth_loss(log_depth: Tensor, true_m: Tensor) -> Tensor:
     """Give the error in the logarithm of depth, balanced over distance, and in its steps.
 
-    Every picture counts alike, however sparse its points. Sky that the greenery network finds is
-    left out, since the product overwrites it and a skyline stays sharper without it.
+    Every picture counts alike, however sparse its points.
     """
-    known = ~true_m.isnan() & ~(sky & (true_m >= FAR_M))
+    known = ~true_m.isnan()
     truth = true_m.nan_to_num(1.0).log()
-    error = functional.interpolate(log_depth, truth.shape[2:], mode="bilinear") - truth
+    error = log_depth - truth
     # All beyond the limit reads as the limit.
     error = torch.where(true_m >= FAR_M, error.clamp(max=0), error) * known
-    loss = _mean_of_pictures(error.abs(), distance_weights(truth, known))
+    # Vehicles fill little of a render, and would be smoothed into the street behind them.
+    traffic = torch.where(true_m[:, :1] < 0.8 * true_m[:, 1:], _TRAFFIC_WEIGHT, 1)
+    # A relative error: missing a near thing costs more than inventing one.
+    relative = torch.where(error > 0, error + 0.5 * error.clamp(max=2).square(), -error)
+    loss = _mean_of_pictures(relative, distance_weights(truth, known) * traffic)
     for stride in _EDGE_STRIDES:
         coarse, there = error[..., ::stride, ::stride], known[..., ::stride, ::stride]
         for axis in (2, 3):

@@ -5,12 +5,10 @@ from dataclasses import asdict, dataclass
 
 from greenview.errors import InputError
 
-_TEACHER_STEPS = 1_200
 _LIMITS = {
-    **dict.fromkeys(("epochs", "steps", "teacher_steps", "batch_size"), (1, math.inf)),
+    **dict.fromkeys(("epochs", "steps", "views", "batch_size"), (1, math.inf)),
     "learning_rate": (1e-8, 1),
     "l1_weight": (0, 1e6),
-    "adversarial_weight": (0, 100),
     "rotations": (1, 360),
     # The discriminator's layers leave nothing of a smaller picture.
     "side": (32, 1024),
@@ -46,24 +44,18 @@ class Pix2PixRecipe:
 
 @dataclass(frozen=True, slots=True)
 class CompactRecipe:
-    """`teacher` names a timm vision transformer, and `start` a compact model to go on from."""
+    """`views` is how many random views are drawn, and `start` a compact model to go on from."""
 
-    steps: int = 6_000
-    batch_size: int = 32
-    learning_rate: float = 2e-3
-    adversarial_weight: float = 0.0
-    teacher: str | None = None
-    teacher_steps: int = _TEACHER_STEPS
+    views: int = 4_000
+    steps: int = 3_000
+    batch_size: int = 16
+    learning_rate: float = 4e-3
     start: str | None = None
-    pretrained: bool = True
     validation_share: float = 0.1
     seed: int = 0
 
     def __post_init__(self) -> None:
         _check_limits(self)
-        usual = self.pretrained and self.teacher_steps == _TEACHER_STEPS
-        if self.teacher is None and not usual:
-            raise InputError("--teacher-steps and --no-pretrained need a --teacher.")
 
 
 def _check_limits(recipe: Pix2PixRecipe | CompactRecipe) -> None:

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from greenview.errors import InputError
 from greenview.imagery.masks import write_mask
+from greenview.models.depth.maps import encode_depth
 from greenview.training.town.camera import Panorama, render_panorama
-from greenview.training.town.mesh import Floats
 from greenview.training.town.plan import (
     CAMERA_HEIGHT_M,
     SPLIT_SHARES,
@@ -31,8 +30,6 @@ from greenview.training.town.sky import Weather
 from greenview.training.town.tracer import Tracer
 
 INDEX_NAME = "index.csv"
-FAR_M = 100.0
-DEPTH_STEPS_PER_M = 256
 # A higher camera would stand in the crowns of street trees.
 HEIGHT_LIMITS_M = (0.5, 3.5)
 _LAYERS = ("images", "classes", "depth", "bare_classes", "bare_depth")
@@ -137,12 +134,6 @@ def write_set(
     except OSError as error:
         raise InputError(f"Cannot write a set to {folder}: {error.strerror or error}.") from error
     return shots
-
-
-def encode_depth(depth_m: Floats) -> NDArray[np.uint16]:
-    """Give the 16-bit form of a depth map, in which the sky and all beyond 100 m read 100 m."""
-    steps: Floats = np.rint(np.minimum(depth_m, FAR_M) * DEPTH_STEPS_PER_M)
-    return steps.astype(np.uint16)
 
 
 def _adjusted(view: Viewpoint, recipe: SetRecipe, rng: np.random.Generator) -> Viewpoint:
