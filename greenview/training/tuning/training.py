@@ -24,7 +24,7 @@ from greenview.training.photos import load_photos
 from greenview.training.recipe import FINE_TUNING, Recipe
 from greenview.training.start import choose_device, make_empty_folder
 from greenview.training.tuning.marks import Marks, read_marked_set
-from greenview.training.tuning.spreading import spread_marked_set
+from greenview.training.tuning.spreading import spread_marks
 
 _log = logging.getLogger(__name__)
 _CROP_SHAPES = ((0.6, 0.8),)
@@ -91,7 +91,7 @@ def _tune(
     _log.info("reading %d marked and %d unlabelled photos", len(marks.kept), len(extra))
     photos = load_photos([*marks.kept, *extra], side, device, marks.kept)
     network = with_weights(_Tuned(), first).to(device)
-    spread_marked_set(network, photos, side)
+    spread_marks(network, photos, side)
     _freeze_early_layers(network)
     bank = PhotoBank(photos, recipe.weights, side)
     return fit_and_write(

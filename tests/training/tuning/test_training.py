@@ -14,7 +14,7 @@ from greenview.training.photo_bank import CLASS_INDEX
 from greenview.training.photos import load_photos
 from greenview.training.recipe import FINE_TUNING
 from greenview.training.tuning.marks import read_marked_set
-from greenview.training.tuning.spreading import spread_marked_set
+from greenview.training.tuning.spreading import spread_marks
 from greenview.training.tuning.training import fine_tune_greenery
 from tests.marked import BANDS, banded_photo, marked_photos
 
@@ -23,7 +23,7 @@ def spread_bands(data, greenery=()):
     """For each band of the first photo, its mean target of each class."""
     kept, _ = read_marked_set(data, greenery, FINE_TUNING, Path.cwd())
     photos = load_photos(list(kept), 320, torch.device("cpu"), kept)
-    spread_marked_set(load_network(open_model("default")), photos, 320)
+    spread_marks(load_network(open_model("default")), photos, 320)
     bands = photos[0].targets.view(len(BANDS), 64, -1, len(CLASS_INDEX))[:, 12:52].float() / 255
     return {
         name: dict(zip(CLASS_INDEX, band.mean((0, 1)).tolist(), strict=True))
