@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.commands import GREENVIEW, Cost, measure
 from benchmarks.private_cluster import Cluster
-from greenview.settings import flag
+from greenview.options import flag
 
 # The imports are left out of the time, as in a notebook that has made them already.
 _PYTHON = """

@@ -4,12 +4,23 @@ Each carries its help panel, the name of its value and its help. This module sta
 `--help` loads it; `greenview.settings` checks the values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, TypedDict
 
 FilePath = str | PathLike[str]
+Paths = FilePath | Iterable[FilePath]
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def listed_paths(paths: Paths) -> list[Path]:
+    several = [paths] if isinstance(paths, str | PathLike) else paths
+    return [Path(path).expanduser() for path in several]
 
 
 class Help(NamedTuple):
@@ -91,7 +102,9 @@ class JobOptions(TypedDict, total=False):
     depth: Annotated[
         bool, Help(SCORING, None, "Add depth maps and their measures, also to a finished job.")
     ]
-    depth_model: Annotated[FilePath, Help(SCORING, "MODEL", "default, or a model folder.")]
+    depth_model: Annotated[
+        FilePath, Help(SCORING, "MODEL", "default, a model folder or hf:ORG/NAME.")
+    ]
     camera_height: Annotated[
         float, Help(SCORING, "M", "For depth. Default: 2.05 for panoramas, 1.6 for flat photos.")
     ]

@@ -10,13 +10,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from greenview.cores import usable_cores
-from greenview.errors import InputError, UnreadableImageError
+from greenview.errors import InputError
 from greenview.imagery.folder import walk_files
-from greenview.imagery.header import image_format
+from greenview.imagery.loose_files import read_picture
 from greenview.imagery.masks import MASK_MARK, is_mask, name_masks, write_mask
 from greenview.imagery.pictures import Picture, Projection, ViewScheme
 from greenview.imagery.screening import screen_capture
-from greenview.imagery.tags import read_tags
 from greenview.models.contract import Scorer, ViewScore
 from greenview.models.folder import open_model
 from greenview.models.scorer import open_scorer
@@ -31,7 +30,6 @@ _CPU_BATCH_FILES = 16
 _GPU_BATCH_FILES = 256
 _GPU_THREADS = 4
 _MAX_BATCH_BYTES = 32 << 20
-_MAX_FILE_BYTES = 1 << 30
 
 
 class FileScore(NamedTuple):
@@ -104,7 +102,7 @@ class _Task:
     mask_paths: dict[Path, Path]
 
     def score(self, files: Sequence[Path]) -> list[FileScore]:
-        loaded = [self._load(file) for file in files]
+        loaded = [read_picture(file, self.projection) for file in files]
         outcomes = iter(
             self.scorer.score([p for p in loaded if isinstance(p, Picture)], self.scheme)
         )
@@ -114,21 +112,6 @@ class _Task:
             else FileScore(str(file), picture.state.value, reason=picture.reason)
             for file, picture in zip(files, loaded, strict=True)
         ]
-
-    def _load(self, file: Path) -> Picture | Rejection:
-        try:
-            if not file.is_file():
-                return Rejection(State.UNREADABLE, "it is not an ordinary file")
-            with file.open("rb") as stream:
-                image_format(stream.peek())  # Refuses a video without reading all of it.
-            if _size(file) > _MAX_FILE_BYTES:
-                return Rejection(State.UNREADABLE, "the file is larger than 1 GiB")
-            data = file.read_bytes()
-            return Picture(data, read_tags(data, self.projection).camera)
-        except OSError as error:
-            return Rejection(State.UNREADABLE, f"the file cannot be read: {error.strerror}")
-        except UnreadableImageError as error:
-            return Rejection(State.UNREADABLE, str(error))
 
     def _row(
         self, file: Path, picture: Picture, outcome: tuple[ViewScore, ...] | Rejection

@@ -23,6 +23,7 @@ from greenview.errors import InputError
 from greenview.imagery.contract import Wanted
 from greenview.imagery.pictures import Projection, ViewScheme
 from greenview.models.folder import HUB_PREFIX, SHIPPED_NAMES
+from greenview.options import flag
 from greenview.tables.dates import lone_date
 
 PROVIDER_NAMES = ("google", "mapillary", "panoramax")
@@ -182,10 +183,6 @@ class JobSettings(BaseModel):
         if self.source == "google" and self.projection == "panorama":
             raise ValueError("Google gives flat views; leave out --projection")
         return self
-
-
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def read_job_file(path: Path) -> dict[str, Any]:

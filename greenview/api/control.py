@@ -184,6 +184,11 @@ def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, dict[str, Mo
         models[task] = model = open_model(name, task)
         # The job may be resumed from another folder, or after a hub model has changed.
         settings = settings.model_copy(update={option: model.name})
+    if settings.camera_height:
+        from greenview.models.depth.folder import COMPACT
+
+        if models["depth"].kind != COMPACT:
+            raise InputError("--camera-height has no effect on this --depth-model. Leave it out.")
     return settings, models
 
 

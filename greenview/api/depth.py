@@ -1,7 +1,7 @@
 """Training and evaluating depth models."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
@@ -10,14 +10,13 @@ from greenview.errors import InputError
 from greenview.imagery.folder import is_photo_name
 from greenview.models.depth import open_depth, open_depth_model
 from greenview.models.folder import open_model
-from greenview.options import FilePath
+from greenview.options import FilePath, Paths, listed_paths
 from greenview.scoring import list_files
 from greenview.training.depth.evaluation import evaluate_examples
 from greenview.training.depth.examples import read_test_examples
 from greenview.training.depth.figures import DepthFigures
 from greenview.training.depth.recipes import CompactRecipe, Pix2PixRecipe
 
-Paths = FilePath | Iterable[FilePath]
 Town = Literal["centre", "suburb", "both"]
 Sky = Literal["blue", "cloudy", "both"]
 Split = Literal["train", "validation", "test", "all"]
@@ -67,7 +66,7 @@ def train_depth(
     if unused := sorted(given.keys() - extras - {field.name for field in fields(recipe_class)}):
         raise InputError(f"--{unused[0].replace('_', '-')} has no effect on the {network} network.")
     others = {name: given.pop(name) for name in extras & given.keys()}
-    recipe, sets, folder = recipe_class(**given), _listed(data), Path(out).expanduser()
+    recipe, sets, folder = recipe_class(**given), listed_paths(data), Path(out).expanduser()
     if network == "compact":
         from greenview.training.depth.compact import train_compact
 
@@ -96,11 +95,11 @@ def evaluate_depth(
     against distance, and `sheet` the models side by side on `photos`.
     """
     examples = read_test_examples(Path(data).expanduser(), split, town, sky)
-    shown = _photos_to_draw(_listed(photos), sheet)
+    shown = _photos_to_draw(listed_paths(photos), sheet)
     if plot or sheet:
         from greenview.training.depth import drawing
 
-        drawing.check_paths(_listed(path for path in (plot, sheet) if path))
+        drawing.check_paths(listed_paths(path for path in (plot, sheet) if path))
     names = [os.fspath(m) for m in ([model] if isinstance(model, str | os.PathLike) else model)]
     greenery = open_model("default")
     estimators = {name: open_depth(open_depth_model(name), greenery, device) for name in names}
@@ -124,8 +123,3 @@ def _photos_to_draw(paths: Sequence[Path], sheet: FilePath | None) -> list[Path]
     if sheet and Path(sheet).expanduser().resolve() in {photo.resolve() for photo in photos}:
         raise InputError(f"{sheet} is one of the photos. Give --sheet another file.")
     return photos
-
-
-def _listed(paths: Paths) -> list[Path]:
-    several = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [Path(path).expanduser() for path in several]

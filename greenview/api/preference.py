@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -11,7 +11,7 @@ from greenview.errors import InputError
 from greenview.imagery.pictures import Projection
 from greenview.models.preference import Scale, open_preference, open_preference_model
 from greenview.models.preference.method import PAPER_METHODS, Method, choose_method
-from greenview.options import FilePath
+from greenview.options import FilePath, Paths, flag, listed_paths
 from greenview.scoring import list_files
 from greenview.training.preference.evaluation import Evaluation, evaluate_model
 from greenview.training.preference.ratings import Ratings, read_ratings
@@ -20,7 +20,6 @@ from greenview.training.preference.recipe import MIN_FOLDS, Recipe
 if TYPE_CHECKING:
     from greenview.training.preference.grad_cam import Explained
 
-Paths = FilePath | Iterable[FilePath]
 
 # The families of method on which an option has an effect.
 _USED_BY = {
@@ -113,7 +112,7 @@ def explain_each(
     from greenview.training.preference.grad_cam import MARK, explain_files
 
     folder, target = open_preference_model(os.fspath(model)), Path(out).expanduser()
-    return explain_files(list_files(_listed(paths), target, MARK), folder, target, projection)
+    return explain_files(list_files(listed_paths(paths), target, MARK), folder, target, projection)
 
 
 def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -123,7 +122,7 @@ def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {option: value for option, value in options.items() if value is not None}
     for option, (low, high) in _LIMITS.items():
         if not low <= given.get(option, low) <= high:
-            raise InputError(f"{_flag(option)} must be from {low} to {high}, not {given[option]}.")
+            raise InputError(f"{flag(option)} must be from {low} to {high}, not {given[option]}.")
     if (scale := given.get("scale")) and not -math.inf < scale[0] < scale[1] < math.inf:
         raise InputError("--scale must be the lowest and then the highest score, such as 1-5.")
     if given.get("projection") not in (None, "flat", "panorama"):
@@ -143,7 +142,7 @@ def _choose(names: Sequence[str], given: Mapping[str, Any]) -> list[Method]:
 def _refuse(unused: Sequence[str], given: set[str], where: str) -> None:
     for option in unused:
         if option in given:
-            raise InputError(f"{_flag(option)} has no effect {where}. Leave it out.")
+            raise InputError(f"{flag(option)} has no effect {where}. Leave it out.")
 
 
 def _read(
@@ -151,17 +150,8 @@ def _read(
 ) -> Ratings:
     images = Path(given["images"]).expanduser() if "images" in given else None
     projection = given.get("projection")
-    return read_ratings(_listed(tables), images=images, scale=scale, projection=projection)
+    return read_ratings(listed_paths(tables), images=images, scale=scale, projection=projection)
 
 
 def _recipe(given: Mapping[str, Any]) -> Recipe:
     return Recipe(**{each.name: given[each.name] for each in fields(Recipe) if each.name in given})
-
-
-def _listed(paths: Paths) -> list[Path]:
-    several = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [Path(path).expanduser() for path in several]
-
-
-def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")

@@ -9,4 +9,6 @@ _NEEDED = ("torch", "timm", "safetensors", "onnx", "onnxscript", "sklearn", "mat
 
 def require_training_extra() -> None:
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
-        raise ModelError(f"Training needs {', '.join(missing)}: pip install 'greenview[train]'")
+        raise ModelError(
+            f"Training needs {', '.join(missing)}. In the clone, run: pip install '.[train]'"
+        )

@@ -17,7 +17,8 @@ from greenview.geo.membership import in_any
 from greenview.geo.neighbours import thin, within_reach
 from greenview.geo.notes import counted
 from greenview.geo.point_file import read_buildings, read_points
-from greenview.settings import JobSettings, flag
+from greenview.options import flag
+from greenview.settings import JobSettings
 
 __all__ = ["District", "Plan", "Points", "Street", "plan_survey"]
 

@@ -8,7 +8,8 @@ from greenview.imagery.pictures import Picture, Projection
 from greenview.imagery.tags import read_tags
 from greenview.states import Rejection, State
 
-_MAX_FILE_BYTES = 1 << 30
+# An uncompressed picture at the limit of 300 megapixels is just under this.
+MAX_FILE_BYTES = 1 << 30
 
 
 def read_picture(file: Path, projection: Projection | None = None) -> Picture | Rejection:
@@ -18,8 +19,8 @@ def read_picture(file: Path, projection: Projection | None = None) -> Picture | 
             return Rejection(State.UNREADABLE, "it is not an ordinary file")
         with file.open("rb") as stream:
             image_format(stream.peek())  # Refuses a video without reading all of it.
-        if file.stat().st_size > _MAX_FILE_BYTES:
-            return Rejection(State.UNREADABLE, "the file is larger than 1 GiB")
+        if file.stat().st_size > MAX_FILE_BYTES:
+            return Rejection(State.UNREADABLE, "the file is larger than 1 GB")
         data = file.read_bytes()
         return Picture(data, read_tags(data, projection).camera)
     except OSError as error:

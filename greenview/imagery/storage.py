@@ -138,7 +138,7 @@ class RemoteStorage:
             with self._plain_errors():
                 files, root = fsspec.url_to_fs(self._url, skip_instance_cache=True, **options)
         except (ImportError, ValueError):
-            need = "greenview[s3]" if is_s3 else f"fsspec's package for {self._protocol}://"
+            need = "s3fs" if is_s3 else f"fsspec's package for {self._protocol}://"
             raise InputError(f"The image store {self} needs {need} installed.") from None
         if is_s3:
             from aiohttp import ClientError as TransferError

@@ -5,9 +5,7 @@ from pathlib import Path
 
 from greenview import environment
 from greenview.errors import BlockedError, UnreadableImageError
-
-# An uncompressed picture at the limit of 300 megapixels is just under this.
-MAX_FILE_BYTES = 1 << 30
+from greenview.imagery.loose_files import MAX_FILE_BYTES
 
 
 def stamp_of(status: os.stat_result) -> str:

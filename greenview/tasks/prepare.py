@@ -14,7 +14,8 @@ from greenview.errors import InputError, JobError
 from greenview.imagery.store import ImageStore
 from greenview.models.contract import METHOD_VERSION
 from greenview.models.folder import ModelFolder
-from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings, flag
+from greenview.options import flag
+from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
 from greenview.tasks.aggregate import INTERIM_EVERY_S
 from greenview.tasks.listing import open_listing, synchronise
 

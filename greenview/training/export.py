@@ -56,7 +56,7 @@ def write_model(
 ) -> ModelFolder:
     """Save a network for both runtimes. `calibration` holds batches of typical RGBX input."""
     stored = write_weights(network, path)
-    with _quiet_exporters():
+    with quiet_exporters():
         graph = _quantised(_float_graph(stored), calibration)
     _feed_bytes_directly(graph)
     onnx.checker.check_model(graph)
@@ -94,7 +94,7 @@ def export_graph(
 def export_named_inputs(
     network: nn.Module, examples: dict[str, torch.Tensor], free_axes: list[dict[int, Any] | None]
 ) -> onnx.ModelProto:
-    with _quiet_exporters():
+    with quiet_exporters():
         program = torch.onnx.export(
             network,
             tuple(examples.values()),
@@ -158,7 +158,7 @@ def _input_cast(model: onnx.ModelProto) -> onnx.NodeProto:
 
 
 @contextmanager
-def _quiet_exporters() -> Iterator[None]:
+def quiet_exporters() -> Iterator[None]:
     """Hold back the exporters' advice to their developers, which a user cannot act on."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)

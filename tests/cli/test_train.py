@@ -78,4 +78,4 @@ def test_the_base_install_says_which_extra_trains(monkeypatch: pytest.MonkeyPatc
     monkeypatch.setattr(extras, "find_spec", lambda _: None)
     error = invoke("")
     assert isinstance(error, ModelError)
-    assert "greenview[train]" in str(error)
+    assert ".[train]" in str(error)

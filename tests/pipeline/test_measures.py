@@ -37,6 +37,9 @@ def test_depth_is_added_to_a_finished_job_and_reaches_its_districts():
     stored = ImageStore("greenview-data/images").get(captures[0]["depth_map"])
     assert np.asarray(Image.open(io.BytesIO(stored))).max() == 100 * 256
     assert set(DEPTH) <= set(greenview.districts("job").columns)
+    page = greenview.report("job", "job.html").read_text(encoding="utf-8")
+    assert "<option>Near greenery</option>" in page
+    assert f"<td>{rows('job', 'district_gvi')[0]['view_distance']:.1f}</td>" in page
 
     run("fresh", source="photos", depth=True)
     assert all_rows("fresh") == all_rows("job")

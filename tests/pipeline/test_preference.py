@@ -57,7 +57,7 @@ def ratings_of(name, view="capture_gvi", key="capture"):
 
 
 @pytest.mark.usefixtures("either_database")
-def test_ratings_reach_sql_and_exports(model, city):
+def test_ratings_reach_sql_exports_and_the_report(model, city):
     assert run(**city, preference=model).measures == {"preference": {"scored": 5}}
     alone = open_preference(open_preference_model(str(model)))
     rated = [alone.measure(read_pictures(Path(capture), None)) for capture in CAPTURES]
@@ -72,6 +72,11 @@ def test_ratings_reach_sql_and_exports(model, city):
         cells = {row["district"]: row["preference"] for row in csv.DictReader(file)}
     exported = {district: float(cell) if cell else None for district, cell in cells.items()}
     assert exported == pytest.approx(means, abs=0.006)
+
+    page = greenview.report("job", "out.html").read_text(encoding="utf-8")
+    assert "<option>Preference</option>" in page
+    for district in ("grey", "leafy"):
+        assert f"<td>{ratings_of('job', 'district_gvi', 'district')[district]:.2f}</td>" in page
 
 
 def test_it_is_added_to_a_finished_job_and_reused_only_for_the_same_model(model, city, monkeypatch):

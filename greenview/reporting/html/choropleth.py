@@ -107,10 +107,12 @@ def _breaks(values: Floats, measure: Measure) -> list[float]:
         return []
     # The top class is open, so that a few outliers do not stretch the scale.
     high = max(float(np.quantile(values, 0.98, method="nearest")), measure.least_top)
-    digits = measure.digits
+    low, digits = 0 if measure.from_zero else float(values.min()), measure.digits
     steps = (factor * 10.0**power for power in count(1 - digits) for factor in (1, 2, 5))
-    step = next(step for step in steps if high <= step * _MOST_CLASSES)
-    return [round(step * multiple, digits) for multiple in range(1, max(math.ceil(high / step), 2))]
+    step = next(step for step in steps if high - low <= step * _MOST_CLASSES)
+    first = math.floor(low / step) + 1
+    multiples = range(first, max(math.ceil(high / step), first + 1))
+    return [round(step * multiple, digits) for multiple in multiples]
 
 
 def _colours(ramp: Sequence[str], classes: int) -> list[str]:

@@ -31,6 +31,8 @@ class Measure:
     needs: str | None = None
     # The map's scale reaches at least this far, so that a grey town is not painted dark green.
     least_top: float = 0
+    # A scale of ratings may start anywhere, below zero too.
+    from_zero: bool = True
 
     def value(self, area: Area) -> float | None:
         """Rounded as it is printed, so that a colour never disagrees with its figure."""
@@ -77,6 +79,38 @@ MEASURES = (
     Measure("gvi_flat", "In flat photos", "Greenery in flat photos alone.", needs="gvi_panorama"),
     Measure("sky", "Sky", "The share of the view that is sky.", BLUES),
     Measure("building", "Buildings", "The share of the view that is buildings.", BROWNS),
+    Measure(
+        "near_gvi",
+        "Near greenery",
+        "The share of the view that is vegetation within 20 m.",
+        GREENS,
+        least_top=GREENERY.least_top,
+    ),
+    Measure("street_width", "Street width", "Between facing sides.", BROWNS, unit=" m"),
+    Measure(
+        "enclosure",
+        "Enclosure",
+        "The share of the view just above the horizon that ends within 50 m.",
+        BROWNS,
+    ),
+    Measure("view_distance", "View distance", "How far one sees, up to 100 m.", BLUES, unit=" m"),
+    Measure(
+        "visible_volume",
+        "Visible volume (1,000 m³)",
+        "The space in view within 100 m, in thousands of cubic metres.",
+        unit="",
+        digits=0,
+        factor=0.001,
+    ),
+    Measure(
+        "preference",
+        "Preference",
+        "How people would rate the streets, as a model predicts it, on its raters' scale.",
+        PURPLES,
+        unit="",
+        digits=2,
+        from_zero=False,
+    ),
 )
 
 

@@ -3,9 +3,10 @@
 from pathlib import Path, PureWindowsPath
 
 import greenview
+from greenview.options import flag
 from greenview.reporting.html.findings import Findings
 from greenview.reporting.html.model_text import model_name
-from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings, flag
+from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
 
 _DEMO_TOWN = Path(greenview.__file__).resolve().parent / "demo_town"
 # The name of a file of homes can say whose they are.

@@ -16,7 +16,7 @@ from greenview.models.contract import CLASS_CODES
 from greenview.models.depth.contract import Inputs
 from greenview.models.depth.folder import COMPACT, PIX2PIX
 from greenview.models.folder import ONNX_FILE, OUTPUT_STRIDE, ModelFolder, seal_model
-from greenview.training.export import _quiet_exporters, export_named_inputs, write_weights
+from greenview.training.export import export_named_inputs, quiet_exporters, write_weights
 
 _INTEGER_OPERATIONS = ("Conv", "Relu", "Add", "Concat", "Pad", "Resize")
 
@@ -32,7 +32,7 @@ def write_compact(network: nn.Module, typical: Sequence[Inputs[Tensor]], path: P
     """Save a compact network, whose graph for the CPU gets 8-bit ranges from `typical` batches."""
     height = typical[0].pixels.shape[1]
     graph = _float_graph(network, path, height)
-    with tempfile.TemporaryDirectory() as scratch, _quiet_exporters():
+    with tempfile.TemporaryDirectory() as scratch, quiet_exporters():
         source, result = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
         onnx.save(graph, source)
         quantization.quantize_static(

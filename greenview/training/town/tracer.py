@@ -32,7 +32,7 @@ class Tracer:
             from embreex import mesh_construction, rtcore_scene
         except ImportError as error:
             raise GreenviewError(
-                'Rendering needs Embree: pip install "greenview[train]"'
+                "Rendering needs Embree. In the clone, run: pip install '.[train]'"
             ) from error
         self._scene = rtcore_scene.EmbreeScene()
         mesh_construction.TriangleMesh(self._scene, mesh.triangles)
