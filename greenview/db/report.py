@@ -61,7 +61,7 @@ def read_captures(connection: Connection, job: Job) -> RankedCaptures:
 
 def read_credits(connection: Connection, job: Job) -> list[Credit]:
     """Who took the captures that count, most first."""
-    named = captures.c["author", "licence"]
+    named = captures.c.author, captures.c.licence
     rows = connection.execute(select(*named, func.count()).where(counted(job)).group_by(*named))
     found = [Credit(author or "", licence or "", count) for author, licence, count in rows]
     return sorted(found, key=lambda one: (-one.captures, one.author, one.licence))
