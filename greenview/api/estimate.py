@@ -12,8 +12,8 @@ from greenview.imagery.photo_list import list_photos
 from greenview.imagery.providers import PROVIDERS
 from greenview.options import FilePath, JobOptions
 
-# Measured on SQLite with four views to a capture, and rounded up.
-_DATABASE_BYTES_PER_IMAGE = 700
+# On PostgreSQL, from benchmarks/cluster.py. SQLite takes about half as much.
+_DATABASE_BYTES_PER_IMAGE = 1_200
 
 
 @dataclass(frozen=True, slots=True)
