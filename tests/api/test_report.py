@@ -205,7 +205,7 @@ def test_a_new_measure_needs_only_its_row(monkeypatch):
     run(source=photo_street("photos", 1))
     page = written()
     assert "<option>Green cells</option>" in page
-    assert "Green cells ( m)" in page
+    assert "Green cells (m)" in page
     assert "Depth" not in page
 
 
