@@ -22,6 +22,7 @@ from greenview.models.depth.estimator import check_camera_height
 from greenview.models.depth.folder import COMPACT
 from greenview.models.depth.maps import coloured, encode_depth, grey_levels
 from greenview.models.folder import open_model
+from greenview.options import listed_paths
 from greenview.scoring import PathLike, list_files
 from greenview.states import Rejection, State
 
@@ -100,7 +101,7 @@ def depth_files(
     if folder.kind != COMPACT and (camera_height or not traffic):
         raise InputError(f"--camera-height and --no-traffic have no effect on {model}.")
     folders = {kind: Path(out).expanduser() / name for kind, name in _SUBFOLDERS.items()}
-    files: Any = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files = listed_paths(paths)
     for each in folders.values():
         files = list_files(files, each, _MARK)
     estimator = open_depth(folder, open_model("default"), device)

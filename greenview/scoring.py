@@ -19,6 +19,7 @@ from greenview.imagery.screening import screen_capture
 from greenview.models.contract import Scorer, ViewScore
 from greenview.models.folder import open_model
 from greenview.models.scorer import open_scorer
+from greenview.options import listed_paths
 from greenview.states import Rejection, State
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def score_files(
     if projection not in (None, *get_args(Projection)):
         raise InputError(f'There is no projection "{projection}". Give flat or panorama.')
     mask_folder = None if masks is None else Path(masks)
-    files = list_files([paths] if isinstance(paths, str | os.PathLike) else paths, mask_folder)
+    files = list_files(listed_paths(paths), mask_folder)
     scorer = open_scorer(open_model(model), device)
     mask_paths = {} if mask_folder is None else name_masks(files, mask_folder)
     task = _Task(scorer, views, projection, mask_paths)

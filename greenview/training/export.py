@@ -4,7 +4,7 @@ import copy
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,8 @@ from greenview.models.folder import (
     ModelFolder,
     seal_model,
 )
+
+Feed = dict[str, NDArray[Any]]
 
 _INPUT = "pixels"
 # The largest weight that ONNX Runtime stores with `reduce_range`.
@@ -56,8 +58,10 @@ def write_model(
 ) -> ModelFolder:
     """Save a network for both runtimes. `calibration` holds batches of typical RGBX input."""
     stored = write_weights(network, path)
-    with quiet_exporters():
-        graph = _quantised(_float_graph(stored), calibration)
+    graph = _float_graph(stored)
+    exact = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
+    feeds = ({_INPUT: batch} for batch in calibration)
+    graph = quantised(graph, feeds, overrides={_input_cast(graph).output[0]: [exact]})
     _feed_bytes_directly(graph)
     onnx.checker.check_model(graph)
     onnx.save(graph, path / ONNX_FILE)
@@ -94,7 +98,7 @@ def export_graph(
 def export_named_inputs(
     network: nn.Module, examples: dict[str, torch.Tensor], free_axes: list[dict[int, Any] | None]
 ) -> onnx.ModelProto:
-    with quiet_exporters():
+    with _quiet_exporters():
         program = torch.onnx.export(
             network,
             tuple(examples.values()),
@@ -113,31 +117,35 @@ def export_named_inputs(
     return graph
 
 
-class _Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, batches: Sequence[NDArray[np.uint8]]) -> None:
-        self._feeds = ({_INPUT: batch} for batch in batches)
+class _Feeds(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, feeds: Iterable[Feed]) -> None:
+        self._feeds = iter(feeds)
 
-    def get_next(self) -> dict[str, NDArray[np.uint8]] | None:
+    def get_next(self) -> Feed | None:
         return next(self._feeds, None)
 
 
-def _quantised(graph: onnx.ModelProto, calibration: Sequence[NDArray[np.uint8]]) -> onnx.ModelProto:
-    exact = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
-    with tempfile.TemporaryDirectory() as scratch:
+def quantised(
+    graph: onnx.ModelProto,
+    calibration: Iterable[Feed],
+    *,
+    nodes: Sequence[str] | None = None,
+    overrides: dict[str, Any] | None = None,
+) -> onnx.ModelProto:
+    """Give a graph in 8 bits: all of it, or only `nodes`. `overrides` fixes tensors' ranges."""
+    with tempfile.TemporaryDirectory() as scratch, _quiet_exporters():
         source, result = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
         onnx.save(graph, source)
         quantization.quantize_static(
             source,
             result,
-            _Batches(calibration),
+            _Feeds(calibration),
+            nodes_to_quantize=nodes,
             per_channel=True,
             # Without VNNI, a CPU adds pairs of products in 16 bits, which 8-bit weights overflow.
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={
-                "CalibMovingAverage": True,
-                "TensorQuantOverrides": {_input_cast(graph).output[0]: [exact]},
-            },
+            extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": overrides or {}},
         )
         return onnx.load(result)
 
@@ -158,7 +166,7 @@ def _input_cast(model: onnx.ModelProto) -> onnx.NodeProto:
 
 
 @contextmanager
-def quiet_exporters() -> Iterator[None]:
+def _quiet_exporters() -> Iterator[None]:
     """Hold back the exporters' advice to their developers, which a user cannot act on."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)

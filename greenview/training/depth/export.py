@@ -1,22 +1,19 @@
 """Write a trained depth network as a model folder."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from onnxruntime import quantization
 from torch import Tensor, nn
 
 from greenview.models.contract import CLASS_CODES
 from greenview.models.depth.contract import Inputs
 from greenview.models.depth.folder import COMPACT, PIX2PIX
 from greenview.models.folder import ONNX_FILE, OUTPUT_STRIDE, ModelFolder, seal_model
-from greenview.training.export import export_named_inputs, quiet_exporters, write_weights
+from greenview.training.export import export_named_inputs, quantised, write_weights
 
 _INTEGER_OPERATIONS = ("Conv", "Relu", "Add", "Concat", "Pad", "Resize")
 
@@ -32,20 +29,12 @@ def write_compact(network: nn.Module, typical: Sequence[Inputs[Tensor]], path: P
     """Save a compact network, whose graph for the CPU gets 8-bit ranges from `typical` batches."""
     height = typical[0].pixels.shape[1]
     graph = _float_graph(network, path, height)
-    with tempfile.TemporaryDirectory() as scratch, quiet_exporters():
-        source, result = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
-        onnx.save(graph, source)
-        quantization.quantize_static(
-            source,
-            result,
-            _Pictures(typical),
-            nodes_to_quantize=_trunk(graph.graph),
-            per_channel=True,
-            reduce_range=True,
-            activation_type=quantization.QuantType.QUInt8,
-            extra_options={"CalibMovingAverage": True},
-        )
-        graph = onnx.load(result)
+    feeds = (
+        {name: part[index, None].cpu().numpy() for name, part in batch._asdict().items()}
+        for batch in typical
+        for index in range(len(batch.pixels))
+    )
+    graph = quantised(graph, feeds, nodes=_trunk(graph.graph))
     _pad_bytes(graph.graph)
     return _sealed(graph, COMPACT, path, height)
 
@@ -104,18 +93,6 @@ def _pad_bytes(graph: onnx.GraphProto) -> None:
         if node.output[0] not in read:
             graph.node.remove(node)
     graph.ClearField("value_info")
-
-
-class _Pictures(quantization.CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, batches: Sequence[Inputs[Tensor]]) -> None:
-        self._feeds = (
-            {name: part[index, None].cpu().numpy() for name, part in batch._asdict().items()}
-            for batch in batches
-            for index in range(len(batch.pixels))
-        )
-
-    def get_next(self) -> dict[str, Any] | None:
-        return next(self._feeds, None)
 
 
 def _store_halves(graph: onnx.GraphProto) -> None:
