@@ -1,0 +1,40 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+import uuid
+from contextlib import closing
+
+import psycopg2
+import pytest
+
+from tests.released.outputs import KEPT
+
+
+@pytest.fixture(scope="session")
+def upgraded_template(postgresql):
+    """The name of a database that holds the dump, upgraded as the manual says."""
+    url = postgresql.new_database("released")
+    dump = (KEPT / "postgresql.sql").read_text(encoding="utf-8")
+    with closing(psycopg2.connect(url)) as connection, connection:
+        # These two lines are for psql alone.
+        connection.cursor().execute(re.sub(r"(?m)^\\(un)?restrict .*", "", dump))
+    environment = {**os.environ, "GREENVIEW_DATABASE_URL": url, "PYTHONPATH": str(KEPT.parents[2])}
+    subprocess.run([sys.executable, "-m", "greenview", "migrate"], env=environment, check=True)
+    return "released"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path, monkeypatch):
+    """Point greenview at copies of a kept database and of the store, and give the kind."""
+    if request.param == "sqlite":
+        url = f"sqlite:///{shutil.copy(KEPT / 'greenview.db', tmp_path)}"
+    else:
+        server, template = map(request.getfixturevalue, ("postgresql", "upgraded_template"))
+        name = f"test_{uuid.uuid4().hex}"
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        url = server.url(name)
+    monkeypatch.setenv("GREENVIEW_DATABASE_URL", url)
+    monkeypatch.setenv("GREENVIEW_STORE", str(shutil.copytree(KEPT / "store", tmp_path / "store")))
+    return request.param
