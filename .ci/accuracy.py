@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from greenview.errors import GreenviewError
-from greenview.training.evaluation import evaluate_greenery
+from greenview.training.greenery.evaluation import evaluate_greenery
 
 TEST_SPLIT = Path(__file__).resolve().parents[2] / "shared/data/labelled/test"
 AT_LEAST = {

@@ -14,10 +14,9 @@ import numpy as np
 from benchmarks.intervals import SPATIAL_SHARE, Field, greenery, layout, underlying_level
 from greenview.geo.change import Sightings, changes, pair
 from greenview.geo.earth import degree_east_m, degree_north_m
-from greenview.geo.features import Flags, Floats
-from greenview.geo.membership import districts_of
+from greenview.geo.features import Flags, Floats, SnappedPoints, Survey
 from greenview.geo.runs import means
-from greenview.geo.survey import SnappedPoints, Survey
+from greenview.geo.shapes import districts_of
 
 SEEN_SHARE, FLAT_SHARE, WINTER_SHARE = 0.8, 0.1, 0.1
 GPS_ERROR_M = 4.0

@@ -15,11 +15,11 @@ from PIL import Image
 from benchmarks.panoramas import least_cpu_ms
 from greenview.imagery.decoding import decode
 from greenview.imagery.pictures import Camera, Picture
-from greenview.models.contract import CLASS_CODES
 from greenview.models.depth import DepthEstimator, open_depth, open_depth_model
 from greenview.models.depth.geometry import Pinhole, Window
-from greenview.models.depth.measures import measure_isovist, measure_near_gvi
+from greenview.models.depth.maps import measure_isovist, measure_near_gvi
 from greenview.models.folder import open_model
+from greenview.models.greenery.contract import CLASS_CODES
 from greenview.training.depth.examples import Example, Selection, read_rendered
 
 COMPASS = [Pinhole(1, 1, turn * np.pi / 2) for turn in range(4)]

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.commands import GREENVIEW, measure
-from greenview.api.current import open_results
+from greenview.api.results import open_results
 from greenview.errors import JobError
 from tests.jobs import EAST, METRE, NORTH, write_boxes
 from tests.scored_jobs import Shot, scored_job

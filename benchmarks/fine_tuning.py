@@ -20,9 +20,9 @@ from PIL import Image
 
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import open_model
-from greenview.models.scorer import open_scorer
+from greenview.models.greenery.scorer import open_scorer
 from greenview.training.card import markdown_table
-from greenview.training.labelled import UNLABELLED, by_source, find_labelled
+from greenview.training.greenery.labelled import UNLABELLED, by_source, find_labelled
 
 OTHER, TREE, GRASS, SKY, BUILDING, GROUND = range(6)
 KINDS = {"tree": (TREE,), "grass": (GRASS,), "other": (OTHER, SKY, BUILDING, GROUND)}

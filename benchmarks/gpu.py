@@ -21,14 +21,14 @@ import torch
 from PIL import Image
 
 from benchmarks.damage import darken, defocus, jpeg, privacy_blur
-from greenview.cores import usable_cores
-from greenview.imagery.folder import is_photo_name, walk_files
+from greenview.environment import usable_cores
+from greenview.imagery.files import is_photo_name, walk_files
 from greenview.imagery.pictures import Camera, Picture
 from greenview.imagery.screening import are_near_duplicates
 from greenview.imagery.tags import read_tags
-from greenview.models.contract import Scorer
 from greenview.models.folder import open_model
-from greenview.models.scorer import open_scorer
+from greenview.models.greenery.contract import Scorer
+from greenview.models.greenery.scorer import open_scorer
 from greenview.states import Rejection
 from tests.photos import street_photo
 

@@ -19,12 +19,11 @@ from scipy.special import expit
 
 from greenview.geo import intervals
 from greenview.geo.earth import degree_east_m, degree_north_m
-from greenview.geo.features import Flags, Floats, Points
+from greenview.geo.features import MIN_CAPTURES, Flags, Floats, Points
 from greenview.geo.hexagons import hexagon_districts
-from greenview.geo.membership import in_any
 from greenview.geo.plan import plan_survey
+from greenview.geo.shapes import in_any
 from greenview.geo.summary import Captures, SnappedPoints, Summary, Survey, summarise
-from greenview.geo.survey import MIN_CAPTURES
 from greenview.settings import JobSettings
 
 RASTER_M = 10

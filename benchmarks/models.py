@@ -69,7 +69,7 @@ def mask2former(file: str) -> float:
 def _ours(model):
     from greenview.imagery.pictures import Camera, Picture
     from greenview.models.folder import open_model
-    from greenview.models.scorer import open_scorer
+    from greenview.models.greenery.scorer import open_scorer
 
     scorer = open_scorer(open_model(model))
     return lambda files: scorer.score(

@@ -19,13 +19,13 @@ from PIL import Image
 
 from benchmarks.damage import jpeg
 from greenview.imagery.decoding import decode
-from greenview.imagery.folder import is_photo_name, walk_files
+from greenview.imagery.files import is_photo_name, walk_files
 from greenview.imagery.pictures import Camera, Picture, ViewScheme
 from greenview.imagery.tags import read_tags
 from greenview.imagery.views import cut_view, plan_views
-from greenview.models.contract import Scorer
 from greenview.models.folder import ModelFolder, open_model
-from greenview.models.scorer import open_scorer
+from greenview.models.greenery.contract import Scorer
+from greenview.models.greenery.scorer import open_scorer
 from greenview.states import Rejection
 
 

@@ -18,16 +18,14 @@ import numpy as np
 import typer
 from PIL import Image
 
-from greenview.cli import evaluate
+from greenview.cli import main
 from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Picture
 from greenview.models.depth.geometry import Plane
-from greenview.models.depth.maps import decode_depth
-from greenview.models.depth.measures import measure_isovist
+from greenview.models.depth.maps import decode_depth, measure_isovist
 from greenview.models.preference import inputs, open_preference, open_preference_model
-from greenview.training.preference.pictures import read_pictures
-from greenview.training.preference.ratings import read_ratings
-from greenview.training.town.sets import INDEX_NAME
+from greenview.town.sets import INDEX_NAME
+from greenview.training.preference.ratings import read_pictures, read_ratings
 
 BLOCKS = 10
 CELL_M = 60
@@ -73,7 +71,7 @@ def exact_depth(context: typer.Context, table: Path) -> None:
         return np.asarray(exact.resize(size, Image.Resampling.NEAREST))
 
     with patch.object(inputs, "open_depth", return_value=SimpleNamespace(depth_m=depth_m)):
-        evaluate.app(["preference", str(table), *context.args])
+        main._evaluate(["preference", str(table), *context.args])
 
 
 @app.command()

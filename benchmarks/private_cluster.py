@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.commands import CHECKOUT, GREENVIEW, Cost, measure
-from greenview.db import jobs, processes
+from greenview.db import jobs, work
 from greenview.db.database import Database
 from tests.servers import PostgreSQL, Redis, wait_until
 
@@ -51,7 +51,7 @@ class Cluster:
 
     def is_up(self) -> bool:
         with self.database.read() as connection:
-            return len(processes.live_processes(connection)) == 2
+            return len(work.live_processes(connection)) == 2
 
 
 @contextmanager

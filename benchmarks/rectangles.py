@@ -14,11 +14,11 @@ import cv2
 import numpy as np
 
 from greenview.imagery.pictures import Camera, Picture
-from greenview.models.contract import CLASS_CODES
 from greenview.models.folder import PATCH_SIDE, open_model
-from greenview.models.scorer import open_scorer
-from greenview.training.labelled import UNLABELLED, find_labelled, hold_out, read_codes
-from greenview.training.patch.chopping import SCALE, STRIDE
+from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.greenery.scorer import open_scorer
+from greenview.training.greenery.labelled import UNLABELLED, find_labelled, hold_out, read_codes
+from greenview.training.greenery.patch import SCALE, STRIDE
 
 # Patches to take from each photo. KITTI is small, sharp and has the cleanest labels.
 PATCHES = {"kitti": 430, "camvid": 180, "facade": 180, "stanford": 150, "coco": 300}

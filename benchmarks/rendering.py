@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from greenview.training.town.sets import SetRecipe, write_set
+from greenview.town.sets import SetRecipe, write_set
 
 
 def cpu_seconds() -> float:

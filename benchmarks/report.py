@@ -19,11 +19,11 @@ import numpy as np
 import shapely
 from sqlalchemy import text
 
-from greenview.api.current import open_results
+from greenview.api.results import open_results
 from greenview.db import jobs
-from greenview.db.bulk import insert_many
 from greenview.db.database import open_database
 from greenview.db.schema import captures
+from greenview.db.statements import insert_many
 from tests.browser import browser_page
 from tests.jobs import EAST, GREENVIEW, NORTH, run
 from tests.photos import save_photo, street_photo

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import greenview
 from tests.browser import browser_page
 
-TOWN = Path(greenview.__file__).parent / "demo_town"
+TOWN = Path(greenview.__file__).parent / "town/demo_data"
 # The headline, the map, the districts and every third photo fit on one picture.
 ABRIDGED = """
     nav, footer, main > section:nth-child(n + 4), #districts > :not(.scroller), #districts h3 + *,

@@ -19,12 +19,12 @@ from PIL import Image
 from scipy.stats import spearmanr
 
 from benchmarks.damage import Damage, add_noise, darken, defocus, jpeg, privacy_blur, shake
-from greenview.imagery.folder import is_photo_name, walk_files
+from greenview.imagery.files import is_photo_name, walk_files
 from greenview.imagery.pictures import Camera, Picture
 from greenview.imagery.screening import are_near_duplicates, screen_capture
-from greenview.models.contract import Scorer, ViewScore
 from greenview.models.folder import open_model
-from greenview.models.scorer import open_scorer
+from greenview.models.greenery.contract import Scorer, ViewScore
+from greenview.models.greenery.scorer import open_scorer
 from greenview.states import Rejection
 
 DAMAGES: dict[str, Damage] = {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from greenview.cli.main import main
 from greenview.imagery.pictures import Picture
-from greenview.models import scorer
-from greenview.models.contract import ViewScore
+from greenview.models.greenery import scorer
+from greenview.models.greenery.contract import ViewScore
 
 
 class _NoScorer:

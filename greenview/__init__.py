@@ -10,51 +10,46 @@ from typing import TYPE_CHECKING, Any
 from greenview.errors import GreenviewError
 
 if TYPE_CHECKING:
-    from greenview.api.compare import compare
-    from greenview.api.control import cancel, delete, resume, retry, submit
     from greenview.api.demo import demo
-    from greenview.api.depth import evaluate_depth, train_depth
-    from greenview.api.estimate import estimate
-    from greenview.api.export import export
+    from greenview.api.depth import depth, evaluate_depth, train_depth
+    from greenview.api.jobs import cancel, delete, estimate, resume, retry, submit
+    from greenview.api.pages import report, survey
     from greenview.api.preference import evaluate_preference, explain, train_preference
-    from greenview.api.report import report
-    from greenview.api.results import districts, results, run
+    from greenview.api.results import compare, districts, export, results, run
+    from greenview.api.score import score
     from greenview.api.status import jobs, status
-    from greenview.api.survey import survey
-    from greenview.depth_maps import depth
-    from greenview.scoring import score
-    from greenview.training.evaluation import evaluate_greenery
-    from greenview.training.greenery import train_greenery
-    from greenview.training.patch.training import train_patch
-    from greenview.training.tuning.training import fine_tune_greenery
+    from greenview.training.greenery.evaluation import evaluate_greenery
+    from greenview.training.greenery.fine_tuning import fine_tune_greenery
+    from greenview.training.greenery.patch import train_patch
+    from greenview.training.greenery.segmenter import train_greenery
 
 _MODULE_OF = {
-    "cancel": "api.control",
-    "compare": "api.compare",
-    "delete": "api.control",
+    "cancel": "api.jobs",
+    "compare": "api.results",
+    "delete": "api.jobs",
     "demo": "api.demo",
-    "depth": "depth_maps",
+    "depth": "api.depth",
     "districts": "api.results",
-    "estimate": "api.estimate",
+    "estimate": "api.jobs",
     "evaluate_depth": "api.depth",
-    "evaluate_greenery": "training.evaluation",
+    "evaluate_greenery": "training.greenery.evaluation",
     "evaluate_preference": "api.preference",
     "explain": "api.preference",
-    "export": "api.export",
-    "fine_tune_greenery": "training.tuning.training",
+    "export": "api.results",
+    "fine_tune_greenery": "training.greenery.fine_tuning",
     "jobs": "api.status",
-    "report": "api.report",
+    "report": "api.pages",
     "results": "api.results",
-    "resume": "api.control",
-    "retry": "api.control",
+    "resume": "api.jobs",
+    "retry": "api.jobs",
     "run": "api.results",
-    "score": "scoring",
+    "score": "api.score",
     "status": "api.status",
-    "submit": "api.control",
-    "survey": "api.survey",
+    "submit": "api.jobs",
+    "survey": "api.pages",
     "train_depth": "api.depth",
-    "train_greenery": "training.greenery",
-    "train_patch": "training.patch.training",
+    "train_greenery": "training.greenery.segmenter",
+    "train_patch": "training.greenery.patch",
     "train_preference": "api.preference",
 }
 

@@ -1,12 +1,13 @@
-"""What this process takes from its surroundings: addresses and limits."""
+"""What this process takes from its surroundings: addresses, limits, cores and extras."""
 
 import os
 import re
 import socket
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from greenview.errors import InputError
+from greenview.errors import InputError, ModelError
 
 
 def data_folder() -> Path:
@@ -58,3 +59,20 @@ def _positive(variable: str) -> float | None:
     if text and not (re.fullmatch(r"\d*\.?\d+", text) and float(text) > 0):
         raise InputError(f"{variable} must be a number above 0, not {text!r}")
     return float(text) if text else None
+
+
+def usable_cores() -> int:
+    """Count cores, honouring an affinity mask (`taskset`, a batch scheduler) where there is one."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+_NEEDED = ("torch", "timm", "safetensors", "onnx", "onnxscript", "sklearn", "matplotlib")
+
+
+def require_training_extra() -> None:
+    if missing := [name for name in _NEEDED if find_spec(name) is None]:
+        raise ModelError(
+            f"Training needs {', '.join(missing)}. In the clone, run: pip install '.[train]'"
+        )

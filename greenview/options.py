@@ -119,3 +119,6 @@ class JobOptions(TypedDict, total=False):
         Literal["flat", "panorama"],
         Help(SCORING, "flat|panorama", "Treat every picture as this, whatever its tags say."),
     ]
+
+
+Level = Literal["district", "group", "street", "point", "capture", "view"]

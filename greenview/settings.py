@@ -20,11 +20,11 @@ from pydantic import (
 )
 
 from greenview.errors import InputError
-from greenview.imagery.contract import Wanted
 from greenview.imagery.pictures import Projection, ViewScheme
 from greenview.models.folder import HUB_PREFIX, SHIPPED_NAMES
 from greenview.options import flag
-from greenview.tables.dates import lone_date
+from greenview.sources.contract import Wanted
+from greenview.tables.cells import lone_date
 
 PROVIDER_NAMES = ("google", "mapillary", "panoramax")
 FILE_OPTIONS = ("districts", "points", "streets", "buildings")

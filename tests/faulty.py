@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 from greenview.cli.main import main
-from greenview.models import folder, scorer
+from greenview.models import folder
+from greenview.models.greenery import scorer
 from greenview.workers import coordinator
 
 

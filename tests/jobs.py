@@ -9,9 +9,9 @@ from pathlib import Path
 
 from sqlalchemy import text
 
-from greenview.api.control import run_job
-from greenview.api.current import open_results
 from greenview.api.demo import TOWN
+from greenview.api.jobs import run_job
+from greenview.api.results import open_results
 from tests.photos import save_photo, street_photo
 
 GREENVIEW = [sys.executable, "-m", "greenview"]

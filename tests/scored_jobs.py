@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from greenview.api.current import open_results
+from greenview.api.results import open_results
 from greenview.db import inputs, jobs, schema
-from greenview.db.bulk import chunks, insert_many
 from greenview.db.database import open_database
+from greenview.db.statements import chunks, insert_many
 from greenview.geo.plan import plan_survey
-from greenview.models.contract import METHOD_VERSION
+from greenview.models.greenery.contract import METHOD_VERSION
 from greenview.settings import FILE_OPTIONS, check_settings
 from tests.jobs import EAST, METRE, NORTH, write_boxes, write_csv
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from greenview.api.control import gather_settings
+from greenview.api.jobs import gather_settings
 from greenview.errors import InputError
 from greenview.options import JobOptions
 from greenview.settings import JobSettings, check_settings

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from greenview.api.control import delete, run_job
-from greenview.api.report import report
+from greenview.api.jobs import delete, run_job
+from greenview.api.pages import report
 from greenview.db import jobs
 from greenview.db.database import open_database
 
 NAME = "demo"
-TOWN = Path(__file__).parent.parent / "demo_town"
+TOWN = Path(__file__).parent.parent / "town/demo_data"
 
 
 def demo(*, progress: bool = True) -> Path:

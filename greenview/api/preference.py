@@ -7,15 +7,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from greenview.api.score import list_files
 from greenview.errors import InputError
 from greenview.imagery.pictures import Projection
 from greenview.models.preference import Scale, open_preference, open_preference_model
-from greenview.models.preference.method import PAPER_METHODS, Method, choose_method
+from greenview.models.preference.design import PAPER_METHODS, Method, choose_method
 from greenview.options import FilePath, Paths, flag, listed_paths
-from greenview.scoring import list_files
 from greenview.training.preference.evaluation import Evaluation, evaluate_model
 from greenview.training.preference.ratings import Ratings, read_ratings
-from greenview.training.preference.recipe import MIN_FOLDS, Recipe
+from greenview.training.recipe import MIN_FOLDS, PreferenceRecipe
 
 if TYPE_CHECKING:
     from greenview.training.preference.grad_cam import Explained
@@ -94,7 +94,7 @@ def evaluate_preference(
     names = [name for each in asked for name in (PAPER_METHODS if each == "paper" else [each])]
     methods = _choose(names, given)
     ratings = _read(tables, given, given.get("scale"))
-    from greenview.training.preference.cross_validation import cross_validate
+    from greenview.training.preference.training import cross_validate
 
     return cross_validate(ratings, methods, _recipe(given))
 
@@ -153,5 +153,7 @@ def _read(
     return read_ratings(listed_paths(tables), images=images, scale=scale, projection=projection)
 
 
-def _recipe(given: Mapping[str, Any]) -> Recipe:
-    return Recipe(**{each.name: given[each.name] for each in fields(Recipe) if each.name in given})
+def _recipe(given: Mapping[str, Any]) -> PreferenceRecipe:
+    return PreferenceRecipe(
+        **{each.name: given[each.name] for each in fields(PreferenceRecipe) if each.name in given}
+    )

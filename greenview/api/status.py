@@ -1,21 +1,26 @@
-"""How far a job has come, and why it is not moving."""
+"""How far a job has come, why it is not moving, and its progress bar."""
 
 import math
 import shlex
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from sqlalchemy import Connection, select
 
 from greenview.db import jobs as job_rows
-from greenview.db import processes, progress, work
-from greenview.db.clock import Now
-from greenview.db.database import open_database
+from greenview.db import work
+from greenview.db.database import Database, open_database
 from greenview.db.jobs import PACE_WINDOW_S, Hold, Job
-from greenview.db.processes import Process
-from greenview.states import QUEUE_OF, Stage, State
+from greenview.db.statements import Now
+from greenview.db.work import Process
+from greenview.states import MEASURES, QUEUE_OF, Stage, State
 
 JobState = Literal["running", "paused", "stopped", "cancelled", "done"]
 _PROBLEMS_NAMED = 20
@@ -48,7 +53,7 @@ class Status:
 
     @property
     def problem_count(self) -> int:
-        return sum(self.captures.get(state, 0) for state in progress.PROBLEMS)
+        return sum(self.captures.get(state, 0) for state in job_rows.PROBLEMS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +70,8 @@ def status(name: str) -> Status:
     with open_database().read() as connection:
         job = job_rows.get_job(connection, name)
         state, waiting = condition(connection, job)
-        points = progress.count_points(connection, job.id)
-        captures = progress.count_captures(connection, job.id)
+        points = job_rows.count_points(connection, job.id)
+        captures = job_rows.count_captures(connection, job.id)
         rate = _captures_per_s(connection, job) if state == "running" else None
         left = _captures_left(connection, job, points, captures)
         return Status(
@@ -76,9 +81,9 @@ def status(name: str) -> Status:
             runner=job.runner,
             points=points,
             captures=captures,
-            images=progress.count_images(connection, job.id),
+            images=job_rows.count_images(connection, job.id),
             measures={
-                stage.value: progress.count_measured(connection, job.id, stage)
+                stage.value: job_rows.count_measured(connection, job.id, stage)
                 for stage in job.optional_stages
             },
             captures_per_s=rate,
@@ -86,7 +91,7 @@ def status(name: str) -> Status:
             requested=job.billed,
             max_images=job.max_images,
             waiting=waiting,
-            problems=dict(progress.problem_captures(connection, job.id, _PROBLEMS_NAMED)),
+            problems=dict(job_rows.problem_captures(connection, job.id, _PROBLEMS_NAMED)),
             notes=job.notes,
         )
 
@@ -113,12 +118,12 @@ def condition(connection: Connection, job: Job) -> tuple[JobState, list[str]]:
     stages = work.stages_with_work(connection, job.id)
     holds = [hold for hold in job_rows.list_holds(connection, job.id) if hold.stage in stages]
     reasons = list(dict.fromkeys(hold.reason for hold in holds))
-    live = processes.live_processes(connection)
+    live = work.live_processes(connection)
     if job.runner == "cluster":
         reasons += _missing_from_cluster(live, stages)
     if _paused(holds):
         return "paused", reasons
-    if job.runner == "local" and not any(processes.local_run(job.id) in p.serves for p in live):
+    if job.runner == "local" and not any(work.local_run(job.id) in p.serves for p in live):
         again = (
             f"Nothing is running this job. Go on with `greenview resume {shlex.quote(job.name)}`."
         )
@@ -133,7 +138,7 @@ def _paused(holds: Sequence[Hold]) -> bool:
 def _missing_from_cluster(live: Sequence[Process], stages: set[Stage]) -> list[str]:
     served = {name for process in live for name in process.serves}
     reasons = [process.trouble for process in live if process.trouble]
-    if processes.COORDINATOR not in served:
+    if work.COORDINATOR not in served:
         reasons.append("No coordinator is running. Start `greenview coordinator`.")
     reasons += [
         f"No worker serves the {queue} queue. Start `greenview worker --queues {queue}`."
@@ -159,3 +164,54 @@ def _captures_left(
     located = sum(points.values()) - unlocated
     per_point = sum(captures.values()) / located if located else 1.0
     return captures.get(State.PENDING, 0) + unlocated * per_point
+
+
+_LINE_EVERY_S = 10.0
+# Counting a large job's rows takes time, which should not come out of the job's own.
+_REST_PER_SECOND_OF_COUNTING = 100
+
+
+@contextmanager
+def showing_progress(database: Database, job: Job, *, shown: bool) -> Iterator[Callable[[], None]]:
+    """Give a function to call often. It looks at the job when that is due."""
+    console = Console(stderr=True, quiet=not shown, highlight=False)
+    live = console.is_terminal or console.is_jupyter
+    columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=console, transient=True, auto_refresh=False, disable=not live)
+    task = bar.add_task("")
+    due = 0.0
+
+    def tick() -> None:
+        nonlocal due
+        started = time.monotonic()
+        if not shown or started < due:
+            return
+        text, done, total = _count(database, job)
+        if live:
+            bar.update(task, description=escape(text), completed=done, total=total, refresh=True)
+        else:
+            console.print(text, markup=False, soft_wrap=True)
+        rest_s = (time.monotonic() - started) * _REST_PER_SECOND_OF_COUNTING
+        due = started + max(rest_s if live else _LINE_EVERY_S, 0.5)
+
+    with bar:
+        yield tick
+
+
+def _count(database: Database, job: Job) -> tuple[str, int, int]:
+    with database.read() as connection:
+        left = work.count_work(connection, job.id)
+        points = job_rows.total_of_stage(connection, job.id, Stage.LOCATE)
+        captures = job_rows.total_of_stage(connection, job.id, Stage.FETCH)
+        waits = bool(job_rows.held_stages(connection, job.id))
+    located = points - left.pop(Stage.LOCATE)
+    del left[Stage.AGGREGATE]
+    to_measure = {stage: left.pop(stage) for stage in MEASURES}
+    finished = captures - sum(left.values())
+    parts = [f"{located:,} of {points:,} points"] if points else []
+    parts.append(f"{finished:,} of {captures:,} captures")
+    parts += [f"{stage} left for {count:,}" for stage, count in to_measure.items() if count]
+    parts += ["waiting"] * waits
+    done = located + finished + sum(finished - to_measure[stage] for stage in job.optional_stages)
+    total = points + captures * (1 + len(job.optional_stages))
+    return f"{job.name}: {', '.join(parts)}", done, total

@@ -11,7 +11,7 @@ from greenview.cli.jobs import Device
 
 def coordinator() -> None:
     """Send the work of submitted jobs to the workers."""
-    from greenview.api.control import open_cluster_database
+    from greenview.api.jobs import open_cluster_database
     from greenview.workers.coordinator import Coordinator
 
     stopping = threading.Event()
@@ -30,7 +30,7 @@ def worker(
     ] = None,
 ) -> None:
     """Fetch, dedupe, score and aggregate for the cluster."""
-    from greenview.api.control import open_cluster_database
+    from greenview.api.jobs import open_cluster_database
     from greenview.workers.worker import run_worker
 
     names = [name.strip().lower() for name in (queues or "").split(",") if name.strip()]
@@ -44,7 +44,7 @@ def flower(
     ] = "127.0.0.1",
 ) -> None:
     """Watch the cluster's workers and tasks in a browser."""
-    from greenview.workers.monitor import run_flower
+    from greenview.workers.flower import run_flower
 
     run_flower(address, port)
 
@@ -61,8 +61,8 @@ def migrate() -> None:
 def health() -> None:
     """Exit with 0 if a coordinator or worker on this host has lately reported, without trouble."""
     from greenview import environment
-    from greenview.api.control import open_cluster_database
-    from greenview.db.processes import live_processes
+    from greenview.api.jobs import open_cluster_database
+    from greenview.db.work import live_processes
     from greenview.errors import JobError
 
     host = environment.host_name()

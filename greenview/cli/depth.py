@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from greenview.cli.extras import require_training_extra
-from greenview.cli.file_rows import print_file_rows
-from greenview.cli.printing import make_console, plain_table
+from greenview.cli.printing import make_console, plain_table, print_file_rows
+from greenview.environment import require_training_extra
 
 _MODELS = "default, a model folder, or hf:ORG/NAME."
 
@@ -52,7 +51,7 @@ def depth(
     device: Device = "cpu",
 ) -> None:
     """Write 16-bit depth maps (value / 256 = metres along the ray), and print measures as CSV."""
-    from greenview.depth_maps import FileDepth, depth_files
+    from greenview.api.depth import FileDepth, depth_files
 
     rows = depth_files(
         paths, out, fov, camera_height, projection, model, traffic, preview, rgbd, device
@@ -131,7 +130,7 @@ def evaluate(
     if plot or sheet:
         require_training_extra()
     from greenview.api.depth import evaluate_depth
-    from greenview.training.depth.figures import as_table
+    from greenview.training.depth.evaluation import as_table
 
     figures = evaluate_depth(
         data,

@@ -1,17 +1,54 @@
-"""The commands that start, watch and stop jobs."""
+"""Gives a command a flag for each job option, so that the options are written down once."""
 
+import inspect
 import json
 import shlex
+from collections.abc import Callable
 from dataclasses import asdict
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
-from greenview.cli.job_options import JobFile, with_job_options
+from greenview.options import Help, JobOptions
 
 if TYPE_CHECKING:
     from greenview.api.status import Status
+
+
+Command = Callable[..., None]
+JobFile = Annotated[
+    Path | None,
+    typer.Argument(metavar="[JOB.toml]", help="A file of options. Flags go before it."),
+]
+
+
+def with_job_options(command: Command) -> Command:
+    """Replace the command's `**options` by those flags. One that is not given arrives as None."""
+    signature = inspect.signature(command)
+    own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+    hints = get_type_hints(JobOptions, include_extras=True)
+    flags = [_flag(name, hint.__metadata__[0]) for name, hint in hints.items()]
+    command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in (*own, *flags)}
+    return command
+
+
+def _flag(name: str, about: Help) -> inspect.Parameter:
+    option = typer.Option(
+        "--" + name.replace("_", "-"),
+        metavar=about.value,
+        help=about.text,
+        rich_help_panel=about.panel,
+    )
+    # Values stay text here: `greenview.settings` reads them, as it does a job file's.
+    annotation: Any = (
+        Annotated[str | None, option] if about.value else Annotated[bool | None, option]
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
 
 
 class Format(StrEnum):
@@ -41,7 +78,7 @@ def run(
     **options: Any,
 ) -> None:
     """Run a job on this machine, with no servers."""
-    from greenview.api.control import run_job
+    from greenview.api.jobs import run_job
 
     _conclude(run_job(job_file, name, options, device=device, workers=workers, progress=True))
 
@@ -51,9 +88,9 @@ def submit(
     job_file: JobFile = None, name: NewName = None, wait: Wait = False, **options: Any
 ) -> None:
     """Hand a job to the cluster."""
-    from greenview.api import control
+    from greenview.api import jobs as api
 
-    _conclude(control.submit(job_file, name=name, wait=wait, **options))
+    _conclude(api.submit(job_file, name=name, wait=wait, **options))
 
 
 @with_job_options
@@ -67,7 +104,7 @@ def estimate(
     **options: Any,
 ) -> None:
     """Count a job's districts, points and images, with cost and disk, before anything is billed."""
-    from greenview.api import estimate as api
+    from greenview.api import jobs as api
     from greenview.cli.printing import print_estimate
 
     found = api.estimate(job_file, price=price, **options)
@@ -101,9 +138,9 @@ def status(name: Name, output: OutputFormat = Format.TABLE) -> None:
 
 def cancel(name: Name) -> None:
     """Stop a job. It keeps its results, and can be resumed."""
-    from greenview.api import control
+    from greenview.api import jobs as api
 
-    _conclude(control.cancel(name))
+    _conclude(api.cancel(name))
 
 
 def resume(
@@ -116,25 +153,23 @@ def resume(
     workers: Workers = None,
 ) -> None:
     """Continue a cancelled, paused or interrupted job."""
-    from greenview.api import control
+    from greenview.api import jobs as api
 
-    _conclude(
-        control.resume(name, max_images=max_images, wait=wait, device=device, workers=workers)
-    )
+    _conclude(api.resume(name, max_images=max_images, wait=wait, device=device, workers=workers))
 
 
 def retry(name: Name, wait: Wait = False, device: Device = "cpu", workers: Workers = None) -> None:
     """Try a job's failed points and captures again."""
-    from greenview.api import control
+    from greenview.api import jobs as api
 
-    _conclude(control.retry(name, wait=wait, device=device, workers=workers))
+    _conclude(api.retry(name, wait=wait, device=device, workers=workers))
 
 
 def delete(name: Name) -> None:
     """Remove a job and its results. Downloads and scores stay for other jobs to reuse."""
-    from greenview.api import control
+    from greenview.api import jobs as api
 
-    control.delete(name)
+    api.delete(name)
     typer.echo(f'Deleted the job "{name}".', err=True)
 
 

@@ -7,20 +7,7 @@ from typing import Annotated
 
 import typer
 
-from greenview.cli import (
-    cluster,
-    demo,
-    depth,
-    evaluate,
-    jobs,
-    preference,
-    render,
-    report,
-    results,
-    score,
-    survey,
-    train,
-)
+from greenview.cli import cluster, depth, greenery, jobs, preference, results, town
 from greenview.errors import GreenviewError
 
 app = typer.Typer(
@@ -32,7 +19,7 @@ app = typer.Typer(
 
 _PANELS = {
     "Jobs": (
-        demo.demo,
+        town.demo,
         jobs.run,
         jobs.submit,
         jobs.estimate,
@@ -43,9 +30,9 @@ _PANELS = {
         jobs.retry,
         jobs.delete,
     ),
-    "Results": (results.districts, results.export, report.report, results.compare),
-    "Single files": (score.score, depth.depth),
-    "Preference": (survey.survey, preference.explain),
+    "Results": (results.districts, results.export, results.report, results.compare),
+    "Single files": (greenery.score, depth.depth),
+    "Preference": (results.survey, preference.explain),
     "Cluster": (
         cluster.coordinator,
         cluster.worker,
@@ -53,13 +40,23 @@ _PANELS = {
         cluster.migrate,
         cluster.health,
     ),
-    "Models": (render.render,),
+    "Models": (town.render,),
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-app.add_typer(train.app, name="train", rich_help_panel="Models")
-app.add_typer(evaluate.app, name="evaluate", rich_help_panel="Models")
+
+_train = typer.Typer(help="Train a model on your own data.", no_args_is_help=True)
+_train.command("greenery")(greenery.train)
+_train.command("patch")(greenery.train_patch_model)
+_train.command("depth")(depth.train)
+_train.command("preference")(preference.train)
+_evaluate = typer.Typer(help="Measure a model against labelled data.", no_args_is_help=True)
+_evaluate.command("greenery")(greenery.evaluate)
+_evaluate.command("depth")(depth.evaluate)
+_evaluate.command("preference")(preference.evaluate)
+app.add_typer(_train, name="train", rich_help_panel="Models")
+app.add_typer(_evaluate, name="evaluate", rich_help_panel="Models")
 
 
 def _print_version(asked: bool) -> None:

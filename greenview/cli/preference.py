@@ -8,10 +8,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from greenview.cli.extras import require_training_extra
-from greenview.cli.file_rows import print_file_rows
-from greenview.cli.job_options import Command
-from greenview.cli.printing import make_console, plain_table
+from greenview.cli.jobs import Command
+from greenview.cli.printing import make_console, plain_table, print_file_rows
+from greenview.environment import require_training_extra
 from greenview.errors import InputError
 
 _METHODS = "features (the default), resnet or ugscnn. Add +depth to any, and +gvi to features."
@@ -94,14 +93,12 @@ def evaluate(
 ) -> None:
     """Describe ratings, and cross-validate how well they can be predicted."""
     from greenview.api.preference import evaluate_preference
-    from greenview.training.preference.tables import sections
+    from greenview.training.preference.evaluation import check_plot_path, sections, write_plots
 
     if plot or model is None:
         require_training_extra()
     if plot:
-        from greenview.training.preference import plots
-
-        plots.check_plot_path(plot)
+        check_plot_path(plot)
     options["scale"] = _range(options["scale"])
     evaluation = evaluate_preference(tables, method=method, model=model, **options)
     if output_format == "json":
@@ -111,7 +108,7 @@ def evaluate(
         for title, (header, *rows) in sections(evaluation):
             console.print(title, plain_table(header, rows, 1), "")
     if plot:
-        plots.write_plots(evaluation, plot)
+        write_plots(evaluation, plot)
 
 
 def explain(

@@ -1,4 +1,4 @@
-"""The commands that show and export results."""
+"""The commands that show, export and report results, and have people rate them."""
 
 import io
 import sys
@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from greenview.cli.jobs import Name
-from greenview.levels import Level
+from greenview.options import Level
 
 if TYPE_CHECKING:
     from greenview.db.results import Rows
+
 
 Format = Literal["table", "csv", "json"]
 OutputFormat = Annotated[Format, typer.Option("--format")]
@@ -20,7 +21,7 @@ OutputFormat = Annotated[Format, typer.Option("--format")]
 def districts(name: Name, output: OutputFormat = "table") -> None:
     """Show each district's Green View Index, with its interval."""
     from greenview.api.results import open_for_reading
-    from greenview.cli.result_tables import print_districts
+    from greenview.cli.printing import print_districts
     from greenview.reporting.rows import level_rows
 
     database, job = open_for_reading(name)
@@ -42,7 +43,7 @@ def export(
     level: Annotated[Level, typer.Option(help="What one row is.")] = "district",
 ) -> None:
     """Write a job's results as a table, a map layer or a map to print."""
-    from greenview.api import export as api
+    from greenview.api import results as api
 
     typer.echo(f"Wrote {api.export(name, file, level=level)}", err=True)
 
@@ -53,8 +54,8 @@ def compare(
     output: OutputFormat = "table",
 ) -> None:
     """Show each district's change from job A to job B, over the places that both saw."""
-    from greenview.api.compare import comparison
-    from greenview.cli.result_tables import print_changes
+    from greenview.api.results import comparison
+    from greenview.cli.printing import print_changes
 
     found = comparison(before, after, shapes=False)
     _print_any_name()
@@ -65,7 +66,7 @@ def compare(
 
 
 def _print_data(rows: "Rows", output: Format) -> None:
-    from greenview.reporting.text import print_csv, print_json
+    from greenview.reporting.tables import print_csv, print_json
 
     if output == "csv":
         print_csv(rows, sys.stdout)
@@ -77,3 +78,37 @@ def _print_any_name() -> None:
     """On Windows a pipe gets the computer's own code page, which lacks most scripts."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+
+
+def report(
+    name: Name,
+    file: Annotated[Path, typer.Argument(metavar="FILE.html", help="Replaced if it exists.")],
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Default: the job's --place, or its name.")
+    ] = None,
+) -> None:
+    """Write one HTML file to send on: map, table, sample photos and methods."""
+    from greenview.api import pages as api
+
+    typer.echo(f"Wrote {api.report(name, file, title=title)}. Open it in a browser.", err=True)
+
+
+def survey(
+    name: Name,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder for the survey.")],
+    images: Annotated[int, typer.Option(min=1, help="Captures to draw.")] = 100,
+    raters: Annotated[int, typer.Option(min=1, help="People, who get a page each.")] = 20,
+    ratings_per_image: Annotated[int, typer.Option(min=1, help="Raters of each capture.")] = 10,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the draw and the order.")] = 0,
+) -> None:
+    """Write offline pages on which people rate a sample of a job's captures."""
+    from greenview.api import pages as api
+
+    path = api.survey(
+        name, folder, images=images, raters=raters, ratings_per_image=ratings_per_image, seed=seed
+    )
+    typer.echo(
+        f"Send {path / 'pages'} to your raters, and tell each which page is theirs.\n"
+        f"Put the files that they save in {path}, and give them to `greenview train preference`.",
+        err=True,
+    )

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, delete, select, update
 
 from greenview.db import work
-from greenview.db.bulk import insert_many, stream, update_many
 from greenview.db.schema import captures, images
+from greenview.db.statements import insert_many, stream, update_many
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
 from greenview.states import MEASURES, Rejection, Stage, State
 

@@ -9,8 +9,8 @@ import shapely
 from sqlalchemy import Connection, delete, select
 
 from greenview.db import work
-from greenview.db.bulk import insert_many
 from greenview.db.schema import districts, homes, points, streets, unplaced_points
+from greenview.db.statements import insert_many
 from greenview.geo.features import District, Points, Street, geometries_of
 from greenview.states import Stage, State
 

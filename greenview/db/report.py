@@ -1,4 +1,4 @@
-"""What the HTML report reads, beyond the figures of districts and groups."""
+"""What the report and the rating pages read, beyond the figures of districts and groups."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
-from greenview.db.bulk import stream
 from greenview.db.captures import Image
 from greenview.db.jobs import Job
 from greenview.db.schema import captures, images, streets, views
+from greenview.db.statements import stream
 from greenview.geo.features import Floats, Integers
 from greenview.states import State
 
@@ -86,3 +86,24 @@ def typical_views(connection: Connection, ids: Collection[int]) -> dict[int, Sco
         view = ScoredView(Image(*image), heading_deg, gvi, taken, author, licence)
         typical.setdefault(capture_id, view)
     return typical
+
+
+class Candidate(NamedTuple):
+    id: int
+    key: str
+    latitude: float
+    longitude: float
+    gvi: float
+    author: str | None
+    licence: str | None
+
+
+def list_counted(connection: Connection, job: Job) -> list[int]:
+    """The ids of the captures that count, in an order that is the same in every run of a job."""
+    query = select(captures.c.id).where(counted(job)).order_by(captures.c.key)
+    return list(connection.scalars(query))
+
+
+def read_candidate(connection: Connection, capture_id: int) -> Candidate:
+    query = select(*captures.c[*Candidate._fields]).where(captures.c.id == capture_id)
+    return Candidate(*connection.execute(query).one())

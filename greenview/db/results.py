@@ -17,9 +17,9 @@ from sqlalchemy import (
 )
 
 from greenview.db import schema
-from greenview.db.bulk import stream
 from greenview.db.jobs import Job
-from greenview.levels import Level
+from greenview.db.statements import stream
+from greenview.options import Level
 
 Batch = dict[str, Sequence[Any]]
 

@@ -1,16 +1,18 @@
-"""Scored views, which every job shares."""
+"""What the models found: scored views, which every job shares, and depth and preference."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from operator import attrgetter
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, literal, select, update
 
-from greenview.db.bulk import insert_many
-from greenview.db.schema import views
-from greenview.models.contract import ViewScore
-from greenview.states import State
+from greenview.db.jobs import Job
+from greenview.db.schema import captures, measurements, views, work
+from greenview.db.statements import insert_many, update_many, upsert
+from greenview.models.greenery.contract import ViewScore
+from greenview.states import Rejection, Stage, State
 
 _NUMBERS = tuple(f.name for f in fields(ViewScore) if f.name not in ("flaw", "signature"))
 _numbers_of = attrgetter(*_NUMBERS)
@@ -37,3 +39,55 @@ def add_views(
     )
     columns = ("result", "position", "runtime", "flaw", "signature", *_NUMBERS)
     insert_many(connection, views, columns, rows, skip_existing=True)
+
+
+Columns = Mapping[str, float | str | None]
+
+
+def read_measurements(connection: Connection, results: Collection[str]) -> dict[str, Columns]:
+    rows = connection.execute(select(measurements).where(measurements.c.result.in_(results)))
+    return {result: json.loads(columns) for result, columns in rows}
+
+
+def add_measurements(connection: Connection, by_result: Mapping[str, Columns]) -> None:
+    rows = ((result, json.dumps(by_result[result])) for result in sorted(by_result))
+    insert_many(connection, measurements, ("result", "columns"), rows, skip_existing=True)
+
+
+def write_measures(connection: Connection, stage: Stage, measured: Mapping[int, Columns]) -> None:
+    names = list(next(iter(measured.values()), ()))
+    rows = (
+        (State.SCORED.value, *(measured[key][name] for name in names), key)
+        for key in sorted(measured)
+    )
+    update_many(connection, captures, (f"{stage}_state", *names), rows)
+
+
+def reject_measures(
+    connection: Connection, stage: Stage, rejections: Mapping[int, Rejection]
+) -> None:
+    rows = ((state.value, reason, key) for key, (state, reason) in sorted(rejections.items()))
+    update_many(connection, captures, (f"{stage}_state", f"{stage}_reason"), rows)
+
+
+def request_missing(connection: Connection, job: Job) -> None:
+    """Add work for each scored capture that one of the job's optional stages has not seen."""
+    for stage in job.optional_stages:
+        missing = select(captures.c.job_id, literal(stage.value), captures.c.id).where(
+            captures.c.job_id == job.id,
+            captures.c.state == State.SCORED,
+            captures.c[f"{stage}_state"].is_(None),
+        )
+        adding = upsert(connection, work).from_select(("job_id", "stage", "subject"), missing)
+        connection.execute(adding.on_conflict_do_nothing())
+
+
+def reopen_measures(connection: Connection, job: Job) -> int:
+    """Ask again for the measures that failed, and say how many."""
+    count = 0
+    for stage in job.optional_stages:
+        state, reason = captures.c[f"{stage}_state", f"{stage}_reason"]
+        failed = update(captures).where(captures.c.job_id == job.id, state != State.SCORED)
+        count += connection.execute(failed.values({state: None, reason: None})).rowcount
+    request_missing(connection, job)
+    return count

@@ -1,4 +1,4 @@
-"""What aggregation reads, as arrays, and what it writes."""
+"""What aggregation and comparison read, as arrays, and what aggregation writes."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,18 +7,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, Table, and_, delete, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    and_,
+    case,
+    delete,
+    func,
+    select,
+    update,
+)
 
-from greenview.db.bulk import insert_many, stream, update_many
 from greenview.db.schema import (
     area_results,
     buffer_results,
     captures,
     home_results,
+    images,
     points,
     street_results,
     summaries,
+    views,
 )
+from greenview.db.statements import insert_many, stream, update_many
 from greenview.states import State
 
 Arrays = dict[str, NDArray[Any]]
@@ -131,3 +144,39 @@ def add_buffers(connection: Connection, job_id: int, figures: Columns) -> None:
 def _add(connection: Connection, table: Table, job_id: int, columns: Columns) -> None:
     rows = ((job_id, *row) for row in zip(*columns.values(), strict=False))
     insert_many(connection, table, ("job_id", *columns), rows)
+
+
+_TYPES = {
+    "id": np.int64,
+    "latitude": float,
+    "longitude": float,
+    "gvi": float,
+    "views": np.int64,
+    "panorama": bool,
+    "taken": "datetime64[D]",
+    "fingerprint": np.int64,
+}
+_COUNTED = (captures.c.state == State.SCORED, captures.c.verdict.is_(None))
+
+
+def counted_captures(connection: Connection, job_id: int) -> Arrays:
+    """The captures that the job's figures count, in key order, with a flat one's camera."""
+    camera = map(_least_if_flat, ("heading_deg", "fov_deg"))
+    query = select(*captures.c[*_TYPES], *camera).where(captures.c.job_id == job_id, *_COUNTED)
+    return read_arrays(connection, query.order_by(captures.c.key), [*_TYPES.values(), float, float])
+
+
+def runtimes(connection: Connection, job_id: int) -> set[str]:
+    """What scored the job's captures, going by the first view of each."""
+    query = (
+        select(views.c.runtime)
+        .join_from(captures, images)
+        .join(views, views.c.result == images.c.result)
+        .where(captures.c.job_id == job_id, *_COUNTED, images.c.position == 0)
+    )
+    return set(connection.scalars(query.where(views.c.position == 0).distinct()))
+
+
+def _least_if_flat(name: str) -> ColumnElement[Any]:
+    least = select(func.min(images.c[name])).where(images.c.capture_id == captures.c.id)
+    return case((~captures.c.panorama, least.scalar_subquery())).label(name)

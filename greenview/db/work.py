@@ -1,17 +1,16 @@
-"""The list of work: which rows are ready, who holds them, and where they go next.
+"""The list of work: which rows are ready, which processes hold them, and where they go next.
 
 Statements that touch several rows lock them in subject order, so workers cannot deadlock.
 """
 
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
-from greenview.db.bulk import ROWS_PER_STATEMENT, chunks, insert_many
-from greenview.db.clock import Now
-from greenview.db.schema import claims, work
+from greenview.db.schema import claims, processes, work
+from greenview.db.statements import ROWS_PER_STATEMENT, Now, chunks, insert_many, upsert
 from greenview.states import Stage
 
 # The subject of a job's one aggregate row, which stays until the job is done.
@@ -212,3 +211,36 @@ def drop_job(connection: Connection, job_id: int) -> None:
     for stage in Stage:
         rows = _locking(_of(job_id, stage))
         connection.execute(delete(work).where(_of(job_id, stage), work.c.subject.in_(rows)))
+
+
+COORDINATOR = "coordinator"
+HEARTBEAT_S = 3.0
+SILENCE_S = 20.0
+
+
+class Process(NamedTuple):
+    name: str
+    serves: Sequence[str]
+    slots: int
+    trouble: str | None = None
+
+
+def local_run(job_id: int) -> str:
+    """What a `greenview run` serves."""
+    return f"job {job_id}"
+
+
+def announce(connection: Connection, process: Process) -> None:
+    values = {**process._asdict(), "seen_at": Now()}
+    statement = upsert(connection, processes).values(**values)
+    connection.execute(statement.on_conflict_do_update(index_elements=["name"], set_=values))
+
+
+def withdraw(connection: Connection, name: str) -> None:
+    long_gone = processes.c.seen_at < Now() - 86_400
+    connection.execute(delete(processes).where((processes.c.name == name) | long_gone))
+
+
+def live_processes(connection: Connection) -> list[Process]:
+    query = select(*processes.c[*Process._fields]).where(processes.c.seen_at > Now() - SILENCE_S)
+    return [Process(*row) for row in connection.execute(query.order_by(processes.c.name))]

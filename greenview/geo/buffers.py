@@ -7,14 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from greenview.geo.earth import cartesian, curve_index
-from greenview.geo.features import Flags, Floats, Integers, Positions, geometries_of
+from greenview.geo.earth import cartesian, curve_index, edges_of, pairs_around, within_reach
+from greenview.geo.features import Flags, Floats, Integers, Positions, Survey, geometries_of
 from greenview.geo.intervals import estimate
-from greenview.geo.lattice import grid_around
-from greenview.geo.lines import edges_of
-from greenview.geo.neighbours import pairs_around, within_reach
 from greenview.geo.runs import means, ratio, slices
-from greenview.geo.survey import Survey
+from greenview.geo.sampling import grid_around
 
 _FEWEST_PROBES_PER_RADIUS, _MOST_PROBES_PER_RADIUS = 6, 100
 _PROBES_AT_ONCE = 1_000_000

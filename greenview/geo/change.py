@@ -9,12 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.geo.earth import cartesian
-from greenview.geo.features import Flags, Floats, Integers
+from greenview.geo.earth import cartesian, pairs_around
+from greenview.geo.features import Flags, Floats, Integers, is_sufficient
 from greenview.geo.intervals import estimate, smallest_blocks
-from greenview.geo.neighbours import pairs_around
 from greenview.geo.runs import expand, means, totals
-from greenview.geo.survey import is_sufficient
 
 SAME_PLACE_M = 20.0
 DAYS_APART = 15

@@ -1,10 +1,17 @@
-"""True metres on the WGS 84 ellipsoid, with no map projection to choose or to get wrong."""
+"""Distances, lines and neighbours in true metres on the WGS 84 ellipsoid.
+
+There is no map projection to choose or to get wrong.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
-from greenview.geo.features import Degrees, Floats, Geometries, Integers
-from greenview.geo.runs import totals
+from greenview.geo.features import Degrees, Flags, Floats, Geometries, Integers, Positions
+from greenview.geo.runs import expand, run_starts, slices, totals
 
 _RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014
@@ -68,3 +75,126 @@ def curve_index(latitude: Floats, longitude: Floats, cell_m: float) -> Integers:
         swap = (column ^ row) & (up - 1)
         column, row = column ^ swap ^ mirror, row ^ swap ^ mirror
     return index
+
+
+class Edges(NamedTuple):
+    """Straight stretches in their order along each line. Ends are (n, 2) longitude, latitude."""
+
+    start: Floats
+    end: Floats
+    line: Integers
+
+    def length_m(self) -> Floats:
+        latitude = (self.start[:, 1] + self.end[:, 1]) / 2
+        east, north = (self.end - self.start).T
+        east_m, north_m = east * degree_east_m(latitude), north * degree_north_m(latitude)
+        return np.asarray(np.hypot(east_m, north_m))
+
+    def middles(self) -> Positions:
+        longitude, latitude = ((self.start + self.end) / 2).T
+        return latitude, longitude
+
+    def cut(self, longest_m: float) -> "Edges":
+        """The same lines in pieces no longer than this."""
+        counts = np.ceil(self.length_m() / longest_m).astype(np.int64)
+        edge, number = expand(counts)
+        step = (self.end - self.start)[edge] / counts[edge, None]
+        start = self.start[edge] + step * number[:, None]
+        return Edges(start, start + step, self.line[edge])
+
+
+def edges_of(lines: Geometries) -> Edges:
+    parts, line = shapely.get_parts(lines, return_index=True)
+    corners, part = shapely.get_coordinates(parts, return_index=True)
+    end = np.flatnonzero(~run_starts(part))
+    end = end[(corners[end] != corners[end - 1]).any(axis=1)]
+    return Edges(corners[end - 1], corners[end], line[part[end]])
+
+
+def length_m(lines: Geometries) -> Floats:
+    edges = edges_of(lines)
+    return totals(edges.line, edges.length_m(), len(lines))
+
+
+def points_along(lines: Geometries, counts: Integers) -> Positions:
+    """Divide each line into its count of equal stretches, and give the middle of each."""
+    edges = edges_of(lines)
+    edge_m = edges.length_m()
+    line_m = totals(edges.line, edge_m, len(lines))
+    line, number = expand(counts)
+    along_m = (np.cumsum(line_m) - line_m)[line] + (number + 0.5) * line_m[line] / counts[line]
+    reached_m = np.cumsum(edge_m)
+    edge = np.searchsorted(reached_m[:-1], along_m)
+    short = (reached_m[edge] - along_m) / edge_m[edge]
+    longitude, latitude = (edges.end[edge] - short[:, None] * (edges.end - edges.start)[edge]).T
+    return latitude, longitude
+
+
+_PAIRS_AT_ONCE = 400_000
+
+
+def pairs_around(
+    centres: Floats, others: Floats, distance_m: float
+) -> Iterator[tuple[slice, Integers, Integers, Floats]]:
+    """Find the others within reach of each centre, both given as `cartesian` positions.
+
+    Yields a slice of the centres at a time, so that memory stays flat: the slice, and for each
+    pair the centre's index within the slice, the other's index and their distance, sorted.
+    """
+    tree = KDTree(others)
+    counts = tree.query_ball_point(centres, distance_m, return_length=True)
+    for some in slices(counts, _PAIRS_AT_ONCE):
+        pairs = KDTree(centres[some]).sparse_distance_matrix(
+            tree, distance_m, output_type="ndarray"
+        )
+        order = np.argsort(pairs["i"] << 32 | pairs["j"])
+        yield some, pairs["i"][order], pairs["j"][order], pairs["v"][order]
+
+
+def pair_chunks_within(
+    latitude: Degrees, longitude: Degrees, distance_m: float
+) -> Iterator[Integers]:
+    """Yield sorted (n, 2) index pairs, i < j, of the positions at most `distance_m` apart.
+
+    They come a few megabytes at a time, since a stuck GPS makes the answer itself large: 10,000
+    captures at one position are 50 million pairs.
+    """
+    positions = cartesian(latitude, longitude)
+    for some, first, second, _ in pairs_around(positions, positions, distance_m):
+        pairs = np.column_stack([first + some.start, second])
+        yield pairs[pairs[:, 0] < pairs[:, 1]]
+
+
+def thin(latitude: Degrees, longitude: Degrees, spacing_m: float) -> Flags:
+    """Keep each position, in the order given, unless a kept one is closer than `spacing_m`."""
+    positions = cartesian(latitude, longitude)
+    tree = KDTree(positions)
+    # Positions that are meant to be exactly one spacing apart must survive rounding.
+    reach_m = spacing_m * (1 - 1e-6)
+    kept = np.ones(len(positions), bool)
+    for index, position in enumerate(positions):
+        if kept[index]:
+            kept[tree.query_ball_point(position, reach_m)] = False
+            kept[index] = True
+    return kept
+
+
+def nearest(
+    from_latitude: Degrees, from_longitude: Degrees, to_latitude: Degrees, to_longitude: Degrees
+) -> tuple[Integers, Floats]:
+    """For each `from`, the index of the nearest `to` and its distance in metres.
+
+    Of several at one position the first is chosen. With no `to` at all, -1 and infinity.
+    """
+    if not len(to_latitude):
+        return np.full(len(from_latitude), -1), np.full(len(from_latitude), np.inf)
+    targets, first = np.unique(cartesian(to_latitude, to_longitude), axis=0, return_index=True)
+    straight_m, index = KDTree(targets).query(cartesian(from_latitude, from_longitude))
+    return first[index], ground_distance_m(straight_m)
+
+
+def within_reach(positions: Floats, targets: Floats | KDTree, distance_m: float) -> Flags:
+    """Whether each `cartesian` position has a target within the distance."""
+    tree = targets if isinstance(targets, KDTree) else KDTree(targets)
+    found_m, _ = tree.query(positions, distance_upper_bound=distance_m)
+    return np.asarray(np.isfinite(found_m))

@@ -5,10 +5,8 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from greenview.geo.features import Degrees, District, Floats, Integers, Positions
-from greenview.geo.membership import districts_of, in_any
-from greenview.geo.repair import cut_at_antimeridian
-from greenview.geo.survey import is_sufficient
+from greenview.geo.features import Degrees, District, Floats, Integers, Positions, is_sufficient
+from greenview.geo.shapes import cut_at_antimeridian, districts_of, in_any
 
 # About 350 m across. A finer cell is one stretch of street, and too small for an interval.
 FINEST_RESOLUTION = 9

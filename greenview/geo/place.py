@@ -17,8 +17,8 @@ from greenview.errors import InputError, UnavailableError
 from greenview.geo.earth import degree_east_m
 from greenview.geo.features import District, Street
 from greenview.geo.layers import usable
-from greenview.geo.network import HIGHWAYS, streets_from
-from greenview.geo.repair import cut_at_antimeridian
+from greenview.geo.shapes import cut_at_antimeridian
+from greenview.geo.streets import HIGHWAYS, streets_from
 
 _CREDIT = "© OpenStreetMap contributors"
 

@@ -11,12 +11,10 @@ import numpy as np
 
 from greenview.errors import InputError
 from greenview.geo import sampling
-from greenview.geo.earth import cartesian, curve_index
-from greenview.geo.features import District, Points, Positions, Street
-from greenview.geo.membership import in_any
-from greenview.geo.neighbours import thin, within_reach
-from greenview.geo.notes import counted
-from greenview.geo.point_file import read_buildings, read_points
+from greenview.geo.earth import cartesian, curve_index, thin, within_reach
+from greenview.geo.features import District, Points, Positions, Street, counted
+from greenview.geo.points import read_buildings, read_points
+from greenview.geo.shapes import in_any
 from greenview.options import flag
 from greenview.settings import JobSettings
 
@@ -84,7 +82,7 @@ def _check_samplers(settings: JobSettings) -> None:
 def _districts(settings: JobSettings, notes: list[str]) -> list[District]:
     if not settings.districts:
         return []
-    from greenview.geo.district_file import read_districts
+    from greenview.geo.districts import read_districts
 
     districts = read_districts(settings.districts, settings, notes)
     if not settings.fraction:
@@ -101,7 +99,7 @@ def _place_and_streets(
 ) -> tuple[list[District], list[Street]]:
     streets: list[Street] = []
     if settings.streets:
-        from greenview.geo.network import read_streets
+        from greenview.geo.streets import read_streets
 
         streets = read_streets(settings.streets, settings.network, notes)
     if not settings.place:
@@ -124,7 +122,7 @@ def _place_and_streets(
 
 
 def _in_districts(network: list[Street], districts: list[District]) -> list[Street]:
-    from greenview.geo.network import clipped
+    from greenview.geo.streets import clipped
 
     if streets := clipped(network, districts):
         return streets

@@ -7,13 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.geo.buffers import buffer_figures
-from greenview.geo.features import Floats, Integers, geometries_of
+from greenview.geo.coverage import (
+    OwnCaptures,
+    along_streets,
+    nearest_street,
+    over_area,
+    street_pieces,
+)
+from greenview.geo.earth import Edges, length_m
+from greenview.geo.features import (
+    Captures,
+    Floats,
+    Integers,
+    SnappedPoints,
+    Survey,
+    geometries_of,
+    is_sufficient,
+)
 from greenview.geo.intervals import estimate, smallest_blocks
-from greenview.geo.lines import Edges, length_m
-from greenview.geo.membership import districts_of
-from greenview.geo.reach import OwnCaptures, along_streets, nearest_street, over_area, street_pieces
 from greenview.geo.runs import means, ratio, totals, unique_pairs
-from greenview.geo.survey import Captures, SnappedPoints, Survey, is_sufficient
+from greenview.geo.shapes import districts_of
 
 __all__ = ["Captures", "SnappedPoints", "Summary", "Survey", "summarise"]
 

@@ -1,1 +1,1 @@
-"""Where pictures come from, how they are stored, decoded and screened."""
+"""Decoding, tags, views, screening, and the image store."""

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.exif import read_orientation
-from greenview.imagery.header import Header, bare_jpeg, read_header
+from greenview.imagery.header import Header, bare_jpeg, read_header, read_orientation
 
 try:
     import simplejpeg

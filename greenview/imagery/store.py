@@ -1,16 +1,169 @@
-"""Images, kept under the SHA-256 of their bytes."""
+"""Images, kept under the SHA-256 of their bytes in a folder or a bucket."""
 
 import hashlib
 import json
+import os
 import re
+import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, Protocol
 
-from greenview.errors import BlockedError, UnavailableError
-from greenview.imagery.storage import FolderStorage, RemoteStorage, Storage
+from greenview.errors import BlockedError, InputError, UnavailableError
+
+# These show an object only once all of it has arrived.
+_OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs")
+_CONNECTIONS = 16
+# The pipeline waits and tries again by itself, so a dead server should be reported soon.
+_S3_CONFIG = {
+    "connect_timeout": 5,
+    "read_timeout": 30,
+    "retries": {"total_max_attempts": 1},
+    "max_pool_connections": 4 * _CONNECTIONS,
+}
+
+
+class Storage(Protocol):
+    """Named files. Every failure is an OSError. Neither that nor `str()` holds a credential."""
+
+    parallel_reads: int
+
+    def read(self, name: str) -> bytes | None:
+        """The file's bytes, or None if there is no such file."""
+
+    def write(self, name: str, data: bytes) -> None: ...
+
+    def discard(self, name: str) -> None:
+        """Remove a file, where that is allowed."""
+
+
+def _partial_name(name: str) -> str:
+    return f"{name}.{uuid.uuid4().hex}.part"
+
+
+class FolderStorage:
+    parallel_reads = 1
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def __str__(self) -> str:
+        return str(self._root)
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return (self._root / name).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def write(self, name: str, data: bytes) -> None:
+        partial_name = _partial_name(name)
+        partial = self._root / partial_name
+        try:
+            try:
+                partial.write_bytes(data)
+            except FileNotFoundError:
+                partial.parent.mkdir(parents=True, exist_ok=True)
+                partial.write_bytes(data)
+            partial.replace(self._root / name)
+        except OSError:
+            self.discard(partial_name)
+            # Windows cannot replace a file that is being read, which is fine if it is the same.
+            if self.read(name) != data:
+                raise
+
+    def discard(self, name: str) -> None:
+        with suppress(OSError):
+            (self._root / name).unlink()
+
+
+class RemoteStorage:
+    parallel_reads = _CONNECTIONS
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._protocol = url.partition("://")[0]
+        self._lock = threading.Lock()
+        self._connections: dict[int, tuple[Any, str]] = {}
+        self._failures: tuple[type[Exception], ...] = (OSError,)
+
+    def __str__(self) -> str:
+        return re.sub(r"(?<=://).*@", "", self._url).partition("?")[0]
+
+    def read(self, name: str) -> bytes | None:
+        files, root = self._connect()
+        with self._plain_errors():
+            try:
+                return bytes(files.cat_file(f"{root}/{name}"))
+            except FileNotFoundError as error:
+                if _s3_code(error) == "NoSuchBucket":
+                    raise
+                return None
+
+    def write(self, name: str, data: bytes) -> None:
+        files, root = self._connect()
+        path = f"{root}/{name}"
+        with self._plain_errors():
+            if self._protocol in _OBJECT_STORES:
+                files.pipe_file(path, data)
+                return
+            partial = _partial_name(path)
+            files.makedirs(path.rpartition("/")[0], exist_ok=True)
+            files.pipe_file(partial, data)
+            files.mv(partial, path)
+
+    def discard(self, name: str) -> None:
+        files, root = self._connect()
+        with suppress(*self._failures):
+            files.rm_file(f"{root}/{name}")
+
+    def _connect(self) -> tuple[Any, str]:
+        """The file system and the store's path in it. Connections do not survive a fork."""
+        with self._lock:
+            if os.getpid() not in self._connections:
+                self._connections[os.getpid()] = self._open()
+            return self._connections[os.getpid()]
+
+    def _open(self) -> tuple[Any, str]:
+        import fsspec
+
+        is_s3 = self._protocol in ("s3", "s3a")
+        if is_s3 and "@" in self._url:
+            raise InputError(
+                "Take the credentials out of the image store's URL, and set "
+                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+            )
+        options = {"config_kwargs": _S3_CONFIG} if is_s3 else {}
+        try:
+            with self._plain_errors():
+                files, root = fsspec.url_to_fs(self._url, skip_instance_cache=True, **options)
+        except (ImportError, ValueError):
+            need = "s3fs" if is_s3 else f"fsspec's package for {self._protocol}://"
+            raise InputError(f"The image store {self} needs {need} installed.") from None
+        if is_s3:
+            from aiohttp import ClientError as TransferError
+            from botocore.exceptions import BotoCoreError, ClientError
+
+            self._failures = (OSError, BotoCoreError, ClientError, TransferError)
+            files.retries = 2
+        return files, root.rstrip("/")
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        """Name a failure without quoting it, since servers and clients quote keys and URLs."""
+        try:
+            yield
+        except self._failures as error:
+            raise OSError(_s3_code(error) or type(error).__name__) from None
+
+
+def _s3_code(error: BaseException) -> str | None:
+    reply = getattr(error.__cause__ or error, "response", None)
+    return reply.get("Error", {}).get("Code") if isinstance(reply, dict) else None
+
 
 _MARKER = "greenview-store.json"
 _FORMAT = 1

@@ -4,12 +4,20 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 
-from greenview.imagery.exif import Field, Value, first_number, read_fields, read_orientation
-from greenview.imagery.header import read_header
+from greenview.imagery.header import (
+    Field,
+    Value,
+    first_number,
+    read_fields,
+    read_header,
+    read_orientation,
+)
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
-from greenview.imagery.replies import believable_date
+
+# Cameras whose clock was never set say 1970, 1980 or 2000.
+_EARLIEST_DAY = date(2001, 1, 1)
 
 MIN_UNTAGGED_PANORAMA_WIDTH = 1024
 
@@ -158,3 +166,15 @@ def _horizontal_fov(exif: Mapping[int, Value], width: int, height: int) -> float
     # The 35 mm equivalent is defined by the diagonal, so it holds for any aspect ratio.
     width_mm = FULL_FRAME_DIAGONAL_MM * width / math.hypot(width, height)
     return math.degrees(2 * math.atan(width_mm / (2 * focal_mm)))
+
+
+def believable_date(written: str | None) -> str | None:
+    """YYYY-MM-DD or YYYY-MM from ISO 8601 text, unless no street photo can have that date."""
+    spelled = (written or "")[:10]
+    try:
+        day = date.fromisoformat(spelled + "-01" if len(spelled) == 7 else spelled)
+    except ValueError:
+        return None
+    if not _EARLIEST_DAY <= day <= datetime.now(UTC).date() + timedelta(days=1):
+        return None
+    return day.isoformat()[: 7 if len(spelled) == 7 else 10]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from greenview.errors import ModelError
-from greenview.models.contract import CLASS_CODES
+from greenview.models.greenery.contract import CLASS_CODES
 
 _log = logging.getLogger(__name__)
 

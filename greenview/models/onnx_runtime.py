@@ -6,10 +6,10 @@ from onnxruntime.capi import onnxruntime_pybind11_state as onnx_errors
 
 from greenview.errors import ModelError
 from greenview.imagery.decoding import Pixels
-from greenview.models.contract import Scorer
-from greenview.models.cpu_runtime import CpuRuntime, Network
 from greenview.models.folder import INPUT_MULTIPLE, MANIFEST_FILE, ModelFolder, classes_of
-from greenview.models.shares import Logits
+from greenview.models.greenery.contract import Scorer
+from greenview.models.greenery.cpu import CpuRuntime, Network
+from greenview.models.greenery.shares import Logits
 
 _LOAD_ERRORS = (
     onnx_errors.Fail,

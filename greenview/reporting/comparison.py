@@ -8,13 +8,12 @@ from sqlalchemy import Connection
 
 from greenview.db.jobs import Job
 from greenview.db.results import Batch, Rows
-from greenview.db.sightings import counted_captures, runtimes
-from greenview.db.summaries import Arrays, points_in_survey
+from greenview.db.summaries import Arrays, counted_captures, points_in_survey, runtimes
 from greenview.errors import JobError
 from greenview.geo.change import SAME_PLACE_M, Sightings, changes, pair
 from greenview.geo.features import District, Integers
-from greenview.geo.membership import districts_of
 from greenview.geo.runs import unique_pairs
+from greenview.geo.shapes import districts_of
 from greenview.reporting.rows import level_rows, rounded
 from greenview.settings import PROVIDER_NAMES
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas
 
 from greenview.db.results import Rows
-from greenview.reporting.shapes import WGS84
+from greenview.reporting.layers import WGS84
 
 # A column's type must not depend on whether a value happens to be missing.
 _DTYPES = {float: "float64", int: "Int64", bool: "boolean", str: "string", object: object}

@@ -1,7 +1,8 @@
-"""Rows with shapes as a map to print."""
+"""Rows with shapes as a map to print, with its fonts, scale bar and north arrow."""
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,19 +16,101 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox, IdentityTransform
+from pyproj import Proj
 from shapely.plotting import patch_from_polygon
 
 from greenview.db.jobs import Job
 from greenview.db.results import Rows
 from greenview.errors import JobError
 from greenview.geo.features import Flags, Floats, Geometries
-from greenview.levels import Level
-from greenview.reporting import map_frame
-from greenview.reporting.fonts import family_for
+from greenview.options import Level
+
+# The first comes with Matplotlib. The others are what Linux, macOS and Windows have for Japanese,
+# then for Chinese, Korean, Thai and Devanagari.
+_FAMILIES = (
+    *("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans JP", "IPAexGothic", "IPAGothic"),
+    *("Hiragino Sans", "Yu Gothic", "Meiryo", "MS Gothic"),
+    *("Microsoft YaHei", "Malgun Gothic", "WenQuanYi Zen Hei", "Arial Unicode MS"),
+    *("Noto Sans Thai", "Leelawadee UI", "Noto Sans Devanagari", "Nirmala UI"),
+)
+
+
+def family_for(text: str) -> str | None:
+    """A font family that has every character of the text, or None."""
+    needed = set(map(ord, text))
+    return next((family for family in _FAMILIES if needed <= _characters(family)), None)
+
+
+@cache
+def _characters(family: str) -> frozenset[int]:
+    if family not in fontManager.get_font_names():
+        return frozenset()
+    return frozenset(get_font(findfont(FontProperties(family=family))).get_charmap())
+
+
+_SMALLEST_SPAN_M = 200.0
+_MARGIN = 1.06
+
+
+class LocalPlane:
+    """Metres east and north of the data's centre, also across the antimeridian."""
+
+    def __init__(self, coordinates: Floats) -> None:
+        longitude = np.angle(np.exp(1j * np.radians(coordinates[:, 0])).mean(), deg=True)
+        latitude = (coordinates[:, 1].min() + coordinates[:, 1].max()) / 2
+        self._project = Proj(proj="laea", lon_0=longitude, lat_0=latitude, ellps="WGS84")
+
+    def positions(self, coordinates: Floats) -> Floats:
+        return np.column_stack(self._project(*coordinates.T))
+
+    def shapes(self, shapes: Geometries) -> Geometries:
+        return np.asarray(shapely.transform(shapes, self.positions))
+
+
+def show_all(axes: Axes, positions: Floats) -> float:
+    """Fit the positions into the axes at one scale both ways. Gives the axes' width in metres."""
+    low, high = positions.min(axis=0), positions.max(axis=0)
+    box = axes.get_window_extent().size
+    half = box * (np.maximum(high - low, _SMALLEST_SPAN_M) / box).max() * _MARGIN / 2
+    centre = (low + high) / 2
+    axes.set_xlim(centre[0] - half[0], centre[0] + half[0])
+    axes.set_ylim(centre[1] - half[1], centre[1] + half[1])
+    return float(2 * half[0])
+
+
+def upright_ratio(positions: Floats) -> float:
+    """The height of the data over its width, within what suits a page."""
+    width, height = np.maximum(np.ptp(positions, axis=0), _SMALLEST_SPAN_M)
+    return float(np.clip(height / width, 0.6, 1.25))
+
+
+def draw_scale_bar(axes: Axes, width_m: float) -> None:
+    """Under the map's left corner, where it hides nothing."""
+    power = 10 ** math.floor(math.log10(width_m / 4))
+    length_m = max(step * power for step in (1, 2, 5) if step * power <= width_m / 4)
+    end = length_m / width_m
+    xs, ys = [0, 0, end, end], [-0.02, -0.03, -0.03, -0.02]
+    axes.plot(xs, ys, color="black", linewidth=1, transform=axes.transAxes, clip_on=False)
+    label = f"{length_m / 1000:,g} km" if length_m >= 1000 else f"{length_m:g} m"
+    axes.text(end + 0.015, -0.025, label, va="center", transform=axes.transAxes)
+
+
+def draw_north_arrow(axes: Axes) -> None:
+    """Beside the map's upper right corner."""
+    axes.annotate(
+        "",
+        xy=(1.075, 0.96),
+        xytext=(1.075, 0.88),
+        xycoords="axes fraction",
+        arrowprops={"arrowstyle": "-|>", "color": "black", "mutation_scale": 16},
+    )
+    axes.text(1.075, 0.965, "N", ha="center", va="bottom", size=12, transform=axes.transAxes)
+
 
 _DPI = 300
 _MAP_WIDTH_IN = 7.0
@@ -61,15 +144,15 @@ def write_map(rows: Rows, file: Path, level: Level, job: Job, outlines: Geometri
     features = _read_shapes(rows, level) if areas or level == "street" else _read_points(rows)
     if not len(features.coordinates):
         raise JobError(f'The job "{job.name}" has no {level} with a position to draw.')
-    plane = map_frame.LocalPlane(features.coordinates)
+    plane = LocalPlane(features.coordinates)
     positions, shapes = plane.positions(features.coordinates), plane.shapes(features.shapes)
     colours = ScalarMappable(Normalize(0, _top_of_scale(features.gvi)), _GREENS)
 
     # The user's own Matplotlib settings must not change the map, nor the map theirs.
     with style.context(["default", _STYLE]):
-        figure, axes = _page(map_frame.upright_ratio(positions))
-        map_frame.draw_scale_bar(axes, map_frame.show_all(axes, positions))
-        map_frame.draw_north_arrow(axes)
+        figure, axes = _page(upright_ratio(positions))
+        draw_scale_bar(axes, show_all(axes, positions))
+        draw_north_arrow(axes)
         if areas:
             keys = _draw_areas(axes, shapes, features, colours)
             _draw_labels(axes, shapes, features.labels)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from greenview.db.jobs import Job
 from greenview.db.results import Batch, Rows, has_level, read_level
 from greenview.errors import InputError, JobError
-from greenview.levels import Level
+from greenview.options import Level
 
 # A centimetre on the ground.
 DEGREE_DECIMALS = 7
@@ -36,7 +36,7 @@ def level_rows(connection: Connection, job: Job, level: Level, *, shapes: bool =
     rows = rounded(read_level(connection, job, level, shapes=shapes))
     if not shapes:
         return rows
-    from greenview.reporting.shapes import with_shapes
+    from greenview.reporting.layers import with_shapes
 
     return with_shapes(connection, job, level, rows)
 

@@ -7,9 +7,18 @@
 An empty cell, and every cell of an absent optional column, is None.
 """
 
-from greenview.tables.columns import Column, file_path, one_of, spreadsheet_text, text
-from greenview.tables.dates import day_or_month
-from greenview.tables.numbers import LATITUDE, LONGITUDE, angle, number
+from greenview.tables.cells import (
+    LATITUDE,
+    LONGITUDE,
+    Column,
+    angle,
+    day_or_month,
+    file_path,
+    number,
+    one_of,
+    spreadsheet_text,
+    text,
+)
 from greenview.tables.reader import read_table, row_error
 
 __all__ = [

@@ -1,12 +1,205 @@
-"""The aggregate stage: decide which captures count, and store every figure made from them."""
+"""The aggregate stage: decide which captures count, and store every figure made from them.
+
+Captures come in key order and the first of a kind stays, so arrival order plays no part.
+"""
 
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
 
-from greenview.db import jobs, measures, work
-from greenview.states import Stage
+import numpy as np
+from sqlalchemy import Connection
+
+from greenview.db import inputs, jobs, scores, summaries, work
+from greenview.db.database import Database
+from greenview.db.jobs import Job
+from greenview.db.statements import chunks
+from greenview.db.summaries import Arrays, Verdict
+from greenview.geo.earth import cartesian, nearest, pair_chunks_within, thin, within_reach
+from greenview.geo.features import (
+    Captures,
+    District,
+    Flags,
+    Integers,
+    Points,
+    SnappedPoints,
+    Survey,
+)
+from greenview.geo.hexagons import hexagon_districts
+from greenview.geo.shapes import in_any
+from greenview.geo.summary import summarise
+from greenview.imagery.signatures import are_near_duplicates
+from greenview.settings import JobSettings
+from greenview.states import MEASURES, Stage, State
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
-from greenview.tasks.summary import summarise_job
+
+NEAR_DUPLICATE_M = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    """Each array has an entry per capture. A twin is the index of the kept original, or -1."""
+
+    outside: Flags
+    exact_twin: Integers
+    near_twin: Integers
+    thinned: Flags
+
+    @property
+    def kept(self) -> Flags:
+        return ~self.outside & (self.exact_twin < 0) & (self.near_twin < 0) & ~self.thinned
+
+    def stand_ins(self, scored: Arrays) -> Integers:
+        """For each capture, the kept one that shows its place: itself, a twin beside it, or -1."""
+        own = np.arange(len(self.outside))
+        original = np.where(self.exact_twin < 0, own, self.exact_twin)
+        positions = cartesian(scored["latitude"], scored["longitude"])
+        beside = np.linalg.norm(positions - positions[original], axis=1) <= NEAR_DUPLICATE_M
+        original = np.where(self.near_twin[original] < 0, original, self.near_twin[original])
+        return np.where(beside & self.kept[original], original, -1)
+
+
+def settle(scored: Arrays, outside: Flags, spacing_m: float | None) -> Settled:
+    latitude, longitude = scored["latitude"], scored["longitude"]
+    count = len(latitude)
+    settled = Settled(outside, np.full(count, -1), np.full(count, -1), np.zeros(count, bool))
+
+    left = np.flatnonzero(settled.kept)
+    _, first, kind = np.unique(scored["fingerprint"][left], return_index=True, return_inverse=True)
+    original = left[first[kind]]
+    settled.exact_twin[left] = np.where(original == left, -1, original)
+
+    left = np.flatnonzero(settled.kept)
+    for pairs in pair_chunks_within(latitude[left], longitude[left], NEAR_DUPLICATE_M):
+        _mark_near_duplicates(left[pairs], scored, settled.near_twin)
+
+    if spacing_m:
+        left = np.flatnonzero(settled.kept)
+        settled.thinned[left] = ~thin(latitude[left], longitude[left], spacing_m)
+    return settled
+
+
+def _mark_near_duplicates(pairs: Integers, scored: Arrays, twin: Integers) -> None:
+    pairs = pairs[(twin[pairs] < 0).all(axis=1)]
+    involved, local = np.unique(pairs, return_inverse=True)
+    alike = are_near_duplicates(scored["signature"][involved].tolist(), local.reshape(-1, 2))
+    for first, second in pairs[alike].tolist():
+        # A chain of slightly different frames must not collapse into its first.
+        if twin[first] < 0 and twin[second] < 0:
+            twin[second] = first
+
+
+def summarise_job(database: Database, job: Job) -> None:
+    settings = JobSettings.model_validate(job.settings)
+    measures = [name for stage in job.optional_stages for name in MEASURES[stage]]
+    sampled = settings.provider is not None
+    with database.read() as connection:
+        given = inputs.given_districts(connection, job.id)
+        streets = inputs.read_streets(connection, job.id)
+        homes = inputs.read_homes(connection, job.id)
+        scored = summaries.scored_captures(connection, job.id, measures, with_keys=len(homes) > 0)
+        points = summaries.points_in_survey(connection, job.id) if sampled else None
+
+    outside = _outside(scored, [] if sampled else given, homes, settings)
+    settled = settle(scored, outside, None if sampled else settings.spacing)
+    del scored["signature"]
+    kept = settled.kept
+    names = [field.name for field in fields(Captures) if field.name != "extra"]
+    extra = {name: scored[name][kept] for name in measures}
+    captures = Captures(**{name: scored[name][kept] for name in names}, extra=extra)
+    snapped = None if points is None else _snapped(points, scored, settled)
+    districts = given or _hexagons(captures, snapped)
+    summary = summarise(
+        Survey(districts, streets, homes, settings.buffer, settings.max_distance, captures, snapped)
+    )
+
+    with database.write() as connection:
+        if not summaries.begin_summary(connection, job.id, job.revision):
+            return
+        verdicts = _verdicts(connection, scored, settled, settings)
+        summaries.write_verdicts(connection, job.id, verdicts)
+        if not given:
+            inputs.replace_hexagons(connection, job.id, districts)
+        keys = [district.id for district in districts]
+        summaries.add_areas(connection, job.id, "district", keys, summary.districts)
+        summaries.add_areas(connection, job.id, "group", summary.groups["id"], summary.groups)
+        summaries.add_areas(connection, job.id, "city", ["all"], summary.city)
+        summaries.add_streets(connection, job.id, len(streets), summary.streets)
+        summaries.add_buffers(connection, job.id, summary.buffers)
+        if len(homes):
+            rows = _nearest_captures(homes, captures, scored["key"][kept], settings.max_distance)
+            summaries.add_homes(connection, job.id, rows)
+
+
+def _outside(
+    scored: Arrays, districts: list[District], homes: Points, settings: JobSettings
+) -> Flags:
+    positions = scored["latitude"], scored["longitude"]
+    if not districts:
+        return np.zeros(len(scored["id"]), bool)
+    inside = in_any(*positions, districts)
+    if len(homes):
+        # A home near the edge of the districts sees what lies beyond it.
+        reach_m = max([settings.max_distance, *settings.buffer])
+        centres = cartesian(homes.latitude, homes.longitude)
+        inside |= within_reach(cartesian(*positions), centres, reach_m)
+    return ~inside
+
+
+def _snapped(points: Arrays, scored: Arrays, settled: Settled) -> SnappedPoints:
+    """Point each point at its capture's place among the kept ones. The appended -1 is "none"."""
+    by_id = np.argsort(scored["id"])
+    sorted_ids = np.append(scored["id"][by_id], -2)
+    at = np.searchsorted(sorted_ids[:-1], points["id"])
+    index = np.where(sorted_ids[at] == points["id"], np.append(by_id, -1)[at], -1)
+    stand_in = np.append(settled.stand_ins(scored), -1)[index]
+    place_among_kept = np.append(np.cumsum(settled.kept) - 1, -1)
+    return SnappedPoints(points["latitude"], points["longitude"], place_among_kept[stand_in])
+
+
+def _hexagons(captures: Captures, points: SnappedPoints | None) -> list[District]:
+    over = None if points is None else (points.latitude, points.longitude)
+    return hexagon_districts(captures.latitude, captures.longitude, captures.views, over)
+
+
+def _verdicts(
+    connection: Connection, scored: Arrays, settled: Settled, settings: JobSettings
+) -> dict[int, Verdict]:
+    ids = scored["id"]
+    replaced = set(ids[~settled.kept & (settled.stand_ins(scored) >= 0)].tolist())
+    outside = Verdict(State.OUTSIDE.value, "the capture lies in no district", False)
+    too_near = f"within --spacing {settings.spacing or 0:g} m of another"
+    thinned = Verdict(State.FILTERED.value, too_near, False)
+    verdicts = dict.fromkeys(ids[settled.outside].tolist(), outside)
+    verdicts |= dict.fromkeys(ids[settled.thinned].tolist(), thinned)
+    for twin, likeness in ((settled.exact_twin, "bytes"), (settled.near_twin, "scene")):
+        copies = np.flatnonzero(twin >= 0)
+        pairs = zip(ids[copies].tolist(), ids[twin[copies]].tolist(), strict=True)
+        for some in chunks(pairs, 2_000):
+            keys = summaries.keys_of_captures(connection, [original for _, original in some])
+            for copy, original in some:
+                reason = f"the same {likeness} as {keys.get(original)}"
+                verdicts[copy] = Verdict(State.DUPLICATE.value, reason, copy in replaced)
+    return verdicts
+
+
+def _nearest_captures(
+    homes: Points, captures: Captures, keys: Any, max_distance_m: float
+) -> Iterator[tuple[Any, ...]]:
+    index, distances = nearest(
+        homes.latitude, homes.longitude, captures.latitude, captures.longitude
+    )
+    for home, (capture, distance_m) in enumerate(zip(index, distances.tolist(), strict=True)):
+        if capture < 0:
+            yield home, State.NO_IMAGERY.value, "the job has no scored capture", None, None
+        elif distance_m > max_distance_m:
+            reason = f"the nearest scored capture is {distance_m:,.0f} m away"
+            yield home, State.TOO_FAR.value, reason, None, None
+        else:
+            yield home, State.SCORED.value, None, keys[capture], distance_m
+
 
 # A running job's figures are renewed this often, or less if that would take over 5% of a core.
 INTERIM_EVERY_S = 30.0
@@ -18,7 +211,7 @@ def aggregate(context: Context, claim: Claim) -> None:
     with context.database.write() as connection:
         if work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}:
             # Batches that were in hand when a stage was added to the job did not know of it.
-            measures.request_missing(connection, claim.job)
+            scores.request_missing(connection, claim.job)
         last = work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}
         # Read after the check, so that the revision covers every row that was finished by then.
         job = jobs.job_by_id(connection, claim.job.id) or claim.job

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from greenview.db import captures, jobs, measures, points, work
+from greenview.db import captures, jobs, providers, scores, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job
 from greenview.db.work import Batch, Claimed
@@ -117,9 +117,9 @@ class Claim:
     def _move_rows(self, connection: Connection, outcomes: Outcomes) -> None:
         job_id, stage = self.job.id, self.stage
         if stage is Stage.LOCATE:
-            points.settle_points(connection, job_id, outcomes.rejected)
+            providers.settle_points(connection, job_id, outcomes.rejected)
         elif stage in MEASURES:
-            measures.reject_measures(connection, stage, outcomes.rejected)
+            scores.reject_measures(connection, stage, outcomes.rejected)
         else:
             captures.reject_captures(connection, outcomes.rejected)
         if stage in (Stage.DEDUPE, Stage.INFER):

@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -12,17 +13,18 @@ from cachetools import LRUCache
 from greenview import environment
 from greenview.db.database import Database
 from greenview.db.jobs import Job
+from greenview.db.providers import book_requests
 from greenview.errors import ModelError, UnavailableError
-from greenview.imagery.contract import Provider
 from greenview.imagery.store import ImageStore
-from greenview.models.contract import METHOD_VERSION, Scorer
 from greenview.models.folder import HUB_PREFIX, ModelFolder, open_model
+from greenview.models.greenery.contract import METHOD_VERSION, Scorer
 from greenview.settings import MODEL_OPTIONS
-from greenview.tasks.gate import SharedGate
+from greenview.sources.contract import Provider
 
 if TYPE_CHECKING:
     from greenview.models.depth import DepthEstimator
     from greenview.models.preference import Preference
+
 
 Loaded = TypeVar("Loaded")
 
@@ -50,7 +52,7 @@ class Context:
         return ImageStore(environment.store_url())
 
     def provider(self, name: str) -> Provider:
-        from greenview.imagery.providers import PROVIDERS, open_provider
+        from greenview.sources.registry import PROVIDERS, open_provider
 
         with self._loading:
             if name not in self._providers:
@@ -124,7 +126,7 @@ class Context:
 
 
 def _open_scorer(model: ModelFolder, device: str) -> Scorer:
-    from greenview.models.scorer import open_scorer
+    from greenview.models.greenery.scorer import open_scorer
 
     return open_scorer(model, device)
 
@@ -141,3 +143,30 @@ def refusal(why: str) -> UnavailableError:
     return UnavailableError(
         f"The worker on {environment.host_name()} refuses this job: {why}", _REFUSAL_WAIT_S
     )
+
+
+# A process books this much of the provider's time at once, so that a request costs no query.
+_BOOKING_S = 0.1
+
+
+class SharedGate:
+    def __init__(self, database: Database, provider: str, requests_per_s: float) -> None:
+        self._database = database
+        self._provider = provider
+        self._requests_per_booking = max(1, int(requests_per_s * _BOOKING_S))
+        self._booking_s = self._requests_per_booking / requests_per_s
+        self._left = 0
+        self._valid_until = 0.0
+        self._turn = threading.Lock()
+
+    def __call__(self) -> None:
+        """Return when one more request is allowed."""
+        with self._turn:
+            # Unused requests lapse, or idle workers could save them up and spend them together.
+            if not self._left or time.monotonic() > self._valid_until:
+                with self._database.write() as connection:
+                    wait_s = book_requests(connection, self._provider, self._booking_s)
+                time.sleep(wait_s)
+                self._left = self._requests_per_booking
+                self._valid_until = time.monotonic() + self._booking_s
+            self._left -= 1

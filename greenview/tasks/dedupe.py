@@ -11,7 +11,7 @@ from greenview.db.captures import Image
 from greenview.states import Stage
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
-from greenview.tasks.results import conclude
+from greenview.tasks.scores import conclude
 
 
 def dedupe(context: Context, claim: Claim) -> None:

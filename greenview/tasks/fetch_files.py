@@ -7,16 +7,15 @@ from dataclasses import replace
 from greenview.db import captures
 from greenview.db.captures import Facts, Image
 from greenview.errors import UnreadableImageError
-from greenview.imagery.choice import why_unwanted
-from greenview.imagery.folder import is_photo_name
-from greenview.imagery.replies import believable_date
-from greenview.imagery.tags import Tags, read_tags
+from greenview.imagery.files import is_photo_name
+from greenview.imagery.tags import Tags, believable_date, read_tags
 from greenview.settings import JobSettings
+from greenview.sources.contract import why_unwanted
 from greenview.states import Rejection, Stage, State
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
-from greenview.tasks.own_photos import OwnPhotos
-from greenview.tasks.results import of_image
+from greenview.tasks.reading import OwnPhotos
+from greenview.tasks.scores import of_image
 
 _USUAL_FOV_DEG = 90.0
 # Headings are rounded, and rigs leave slivers between their cameras.

@@ -1,16 +1,24 @@
 """The fetch stage for providers: find each point's capture, then download each capture once."""
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
-from greenview.db import captures, points, progress, providers
-from greenview.db.bulk import chunks
+from greenview.db import captures, jobs, providers
 from greenview.db.captures import Facts, Image, NewCapture
-from greenview.errors import BlockedError, DatabaseUnavailableError, ThrottledError
-from greenview.imagery.contract import Capture, Snap
+from greenview.db.statements import chunks
+from greenview.errors import (
+    BlockedError,
+    DatabaseUnavailableError,
+    ThrottledError,
+    UnavailableError,
+)
+from greenview.sources.contract import Capture, Snap
 from greenview.states import Rejection, Stage, State
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
-from greenview.tasks.requests_in_parallel import ask_all
 
 # About three minutes of backing off.
 MAX_WAITS = 8
@@ -22,7 +30,7 @@ _STRAGGLER_COUNT = 3
 def locate(context: Context, claim: Claim) -> None:
     provider = context.provider(claim.settings.source)
     with context.database.read() as connection:
-        positions = points.read_points(connection, claim.job.id, claim.rows)
+        positions = providers.read_points(connection, claim.job.id, claim.rows)
 
     def search(group: tuple[int, ...]) -> list[Snap | Rejection]:
         return provider.locate([positions[point] for point in group], claim.settings.wanted)
@@ -41,7 +49,7 @@ def locate(context: Context, claim: Claim) -> None:
     chosen = {snap.capture.id: snap.capture for snap in found.values() if isinstance(snap, Snap)}
     with claim.recording(outcomes) as connection:
         captures.add_captures(connection, claim.job.id, [*map(_new_capture, chosen.values())])
-        points.settle_points(connection, claim.job.id, found)
+        providers.settle_points(connection, claim.job.id, found)
     if replies.obstacle:
         raise replies.obstacle
 
@@ -91,7 +99,7 @@ def download(context: Context, claim: Claim) -> None:
         captures.write_images(connection, hashed)
         # Ids get retired. A point that is offered the same capture again ends there.
         gone = [key for key, why in outcomes.rejected.items() if why.state is State.UNREADABLE]
-        points.reopen_points_of(connection, claim.job.id, gone)
+        providers.reopen_points_of(connection, claim.job.id, gone)
         unsent = len(allowed) - len(replies.answers) - len(replies.failures)
         providers.refund_images(connection, claim.job.id, unsent)
     if replies.obstacle:
@@ -152,7 +160,53 @@ def _postpone(
     spent = [key for key in at_fault if claim.rows[key].waits >= MAX_WAITS]
     if spent:
         with context.database.read() as connection:
-            left, total = progress.left_of_stage(connection, claim.job.id, claim.stage)
+            left, total = jobs.left_of_stage(connection, claim.job.id, claim.stage)
         if left < total and left <= max(_STRAGGLER_COUNT, total * _STRAGGLER_SHARE):
             outcomes.rejected |= {key: Rejection(State.FAILED, str(failures[key])) for key in spent}
     outcomes.postponed = {key: None for key in waiting if key not in outcomes.rejected}
+
+
+Request = TypeVar("Request", bound=Hashable)
+Answer = TypeVar("Answer")
+
+# This many failures, if they outnumber the answers, mean an outage and not bad luck.
+_OUTAGE_FAILURES = 8
+
+
+@dataclass
+class Replies(Generic[Request, Answer]):
+    """A request that is in neither mapping was never sent."""
+
+    answers: dict[Request, Answer] = field(default_factory=dict)
+    failures: dict[Request, UnavailableError | BlockedError] = field(default_factory=dict)
+    # What should hold up the whole stage, and not only the rows that met it.
+    obstacle: UnavailableError | BlockedError | None = None
+
+
+def ask_all(
+    ask: Callable[[Request], Answer],
+    requests: Iterable[Request],
+    threads: int,
+    stopping: threading.Event,
+) -> Replies[Request, Answer]:
+    replies: Replies[Request, Answer] = Replies()
+
+    def attempt(request: Request) -> None:
+        if replies.obstacle or stopping.is_set():
+            return
+        try:
+            replies.answers[request] = ask(request)
+        except BlockedError as error:
+            replies.failures[request] = replies.obstacle = error
+        except UnavailableError as error:
+            replies.failures[request] = error
+            down = len(replies.failures) >= max(_OUTAGE_FAILURES, len(replies.answers))
+            if down or error.retry_after_s is not None:
+                replies.obstacle = replies.obstacle or error
+
+    with ThreadPoolExecutor(threads) as pool:
+        for future in [pool.submit(attempt, request) for request in requests]:
+            future.result()
+    if not replies.answers:
+        replies.obstacle = replies.obstacle or next(iter(replies.failures.values()), None)
+    return replies

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from greenview.db import captures, scores
 from greenview.imagery.pictures import Picture
-from greenview.models.contract import ViewScore
+from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 from greenview.tasks.reading import read_bytes
-from greenview.tasks.results import conclude, results_needed
+from greenview.tasks.scores import conclude, results_needed
 
 # Pictures and bytes handed to the runtime at once. A CPU gains nothing from more; a card does.
 _CPU_GROUP = (16, 8 << 20)

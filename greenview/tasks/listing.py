@@ -12,12 +12,12 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from greenview.db import captures
-from greenview.db.bulk import chunks
 from greenview.db.captures import Facts, Image, NewCapture
+from greenview.db.statements import chunks
 from greenview.errors import InputError
-from greenview.imagery.folder import is_photo_name
-from greenview.imagery.photo_list import ListedPhoto, list_photos
-from greenview.tasks.own_photos import OwnPhotos
+from greenview.imagery.files import is_photo_name
+from greenview.sources.photo_list import ListedPhoto, list_photos
+from greenview.tasks.reading import OwnPhotos
 
 MAX_IMAGES_PER_CAPTURE = 100
 # The views of one capture are taken together, so their positions differ by GPS noise at most.

@@ -3,15 +3,15 @@
 import hashlib
 from collections.abc import Callable, Sequence
 
-from greenview.db import captures, measures
+from greenview.db import captures, scores
 from greenview.db.captures import Image
-from greenview.db.measures import Columns
+from greenview.db.scores import Columns
 from greenview.imagery.pictures import Picture
 from greenview.states import Rejection
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 from greenview.tasks.reading import read_bytes
-from greenview.tasks.results import results_needed
+from greenview.tasks.scores import results_needed
 
 
 def depth(context: Context, claim: Claim) -> None:
@@ -49,7 +49,7 @@ def _measure_captures(
         listed = captures.read_images(connection, claim.rows)
         images = {key: results_needed(its_images) for key, its_images in listed.items()}
         keys = {key: _result_key(claim, inputs, [*its.values()]) for key, its in images.items()}
-        known = measures.read_measurements(connection, [*keys.values()])
+        known = scores.read_measurements(connection, [*keys.values()])
 
     outcomes = Outcomes()
     fresh: dict[str, Columns] = {}
@@ -76,8 +76,8 @@ def _measure_captures(
     }
     outcomes.finished = list(measured)
     with claim.recording(outcomes) as connection:
-        measures.add_measurements(connection, fresh)
-        measures.write_measures(connection, claim.stage, measured)
+        scores.add_measurements(connection, fresh)
+        scores.write_measures(connection, claim.stage, measured)
 
 
 def _result_key(claim: Claim, inputs: tuple[object, ...], images: Sequence[Image]) -> str:

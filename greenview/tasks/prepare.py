@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from greenview import environment
-from greenview.db import inputs, jobs, measures, work
+from greenview.db import inputs, jobs, scores, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job, Runner
 from greenview.errors import InputError, JobError
 from greenview.imagery.store import ImageStore
-from greenview.models.contract import METHOD_VERSION
 from greenview.models.folder import ModelFolder
+from greenview.models.greenery.contract import METHOD_VERSION
 from greenview.options import flag
 from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
 from greenview.tasks.aggregate import INTERIM_EVERY_S
@@ -81,7 +81,7 @@ def prepare_job(
             synchronise(connection, job.id, listing)
         jobs.restart_job(connection, job.id, **values)
         job = jobs.get_job(connection, name)
-        measures.request_missing(connection, job)
+        scores.request_missing(connection, job)
         inputs.refresh_statistics(connection)
         return job
 

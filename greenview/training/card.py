@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from greenview.training.figures import Figures, as_table
-from greenview.training.labelled import Example, by_source
+from greenview.training.greenery.labelled import Example, by_source
+from greenview.training.greenery.metrics import Figures, as_table
 from greenview.training.recipe import PatchRecipe, Recipe
 
 

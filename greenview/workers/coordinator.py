@@ -15,10 +15,10 @@ import redis
 from kombu.exceptions import OperationalError as BrokerError
 
 from greenview import environment
-from greenview.db import jobs, processes, work
+from greenview.db import jobs, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job
-from greenview.db.processes import Process
+from greenview.db.work import Process
 from greenview.errors import DatabaseUnavailableError, JobError
 from greenview.states import QUEUE_OF, QUEUES, Stage
 from greenview.workers.celery_app import make_app, send
@@ -59,10 +59,10 @@ class Coordinator:
             else:
                 self._report(None)
         with suppress(DatabaseUnavailableError), self._database.write() as connection:
-            processes.withdraw(connection, self._name)
+            work.withdraw(connection, self._name)
 
     def tick(self) -> None:
-        if time.monotonic() - self._housekept > min(processes.HEARTBEAT_S, self._lease_s / 5):
+        if time.monotonic() - self._housekept > min(work.HEARTBEAT_S, self._lease_s / 5):
             self._keep_house()
         with self._database.write() as connection:
             running = jobs.running_on_cluster(connection)
@@ -77,10 +77,10 @@ class Coordinator:
     def _keep_house(self) -> None:
         self._database.check_schema()
         with self._database.write() as connection:
-            me = Process(self._name, [processes.COORDINATOR], 0, self._trouble)
-            processes.announce(connection, me)
+            me = Process(self._name, [work.COORDINATOR], 0, self._trouble)
+            work.announce(connection, me)
             work.free_expired_claims(connection)
-            live = processes.live_processes(connection)
+            live = work.live_processes(connection)
         self._slots = Counter(queue for worker in live for queue in [*worker.serves] * worker.slots)
         self._housekept = time.monotonic()
 

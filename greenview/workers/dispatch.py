@@ -5,8 +5,8 @@ import math
 from sqlalchemy import Connection
 
 from greenview.db import jobs, work
-from greenview.db.bulk import chunks
 from greenview.db.jobs import Job
+from greenview.db.statements import chunks
 from greenview.db.work import Batch
 from greenview.settings import PROVIDER_NAMES
 from greenview.states import QUEUE_OF, Stage

@@ -16,12 +16,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from greenview import environment
-from greenview.cores import usable_cores
-from greenview.db import jobs, processes, work
+from greenview.db import jobs, work
 from greenview.db.database import open_database
 from greenview.db.jobs import Job
-from greenview.db.processes import Process
-from greenview.db.work import Batch
+from greenview.db.work import Batch, Process
+from greenview.environment import usable_cores
 from greenview.errors import DatabaseUnavailableError
 from greenview.settings import PROVIDER_NAMES
 from greenview.states import Stage
@@ -136,7 +135,7 @@ def run_here(context: Context, job: Job, workers: int | None, on_tick: Callable[
             stack.enter_context(_further_process(job, its_threads, computing))
         stack.enter_context(crew.working(roles))
         stack.callback(_withdraw, context, name)
-        _watch(context, job, Process(name, [processes.local_run(job.id)], wanted), on_tick)
+        _watch(context, job, Process(name, [work.local_run(job.id)], wanted), on_tick)
     if crew.failure:
         raise crew.failure
 
@@ -146,10 +145,10 @@ def _watch(context: Context, job: Job, me: Process, on_tick: Callable[[], None])
     revision, moved = job.revision, time.monotonic()
     while True:
         now = time.monotonic()
-        if now - announced > processes.HEARTBEAT_S:
+        if now - announced > work.HEARTBEAT_S:
             announced = now
             with context.database.write() as connection:
-                processes.announce(connection, me)
+                work.announce(connection, me)
                 work.free_expired_claims(connection)
         with context.database.read() as connection:
             latest = jobs.job_by_id(connection, job.id) or job
@@ -167,7 +166,7 @@ def _watch(context: Context, job: Job, me: Process, on_tick: Callable[[], None])
 
 def _withdraw(context: Context, name: str) -> None:
     with context.database.write() as connection:
-        processes.withdraw(connection, name)
+        work.withdraw(connection, name)
 
 
 @contextmanager

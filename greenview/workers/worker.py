@@ -10,11 +10,10 @@ from celery import Celery, signals
 from sqlalchemy.exc import ProgrammingError
 
 from greenview import environment
-from greenview.cores import usable_cores
-from greenview.db import processes
+from greenview.db import work
 from greenview.db.database import Database
-from greenview.db.processes import Process
-from greenview.db.work import Batch
+from greenview.db.work import Batch, Process
+from greenview.environment import usable_cores
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
 from greenview.models.folder import open_model
 from greenview.states import QUEUES, Stage
@@ -76,7 +75,7 @@ class _SchemaGuard:
         self._checked = float("-inf")
 
     def check(self) -> None:
-        if time.monotonic() - self._checked > processes.HEARTBEAT_S:
+        if time.monotonic() - self._checked > work.HEARTBEAT_S:
             self._database.check_schema()
             self._checked = time.monotonic()
 
@@ -104,12 +103,12 @@ class _Pulse:
         with suppress(DatabaseUnavailableError, ProgrammingError):
             self._check_schema()
             with self._database.write() as connection:
-                processes.announce(connection, self._me)
-        self._due = time.monotonic() + processes.HEARTBEAT_S
+                work.announce(connection, self._me)
+        self._due = time.monotonic() + work.HEARTBEAT_S
 
     def stop(self, **_: object) -> None:
         with suppress(DatabaseUnavailableError), self._database.write() as connection:
-            processes.withdraw(connection, self._me.name)
+            work.withdraw(connection, self._me.name)
 
     def _check_schema(self) -> None:
         trouble = None

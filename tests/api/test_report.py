@@ -1,4 +1,4 @@
-"""What a report holds and withholds. tests/reporting/html tries it in a browser."""
+"""What a report holds and withholds. tests/reporting/report tries it in a browser."""
 
 import base64
 import io
@@ -17,7 +17,7 @@ from greenview.db import jobs
 from greenview.db.database import open_database
 from greenview.errors import InputError
 from greenview.models.folder import open_model
-from greenview.reporting.html import measures
+from greenview.reporting.report import measures
 from tests.jobs import EAST, NORTH, cli, photo_street, rows, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
 from tests.standins.google import GoogleStandIn

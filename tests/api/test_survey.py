@@ -8,8 +8,7 @@ from playwright.sync_api import expect
 
 import greenview
 from greenview.errors import InputError
-from greenview.training.preference.pictures import read_pictures
-from greenview.training.preference.ratings import read_ratings
+from greenview.training.preference.ratings import read_pictures, read_ratings
 from tests.browser import browser_page
 from tests.jobs import EAST, METRE, NORTH, run, write_csv
 from tests.photos import save_photo, street_photo

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from greenview.cli.evaluate import app
+from greenview.cli.main import _evaluate
 
 
 @pytest.fixture
@@ -22,7 +22,9 @@ def wall(tmp_path: Path) -> Path:
 @pytest.mark.parametrize("style", ["table", "markdown"])
 def test_models_stand_side_by_side_with_their_speed(wall: Path, style: str) -> None:
     models = ["--model", "default", "--model", "colour"]
-    printed = CliRunner().invoke(app, ["greenery", str(wall), *models, "--format", style]).stdout
+    printed = (
+        CliRunner().invoke(_evaluate, ["greenery", str(wall), *models, "--format", style]).stdout
+    )
     assert ("|" in printed) == (style == "markdown")
     header, *rows = (line.replace("|", " ").split() for line in printed.splitlines())
     assert header == ["wall", "default", "colour"]

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from greenview.cli.main import app
 from greenview.errors import InputError
-from greenview.training.preference import cross_validation, training
-from greenview.training.preference.recipe import Recipe
+from greenview.training.preference import training
+from greenview.training.recipe import PreferenceRecipe
 from tests.ratings import rated_streets
 
 SMALL = "--folds 3 --no-pretrained --backbone vit_speck --side 32"
@@ -44,7 +44,7 @@ def test_the_table_always_ends_on_the_baseline(table):
     ("command", "module", "function", "own"),
     [
         ("train", training, "train_model", "--out o --method resnet+depth"),
-        ("evaluate", cross_validation, "cross_validate", "--method paper --mesh-level 3"),
+        ("evaluate", training, "cross_validate", "--method paper --mesh-level 3"),
     ],
 )
 def test_every_option_reaches_the_training(command, module, function, own, table, monkeypatch):
@@ -59,7 +59,7 @@ def test_every_option_reaches_the_training(command, module, function, own, table
     with pytest.raises(LookupError) as stopped:
         invoke(command, table, options)
     ratings, *_, methods, recipe = stopped.value.args
-    assert recipe == Recipe(4, 2, 6, 0.5, False, 7, "cuda:1")
+    assert recipe == PreferenceRecipe(4, 2, 6, 0.5, False, 7, "cuda:1")
     assert (ratings.scale.high, ratings.projection) == (5, "panorama")
     if command == "evaluate":
         assert [each.mesh_level for each in methods] == [None, None, 3, 3]

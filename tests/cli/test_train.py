@@ -4,21 +4,21 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from greenview.cli import extras, train
+from greenview import environment
+from greenview.cli import main
 from greenview.errors import InputError, ModelError
-from greenview.training import greenery
-from greenview.training.patch import training as patch
+from greenview.training.greenery import fine_tuning as tuning
+from greenview.training.greenery import patch, segmenter
 from greenview.training.recipe import FINE_TUNING, PatchRecipe, Recipe
-from greenview.training.tuning import training as tuning
 
 
 def invoke(options: str) -> BaseException | None:
-    return CliRunner().invoke(train.app, f"greenery data --out model {options}").exception
+    return CliRunner().invoke(main._train, f"greenery data --out model {options}").exception
 
 
 def test_every_option_reaches_the_training(monkeypatch: pytest.MonkeyPatch) -> None:
     calls = []
-    monkeypatch.setattr(greenery, "train_greenery", lambda *given: calls.append(given))
+    monkeypatch.setattr(segmenter, "train_greenery", lambda *given: calls.append(given))
     assert not invoke(
         "--steps 5 --batch-size 3 --learning-rate 0.5 --teacher vit --teacher-steps 7 --noisy a "
         "--weight b=2 --validation-share 0 --no-pretrained --seed 9 --device cuda --unlabelled u"
@@ -62,7 +62,7 @@ def test_patch_has_the_papers_defaults_and_every_option_reaches_it(monkeypatch):
         "--epochs 2 --batch-size 3 --learning-rate 0.5 --validation-share 0 --no-augment "
         "--seed 9 --device cuda --greenery a --greenery b",
     ):
-        assert not CliRunner().invoke(train.app, f"patch data --out model {options}").exception
+        assert not CliRunner().invoke(main._train, f"patch data --out model {options}").exception
     assert calls == [
         (PatchRecipe(epochs=30, batch_size=32, validation_share=0.2), []),
         (PatchRecipe(2, 3, 0.5, 0, augment=False, seed=9, device="cuda"), ["a", "b"]),
@@ -75,7 +75,7 @@ def test_a_malformed_weight_is_refused(weight: str) -> None:
 
 
 def test_the_base_install_says_which_extra_trains(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    monkeypatch.setattr(environment, "find_spec", lambda _: None)
     error = invoke("")
     assert isinstance(error, ModelError)
     assert ".[train]" in str(error)

@@ -1,9 +1,9 @@
 from typing import get_args
 
 import greenview
-from greenview.api.current import open_results
+from greenview.api.results import open_results
 from greenview.db.results import read_level
-from greenview.levels import Level
+from greenview.options import Level
 from tests.scored_jobs import town_job
 
 

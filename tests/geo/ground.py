@@ -11,7 +11,7 @@ import shapely
 
 from greenview.geo.features import District, Points, Street
 from greenview.geo.plan import plan_survey
-from greenview.geo.repair import cut_at_antimeridian
+from greenview.geo.shapes import cut_at_antimeridian
 from greenview.geo.summary import Captures, Survey
 from greenview.settings import JobSettings
 

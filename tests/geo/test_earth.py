@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 import shapely
 
-from greenview.geo.earth import area_m2, curve_index
+from greenview.geo.earth import area_m2, curve_index, length_m
 from greenview.geo.features import geometries_of
-from greenview.geo.lines import length_m
 from tests.geo.ground import HELSINKI
 
 

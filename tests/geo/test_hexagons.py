@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from greenview.geo.hexagons import hexagon_districts
-from greenview.geo.membership import districts_of
+from greenview.geo.shapes import districts_of
 from tests.geo.ground import HELSINKI
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import shapely
 
 from greenview.geo.features import District
-from greenview.geo.membership import districts_of
+from greenview.geo.shapes import districts_of
 
 
 def test_overlaps_holes_and_islands(site, random):

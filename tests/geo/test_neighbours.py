@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from greenview.geo.neighbours import nearest, pair_chunks_within, thin
+from greenview.geo.earth import nearest, pair_chunks_within, thin
 from tests.geo.ground import HELSINKI, distances_m
 
 

@@ -9,7 +9,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from greenview.errors import InputError
-from greenview.geo.membership import districts_of
+from greenview.geo.shapes import districts_of
 from tests.geo.ground import HELSINKI, plan
 
 TOWN = shapely.box(-1000, -1000, 1000, 1000)

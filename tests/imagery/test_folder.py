@@ -3,7 +3,7 @@ import os
 import pytest
 
 from greenview.errors import InputError
-from greenview.imagery.folder import is_photo_name, walk_files
+from greenview.imagery.files import is_photo_name, walk_files
 
 
 def make(folder, *names):

@@ -8,7 +8,7 @@ import greenview
 from greenview.db.database import open_database
 from greenview.db.schema import work
 from greenview.errors import JobError
-from greenview.tasks.own_photos import OwnPhotos
+from greenview.tasks.reading import OwnPhotos
 from greenview.tasks.stages import MAX_TRIES
 from greenview.workers import local
 from tests.jobs import all_rows, by, cli, photo_street, rows, run

@@ -14,7 +14,7 @@ from greenview.imagery.pictures import Picture
 from greenview.models.folder import seal_model
 from greenview.models.preference import Preference, open_preference, open_preference_model
 from greenview.models.preference.design import read_design
-from greenview.training.preference.pictures import read_pictures
+from greenview.training.preference.ratings import read_pictures
 from tests.jobs import EAST, METRE, NORTH, all_rows, by, rows, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
 from tests.ratings import tiny_model

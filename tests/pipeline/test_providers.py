@@ -13,8 +13,8 @@ import greenview
 from greenview.db import jobs
 from greenview.db.database import open_database
 from greenview.errors import BlockedError, InputError, JobError
+from greenview.tasks.context import SharedGate
 from greenview.tasks.fetch_provider import MAX_WAITS
-from greenview.tasks.gate import SharedGate
 from tests.jobs import EAST, METRE, NORTH, all_rows, by, rows, run, write_boxes, write_csv
 from tests.standins.google import GoogleStandIn
 from tests.standins.mapillary import MapillaryStandIn
@@ -206,7 +206,7 @@ def test_google_needs_a_licence_a_cap_and_a_key(serve, block, monkeypatch):
 @pytest.mark.usefixtures("either_database")
 def test_gates_share_one_rate(monkeypatch):
     waits = []
-    monkeypatch.setattr("greenview.tasks.gate.time.sleep", waits.append)
+    monkeypatch.setattr("greenview.tasks.context.time.sleep", waits.append)
     database = open_database(create=True)
     # One request an hour, so that the time which the test takes does not matter.
     gates = [SharedGate(database, "slow", 1 / 3600) for _ in range(2)]

@@ -16,12 +16,12 @@ import shapely
 from openpyxl.utils.escape import unescape
 
 import greenview
-from greenview.db import bulk
+from greenview.db import statements
 from greenview.db.results import Rows
 from greenview.errors import InputError
-from greenview.levels import Level
-from greenview.reporting import workbook
-from greenview.reporting.text import write_csv
+from greenview.options import Level
+from greenview.reporting import tables
+from greenview.reporting.tables import write_csv
 from tests.scored_jobs import Shot, at, scored_job
 
 
@@ -57,7 +57,7 @@ def as_csv_cell(value):
 
 @pytest.mark.parametrize("level", get_args(Level))
 def test_every_format_holds_the_same_rows(town, level, monkeypatch):
-    monkeypatch.setattr(bulk, "ROWS_PER_STATEMENT", 2)
+    monkeypatch.setattr(statements, "ROWS_PER_STATEMENT", 2)
     frame = greenview.results(town, level=level)
     table = frame.drop(columns="geometry").astype(object)
     expected = table.where(table.notna(), None).to_dict("records")
@@ -135,7 +135,7 @@ def test_any_text_survives_and_none_becomes_a_formula(tmp_path):
     texts += ["<r><t>1</t></r>", "<r>&</r>", "{=1+1}", "1e5", "TRUE"]
     rows = Rows({"text": str, "number": float}, [{"text": texts, "number": [-1.5] * len(texts)}])
 
-    workbook.write_xlsx(rows, tmp_path / "out.xlsx", "sheet")
+    tables.write_xlsx(rows, tmp_path / "out.xlsx", "sheet")
     assert read_xlsx("out.xlsx") == list(rows.records())
     write_csv(rows, tmp_path / "out.csv")
     for row, text in zip(read_csv("out.csv"), texts, strict=True):
@@ -145,10 +145,10 @@ def test_any_text_survives_and_none_becomes_a_formula(tmp_path):
 
 
 def test_excel_refuses_what_it_cannot_hold(town, monkeypatch, tmp_path):
-    monkeypatch.setattr(workbook, "MAX_ROWS", 15)
+    monkeypatch.setattr(tables, "MAX_ROWS", 15)
     assert len(read_xlsx(greenview.export(town, "out.xlsx", level="capture"))) == 15
     with pytest.raises(InputError, match="more views than the 15 rows"):
         greenview.export(town, "out.xlsx", level="view")
     long = Rows({"text": str}, [{"text": ["x" * 40_000]}])
     with pytest.raises(InputError, match="row 2 is too long"):
-        workbook.write_xlsx(long, tmp_path / "long.xlsx", "sheet")
+        tables.write_xlsx(long, tmp_path / "long.xlsx", "sheet")

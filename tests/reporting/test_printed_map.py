@@ -6,7 +6,7 @@ from PIL import Image
 
 import greenview
 from greenview.errors import JobError
-from greenview.reporting import fonts, map_frame
+from greenview.reporting import printed_map
 from tests.scored_jobs import Shot, at, scored_job
 
 # Matplotlib warns when it draws a box for a character.
@@ -54,8 +54,8 @@ def test_every_level_is_drawn_in_green(town, level):
 
 
 def test_a_name_without_a_font_is_left_out(saved, monkeypatch):
-    monkeypatch.setattr(fonts, "_FAMILIES", ("DejaVu Sans", "Not installed"))
-    assert fonts.family_for("Töölö") == "DejaVu Sans"
+    monkeypatch.setattr(printed_map, "_FAMILIES", ("DejaVu Sans", "Not installed"))
+    assert printed_map.family_for("Töölö") == "DejaVu Sans"
     scored_job("北区", [Shot("a", *at(0), 10.0)])
     greenview.export("北区", "map.png")
     assert saved[0].axes[0].get_title("left") == "Green View Index by district"
@@ -72,7 +72,7 @@ def test_the_scale_is_true_anywhere():
     for longitude, latitude in [(180, -17), *random.uniform((-180, -75), (180, 75), (30, 2))]:
         ends = np.array([longitude, latitude]) + np.array([[-0.1, -0.05], [0.1, 0.05]])
         ends[:, 0] = (ends[:, 0] + 180) % 360 - 180
-        south_west, north_east = map_frame.LocalPlane(ends).positions(ends)
+        south_west, north_east = printed_map.LocalPlane(ends).positions(ends)
         assert (north_east > south_west).all()
         true_m = pyproj.Geod(ellps="WGS84").inv(*ends.ravel())[2]
         assert np.linalg.norm(north_east - south_west) == pytest.approx(true_m, rel=1e-3)

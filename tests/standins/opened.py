@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest import mock
 
-from greenview.imagery.contract import Gate, Provider
-from greenview.imagery.providers import open_provider
+from greenview.sources.contract import Gate, Provider
+from greenview.sources.registry import open_provider
 from tests.standins.standin import StandIn
 
 

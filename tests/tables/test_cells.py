@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from greenview.tables import LATITUDE, LONGITUDE, day_or_month, number
-from greenview.tables.columns import Context
+from greenview.tables.cells import Context
 
 
 def parse(kind, *cells, delimiter=";"):

@@ -4,8 +4,8 @@ Every picture is first drawn on an equirectangular canvas, so that the networks 
 know one geometry, whatever the camera.
 """
 
+from greenview.models.depth.contract import open_depth_model
 from greenview.models.depth.estimator import CaptureDepth, DepthEstimator, open_depth
-from greenview.models.depth.folder import open_depth_model
-from greenview.models.depth.measures import DEPTH_MEASURES
+from greenview.models.depth.maps import DEPTH_MEASURES
 
 __all__ = ["DEPTH_MEASURES", "CaptureDepth", "DepthEstimator", "open_depth", "open_depth_model"]

@@ -9,22 +9,42 @@ from typing import cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Picture
-from greenview.imagery.sphere import WHOLE_SPHERE
-from greenview.imagery.views import COMPASS_HEADINGS
-from greenview.models.contract import CLASS_CODES, Scorer
-from greenview.models.depth.canvas import Canvas, open_canvas, read_back, resized_around
-from greenview.models.depth.classes import Classes, find_classes
-from greenview.models.depth.contract import Inputs, Network, Predictor, run_on_canvas
-from greenview.models.depth.folder import COMPACT, PIX2PIX
-from greenview.models.depth.geometry import Pinhole, Plane, Window
-from greenview.models.depth.maps import FAR_M, depth_png
-from greenview.models.depth.measures import DEPTH_MEASURES, measure_isovist, measure_near_gvi
+from greenview.imagery.views import COMPASS_HEADINGS, WHOLE_SPHERE
+from greenview.models.depth.contract import (
+    COMPACT,
+    PIX2PIX,
+    Classes,
+    Inputs,
+    Network,
+    Predictor,
+    find_classes,
+    run_on_canvas,
+)
+from greenview.models.depth.geometry import (
+    Canvas,
+    Pinhole,
+    Plane,
+    Window,
+    open_canvas,
+    read_back,
+    resized_around,
+)
+from greenview.models.depth.maps import (
+    DEPTH_MEASURES,
+    FAR_M,
+    depth_png,
+    measure_isovist,
+    measure_near_gvi,
+)
 from greenview.models.folder import HUB, OUTPUT_STRIDE, SEGMENTER, ModelFolder, open_model
-from greenview.models.scorer import needing_torch, open_scorer
+from greenview.models.greenery.contract import CLASS_CODES, Scorer
+from greenview.models.greenery.scorer import needing_torch, open_scorer
+from greenview.models.onnx_runtime import open_session
 from greenview.states import Rejection, State
 
 # A mapping car's roof, as in Takizawa and Kinugawa, and the eyes of a person or a dashboard.
@@ -216,11 +236,9 @@ def _open_predictor(folder: ModelFolder, device: str) -> Predictor:
 def _open_network(folder: ModelFolder, device: str) -> Network:
     # Each runtime is imported only when chosen, since a host may have just one of them.
     if device == "cpu":
-        from greenview.models.depth.onnx_networks import open_onnx_network
-
         return open_onnx_network(folder)
     with needing_torch(device):
-        from greenview.models.depth.torch_networks import open_torch_network
+        from greenview.models.depth.networks import open_torch_network
     return open_torch_network(folder, device)
 
 
@@ -251,3 +269,16 @@ def _metres(log_depth: Plane, sky_lead: Plane) -> Plane:
 def _at_most(size: Size, longest: int) -> Size:
     scale = min(longest / max(size), 1)
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def open_onnx_network(folder: ModelFolder) -> Network:
+    session = open_session(folder)
+    # The exporter drops the inputs that a network does not read.
+    read = {entry.name for entry in session.get_inputs()}
+
+    def run(*inputs: NDArray[np.generic]) -> Plane:
+        feed = dict(zip(Inputs._fields, inputs, strict=False))
+        output: Plane = session.run(None, {name: feed[name] for name in read})[0]
+        return output
+
+    return run

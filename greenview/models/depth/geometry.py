@@ -1,18 +1,22 @@
-"""Windows on the sphere of directions, and the lenses that see part of it.
+"""Windows on the sphere of directions, the lenses that see them, and drawing between the two.
 
 Azimuth runs to the right of a window's centre column, and elevation up from its middle row.
 A position in a picture runs from -1 to 1, rightwards and downwards.
 """
 
 import math
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple, TypeVar, cast
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.imagery.decoding import Size
-from greenview.imagery.pictures import SphereCrop
+from greenview.errors import UnreadableImageError
+from greenview.imagery.decoding import Pixels, Size, decode, read_layout
+from greenview.imagery.pictures import Picture, SphereCrop
+from greenview.imagery.views import WHOLE_SPHERE, covered_part
 
 Plane = NDArray[np.float32]
 
@@ -133,3 +137,146 @@ def directions(lens: Lens, size: Size) -> tuple[Plane, Plane]:
 
 def _centred(count: int, step: float) -> Plane:
     return ((np.arange(count) - (count - 1) / 2) * step).astype(np.float32)
+
+
+Value = TypeVar("Value", np.uint8, np.float32)
+
+ASSUMED_FOV_DEG = 65.0
+# Beyond these a photo is too small on the canvas, or comes from a lens that is no pinhole.
+FOV_LIMITS_DEG = (10.0, 150.0)
+
+
+class Shot(NamedTuple):
+    """A decoded picture, perhaps reduced, with its full upright size and its lens."""
+
+    pixels: Pixels
+    size: Size
+    lens: Lens
+
+
+class Canvas(NamedTuple):
+    """The pictures of one camera position, and the window on which their depth is estimated."""
+
+    window: Window
+    shots: Sequence[Shot]
+
+    def paint(self, window: Window) -> Pixels:
+        """Give RGBA pixels, whose alpha is 255 where a picture looks and 0 elsewhere."""
+        layers = [_no_finer_than(window, shot) for shot in self.shots]
+        pixels = np.require(self.project(layers, window), requirements="W")
+        pixels[..., 3] = self.seen(window).view(np.uint8) * np.uint8(255)
+        return pixels
+
+    def seen(self, window: Window) -> NDArray[np.bool_]:
+        return _stitching(self._lenses, window).seen
+
+    def project(self, layers: Sequence[NDArray[Value]], window: Window) -> NDArray[Value]:
+        """Draw an image of any size for each shot. Unseen cells repeat the nearest edge."""
+        if self._lenses == (WHOLE_SPHERE,) and window.is_sphere:
+            return cast(NDArray[Value], cv2.resize(layers[0], window.size))
+        drawn = np.empty((window.height, window.width, *layers[0].shape[2:]), layers[0].dtype)
+        for index, columns in _stitching(self._lenses, window).runs:
+            x, y, _ = sight(self._lenses[index], window)
+            height, width = layers[index].shape[:2]
+            drawn[:, columns] = _remapped(
+                layers[index],
+                (x[columns].clip(-1, 1) + 1) * (width / 2) - 0.5,
+                (y[:, columns].clip(-1, 1) + 1) * (height / 2) - 0.5,
+            )
+        return drawn
+
+    @property
+    def _lenses(self) -> tuple[Lens, ...]:
+        return tuple(shot.lens for shot in self.shots)
+
+
+def open_canvas(pictures: Sequence[Picture], sphere_height: int) -> Canvas:
+    """Decode one picture, or flat views with headings, which go on a sphere centred on north.
+
+    Raises UnreadableImageError.
+    """
+    stitched = len(pictures) > 1
+    lenses = [_lens(picture, stitched) for picture in pictures]
+    if isinstance(lenses[0], Pinhole) and not stitched:
+        window = lenses[0].window(sphere_height)
+    else:
+        window = Window.sphere(sphere_height)
+    shots = [
+        Shot(*decode(picture.data, partial(_needed_size, lens, window.step_rad)), lens)
+        for picture, lens in zip(pictures, lenses, strict=True)
+    ]
+    return Canvas(window, shots)
+
+
+def read_back(plane: NDArray[Value], window: Window, lens: Lens, size: Size) -> NDArray[Value]:
+    """Give what a picture of `size` sees of an image that covers the window at any resolution."""
+    height, width = plane.shape[:2]
+    azimuths, elevations = directions(lens, size)
+    azimuths = (azimuths + math.pi) % (2 * math.pi) - math.pi
+    step = window.step_rad * window.width / width
+    return _remapped(plane, (width - 1) / 2 + azimuths / step, (height - 1) / 2 - elevations / step)
+
+
+def resized_around(plane: Plane, size: Size) -> Plane:
+    """Resize a window, blending its outer columns with each other as all the others are."""
+    resized = cast(Plane, cv2.resize(plane, size))
+    if count := size[0] // plane.shape[1] // 2:
+        shares = 0.5 - (np.arange(count) + 0.5) * plane.shape[1] / size[0]
+        change = (resized[:, -1:] - resized[:, :1]) * shares
+        resized[:, :count] += change
+        resized[:, -count:] -= change[:, ::-1]
+    return resized
+
+
+def _lens(picture: Picture, turned: bool) -> Lens:
+    camera, size = picture.camera, read_layout(picture.data).size
+    if camera.projection == "panorama":
+        return covered_part(camera, size)
+    fov_deg = camera.fov_deg or ASSUMED_FOV_DEG
+    low, high = FOV_LIMITS_DEG
+    if not low <= fov_deg <= high:
+        raise UnreadableImageError(
+            f"its field of view is {fov_deg:.0f}°, and depth needs {low:.0f}° to {high:.0f}°"
+        )
+    return Pinhole.of(size, fov_deg, (camera.heading_deg or 0.0) if turned else 0.0)
+
+
+def _needed_size(lens: Lens, step_rad: float, _: Size) -> Size:
+    if isinstance(lens, Pinhole):
+        spans = 2 * lens.half_width, 2 * lens.half_height
+    else:
+        spans = 2 * math.pi * lens.width, math.pi * lens.height
+    return max(round(spans[0] / step_rad), 1), max(round(spans[1] / step_rad), 1)
+
+
+def _no_finer_than(window: Window, shot: Shot) -> Pixels:
+    """Bilinear sampling skips pixels, and so aliases, where it shrinks by more than half."""
+    pixels, needed = shot.pixels, _needed_size(shot.lens, window.step_rad, shot.size)
+    while pixels.shape[1] > 2 * needed[0] and pixels.shape[0] > 1:
+        pixels = cast(Pixels, cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2)))
+    return pixels
+
+
+class _Stitching(NamedTuple):
+    runs: list[tuple[int, slice]]
+    seen: NDArray[np.bool_]
+
+
+@lru_cache(maxsize=16)
+def _stitching(lenses: tuple[Lens, ...], window: Window) -> _Stitching:
+    """Give each run of columns to the picture that has it nearest its own centre."""
+    sights = [sight(lens, window) for lens in lenses]
+    owners = np.argmin([abs(each.x) for each in sights], axis=0)
+    starts = np.flatnonzero(np.diff(owners, prepend=-1)).tolist()
+    runs = [
+        (int(owners[start]), slice(start, end))
+        for start, end in zip(starts, [*starts[1:], window.width], strict=True)
+    ]
+    return _Stitching(runs, np.hstack([sights[index].seen[:, columns] for index, columns in runs]))
+
+
+def _remapped(image: NDArray[Value], columns: Plane, rows: Plane) -> NDArray[Value]:
+    x, y = (np.ascontiguousarray(part, np.float32) for part in np.broadcast_arrays(columns, rows))
+    return cast(
+        NDArray[Value], cv2.remap(image, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    )

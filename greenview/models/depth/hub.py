@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from greenview.errors import UnavailableError
 from greenview.imagery.views import COMPASS_HEADINGS
-from greenview.models.depth.canvas import Canvas, Shot, read_back
 from greenview.models.depth.contract import Inputs, Predictor
-from greenview.models.depth.geometry import Pinhole, Plane
+from greenview.models.depth.geometry import Canvas, Pinhole, Plane, Shot, read_back
 from greenview.models.depth.maps import STEPS_PER_M
 from greenview.models.folder import ModelFolder
+from greenview.models.greenery.gpu import find_device
 from greenview.models.hub.loading import load_pretrained
-from greenview.models.torch_runtime import find_device
 
 
 def open_hub_predictor(folder: ModelFolder, device: str) -> Predictor:

@@ -10,15 +10,13 @@ import numpy as np
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import Pixels, Size, decode
 from greenview.imagery.pictures import Camera, Picture
-from greenview.imagery.sphere import covered_part
-from greenview.imagery.views import View, cut_view, plan_views, working_size
-from greenview.models.contract import Scorer, ViewScore
+from greenview.imagery.views import View, covered_part, cut_view, plan_views, working_size
 from greenview.models.depth import DEPTH_MEASURES, open_depth, open_depth_model
 from greenview.models.depth.maps import decode_depth, grey_levels
 from greenview.models.folder import open_model
-from greenview.models.preference.design import Floats
-from greenview.models.preference.method import Method
-from greenview.models.scorer import open_scorer
+from greenview.models.greenery.contract import Scorer, ViewScore
+from greenview.models.greenery.scorer import open_scorer
+from greenview.models.preference.design import Floats, Method
 from greenview.states import Rejection
 
 _DEPTH_BANDS = 3

@@ -11,10 +11,9 @@ from torch import Tensor, nn
 from greenview.errors import InputError, UnavailableError
 from greenview.imagery.decoding import Pixels
 from greenview.models.folder import ModelFolder
-from greenview.models.network import create_encoder, with_weights
+from greenview.models.greenery.networks import create_encoder, with_weights
 from greenview.models.preference import ugscnn
-from greenview.models.preference.design import Floats, read_design
-from greenview.models.preference.method import Method
+from greenview.models.preference.design import Floats, Method, read_design
 
 
 class PreferenceNetwork(nn.Module, ABC):

@@ -8,9 +8,9 @@ from greenview.errors import ModelError, UnreadableImageError
 from greenview.imagery.decoding import Pixels
 from greenview.imagery.pictures import Picture
 from greenview.models.folder import ModelFolder
+from greenview.models.greenery.scorer import needing_torch
 from greenview.models.preference.design import Floats, read_design
 from greenview.models.preference.inputs import Inputs
-from greenview.models.scorer import needing_torch
 from greenview.states import Rejection, State
 
 # Maps views [N, H, W, 4] to the network's outputs [N, D].
@@ -57,8 +57,8 @@ def open_preference(folder: ModelFolder, device: str = "cpu") -> Preference:
     if device == "cpu":
         return Preference(folder, _on_onnx(folder), device)
     with needing_torch(device):
+        from greenview.models.greenery.gpu import find_device
         from greenview.models.preference.networks import load_network
-        from greenview.models.torch_runtime import find_device
 
     network = load_network(folder).to(find_device(device.removeprefix("torch-")))
     return Preference(folder, network.run, device)

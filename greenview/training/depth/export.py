@@ -1,6 +1,7 @@
-"""Write a trained depth network as a model folder."""
+"""Write a trained depth network as a model folder, with its card."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,13 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from greenview.models.contract import CLASS_CODES
-from greenview.models.depth.contract import Inputs
-from greenview.models.depth.folder import COMPACT, PIX2PIX
-from greenview.models.folder import ONNX_FILE, OUTPUT_STRIDE, ModelFolder, seal_model
+from greenview.models.depth.contract import COMPACT, PIX2PIX, Inputs
+from greenview.models.folder import CARD_FILE, ONNX_FILE, OUTPUT_STRIDE, ModelFolder, seal_model
+from greenview.models.greenery.contract import CLASS_CODES
+from greenview.training.card import markdown_table
+from greenview.training.depth.evaluation import DepthFigures, as_table
 from greenview.training.export import export_named_inputs, quantised, write_weights
+from greenview.training.recipe import CompactRecipe, Pix2PixRecipe
 
 _INTEGER_OPERATIONS = ("Conv", "Relu", "Add", "Concat", "Pad", "Resize")
 
@@ -104,3 +107,26 @@ def _store_halves(graph: onnx.GraphProto) -> None:
             tensor.CopyFrom(numpy_helper.from_array(halves, f"{name}.half"))
             widen = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
             graph.node.insert(0, widen)
+
+
+def write_card(
+    folder: Path,
+    command: str,
+    data: Mapping[str, int],
+    recipe: CompactRecipe | Pix2PixRecipe,
+    validation: Mapping[str, DepthFigures] | str,
+) -> None:
+    """Say what a model learned from, how, and how it did on held-out pictures."""
+    if not isinstance(validation, str):
+        validation = markdown_table(as_table(validation)) if validation else "Nothing was held out."
+    sections = [
+        "# Depth model",
+        f"Made by `greenview train {command}`. The terms of its training data apply to it.",
+        "## Data",
+        markdown_table([["Kind", "Count"], *([name, str(n)] for name, n in data.items())]),
+        "## Settings",
+        markdown_table([["Setting", "Value"], *([k, str(v)] for k, v in asdict(recipe).items())]),
+        "## Validation",
+        validation,
+    ]
+    (folder / CARD_FILE).write_text("\n\n".join(sections) + "\n", encoding="utf-8")

@@ -1,5 +1,6 @@
-"""Train pix2pix on rendered panoramas, as Takizawa and Kinugawa (2020) do in their Step 1.3."""
+"""Train pix2pix on rendered panoramas, as Takizawa and Kinugawa (2020) do."""
 
+import csv
 import logging
 import math
 import pickle
@@ -8,27 +9,102 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.errors import InputError
 from greenview.models.depth.maps import GREY_LEVELS_PER_M
-from greenview.models.depth.pix2pix import Pix2PixNetwork, UNet, from_metres, squeezed, to_metres
+from greenview.models.depth.networks import (
+    FULL_WIDTH,
+    Pix2PixNetwork,
+    UNet,
+    from_metres,
+    squeezed,
+    to_metres,
+)
 from greenview.models.folder import ModelFolder
-from greenview.training.depth.adversary import PatchGan
-from greenview.training.depth.card import write_card
-from greenview.training.depth.examples import Example, Selection, is_rendered_set, read_rendered
-from greenview.training.depth.export import write_pix2pix
-from greenview.training.depth.history import Epoch, write_history
-from greenview.training.depth.recipes import Pix2PixRecipe
-from greenview.training.depth.scenes import labelled_scene
-from greenview.training.fitting import mixed_precision
-from greenview.training.start import choose_device, make_empty_folder
+from greenview.training.depth.examples import (
+    Example,
+    Selection,
+    is_rendered_set,
+    labelled_scene,
+    read_rendered,
+)
+from greenview.training.depth.export import write_card, write_pix2pix
+from greenview.training.loop import choose_device, make_empty_folder, mixed_precision
+from greenview.training.recipe import Pix2PixRecipe
+
+
+class PatchGan(nn.Module):
+    """Judges each 70×70 patch of colours [N, 3, H, W] with a depth [N, 1, H, W], as a logit."""
+
+    def __init__(self, width: int = FULL_WIDTH) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.Conv2d(4, width, 4, 2, 1), nn.LeakyReLU(0.2))
+        for inputs, stride in ((width, 2), (2 * width, 2), (4 * width, 1)):
+            conv = nn.Conv2d(inputs, 2 * inputs, 4, stride, 1)
+            self.layers.extend([conv, nn.InstanceNorm2d(2 * inputs), nn.LeakyReLU(0.2)])
+        self.layers.append(nn.Conv2d(8 * width, 1, 4, 1, 1))
+
+    def forward(self, colours: Tensor, depth: Tensor) -> Tensor:
+        logits: Tensor = self.layers(torch.cat([colours, depth], 1))
+        return logits.float()
+
+    def losses(self, colours: Tensor, made: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
+        """Give its own cross-entropies, on the true depth and on the generated one."""
+        return (
+            functional.softplus(-self(colours, true)).mean(),
+            functional.softplus(self(colours, made.detach())).mean(),
+        )
+
+    def generator_loss(self, colours: Tensor, made: Tensor) -> Tensor:
+        """Give how far the generator is from fooling it. This trains only the generator."""
+        frozen = {name: parameter.detach() for name, parameter in self.named_parameters()}
+        return functional.softplus(
+            -torch.func.functional_call(self, frozen, (colours, made))
+        ).mean()
+
+
+_PANELS = {
+    "Adversarial losses": ("generator_gan", "discriminator_real", "discriminator_fake"),
+    "Generator's L1 loss": ("l1",),
+    "Validation RMSE (grey levels)": ("validation_rmse",),
+}
+
+
+class Epoch(NamedTuple):
+    """Mean losses. L1 is in the generator's units, of which 2 span 100 m."""
+
+    epoch: int
+    generator_gan: float
+    l1: float
+    discriminator_real: float
+    discriminator_fake: float
+    validation_rmse: float
+    seconds: float
+
+
+def write_history(history: Sequence[Epoch], folder: Path) -> None:
+    """Write `losses.csv` and `losses.png`."""
+    with (folder / "losses.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows([Epoch._fields, *history])
+    figure = Figure((12, 3.5), layout="constrained")
+    for axes, (title, names) in zip(figure.subplots(1, len(_PANELS)), _PANELS.items(), strict=True):
+        for name in names:
+            values = [getattr(epoch, name) for epoch in history]
+            axes.plot([e.epoch for e in history], values, ".-", label=name.replace("_", " "))
+        axes.set(title=title, xlabel="Epoch", ylim=0)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    figure.axes[0].legend()
+    figure.savefig(folder / "losses.png")
+
 
 CHECKPOINT_FILE = "checkpoint.pt"
 _log = logging.getLogger(__name__)

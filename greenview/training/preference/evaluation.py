@@ -1,26 +1,30 @@
-"""Cross-validating methods, and testing a trained model."""
+"""Testing a preference model, and laying the outcome out as tables and plots."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, astuple, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from greenview.errors import UnreadableImageError
+from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.pictures import Picture
 from greenview.models.preference.design import Floats
 from greenview.models.preference.runtime import Preference
 from greenview.states import Rejection
-from greenview.training.preference.analysis_of_means import Analysis, analyse_means
-from greenview.training.preference.figures import (
+from greenview.training.preference.metrics import (
+    SIGNIFICANCE,
     Agreement,
+    Analysis,
     RatingFigures,
+    analyse_means,
     compare,
     describe_ratings,
     spread_of,
 )
-from greenview.training.preference.pictures import for_each_capture
-from greenview.training.preference.ratings import Ratings
+from greenview.training.preference.ratings import Ratings, for_each_capture
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,3 +86,124 @@ def _as_json(result: Result) -> dict[str, Any]:
         "fold_macro_f1": asdict(spread_of(result.fold_f1)) if result.folds else None,
         "folds": [asdict(agreement) | chosen for agreement, chosen in folds],
     }
+
+
+_LONGEST_BAR = 30
+_SPREAD_NAMES = ("min", "median", "mean", "max", "deviation")
+
+
+class Section(NamedTuple):
+    """The first row is the header."""
+
+    title: str
+    rows: list[list[str]]
+
+
+def sections(evaluation: Evaluation) -> list[Section]:
+    found = [_statistics(evaluation.ratings), _histogram(evaluation.ratings)]
+    if any(result.folds for result in evaluation.results):
+        found.append(_folds(evaluation))
+    found += map(_analysis, evaluation.analyses())
+    return [*found, _agreement(evaluation)] if evaluation.results else found
+
+
+def _statistics(ratings: RatingFigures) -> Section:
+    low, high = ratings.scale
+    raters = f" by {ratings.raters:,} raters" if ratings.raters else ""
+    title = (
+        f"{ratings.ratings:,} ratings{raters} of {ratings.images:,} images, from {low:g} to "
+        f"{high:g}: {ratings.good:,} good ({ratings.good_from:g} or more) and {ratings.bad:,} bad"
+    )
+    values = _numbers(*astuple(ratings.mean_scores), ratings.between_raters)
+    return Section(title, [["", *_SPREAD_NAMES, "between raters"], ["mean score", *values]])
+
+
+def _histogram(ratings: RatingFigures) -> Section:
+    edges, most = ratings.histogram_edges, max(ratings.histogram)
+    rows = [
+        [f"{low:.2f} to {high:.2f} {'#' * round(_LONGEST_BAR * count / most)}", f"{count:,}"]
+        for low, high, count in zip(edges, edges[1:], ratings.histogram, strict=False)
+    ]
+    return Section("Histogram", [["mean score", "images"], *rows])
+
+
+def _folds(evaluation: Evaluation) -> Section:
+    columns = [[*each.fold_f1, *astuple(spread_of(each.fold_f1))] for each in evaluation.results]
+    labels = [*map(str, range(1, len(evaluation.results[0].folds) + 1)), *_SPREAD_NAMES]
+    rows = [[label, *_numbers(*values)] for label, *values in zip(labels, *columns, strict=True)]
+    header = ["fold", *(result.method for result in evaluation.results)]
+    return Section("Macro F1 of each test part", [header, *rows])
+
+
+def _analysis(analysis: Analysis) -> Section:
+    title = (
+        f"Analysis of means at {SIGNIFICANCE:g}: "
+        f"the limits are {analysis.lower:.3f} and {analysis.upper:.3f}"
+    )
+    rows = [
+        [name, *_numbers(mean), "yes" if name in analysis.outside else "no"]
+        for name, mean in analysis.means.items()
+    ]
+    return Section(title, [["method", "mean macro F1", "differs"], *rows])
+
+
+def _agreement(evaluation: Evaluation) -> Section:
+    rows = [["method", "macro F1", "F1 good", "F1 bad", "accuracy", "correlation"]]
+    for result in evaluation.results:
+        found = result.pooled
+        f1s = found.macro_f1, found.f1_good, found.f1_bad
+        rows.append([result.method, *_numbers(*f1s, found.accuracy, found.correlation)])
+    share = evaluation.ratings.good / evaluation.ratings.images
+    baseline = found.always_good_macro_f1, found.always_good_f1_good, 0, share, None
+    return Section("Over all test images", [*rows, ['always "good"', *_numbers(*baseline)]])
+
+
+def _numbers(*values: float | None) -> list[str]:
+    return ["-" if value is None else f"{value:.3f}" for value in values]
+
+
+_FORMATS = (".png", ".svg", ".pdf")
+
+
+def check_plot_path(path: Path) -> None:
+    """Called first, so that a long evaluation does not end on a file that cannot be written."""
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"The name of the plot must end in {', '.join(_FORMATS)}: {path}")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def write_plots(evaluation: Evaluation, path: Path) -> None:
+    with_folds = any(result.folds for result in evaluation.results)
+    figure = Figure((6 + 6 * with_folds, 4.5), layout="constrained")
+    _draw_histogram(figure.add_subplot(1, 1 + with_folds, 1), evaluation.ratings)
+    if with_folds:
+        _boxes(figure.add_subplot(1, 2, 2), evaluation)
+    try:
+        figure.savefig(path, dpi=150)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _draw_histogram(axes: Axes, ratings: RatingFigures) -> None:
+    axes.stairs(ratings.histogram, ratings.histogram_edges, fill=True, color="#6a9f58")
+    axes.axvline(ratings.good_from, color="black", linestyle="--", label="good from here")
+    axes.set(xlabel="Mean score", ylabel="Images")
+    axes.legend()
+
+
+def _boxes(axes: Axes, evaluation: Evaluation) -> None:
+    results = evaluation.results
+    axes.boxplot(
+        [result.fold_f1 for result in results],
+        tick_labels=[result.method.replace("+", "\n+") for result in results],
+        showmeans=True,
+        meanprops={"marker": "x", "markeredgecolor": "black"},
+    )
+    baseline = results[0].pooled.always_good_macro_f1
+    axes.axhline(baseline, color="grey", linestyle=":", label='always "good"')
+    if len(results) > 1:
+        analysis = evaluation.analyses()[0]
+        axes.axhspan(analysis.lower, analysis.upper, alpha=0.15, label="decision limits")
+    axes.set(ylabel="Macro F1 of a test part (× is the mean)", ylim=(0, 1.02))
+    axes.legend(loc="lower right")

@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from greenview.errors import InputError
-from greenview.training.preference.pictures import Indices
-from greenview.training.preference.ratings import Ratings, rows_error
-from greenview.training.preference.recipe import MIN_FOLDS, PAPER_FOLDS
+from greenview.training.preference.ratings import Indices, Ratings, rows_error
+from greenview.training.recipe import MIN_FOLDS, PAPER_FOLDS
 
 _log = logging.getLogger(__name__)
 

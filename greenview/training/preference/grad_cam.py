@@ -19,7 +19,7 @@ from greenview.models.preference.design import Head
 from greenview.models.preference.networks import PreferenceNetwork, load_network
 from greenview.models.preference.runtime import Preference
 from greenview.states import Rejection, State
-from greenview.training.preference.pictures import read_pictures
+from greenview.training.preference.ratings import read_pictures
 
 Heat = NDArray[np.float32]
 

@@ -1,6 +1,8 @@
-"""Fitting a method to some of the rated images, and predicting others."""
+"""Fitting a method to some of the rated images, by ridge regression or by fine-tuning."""
 
+import copy
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
@@ -8,21 +10,152 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
 
+from greenview.errors import ModelError
 from greenview.imagery.decoding import Pixels
 from greenview.imagery.pictures import Picture
-from greenview.models.preference.design import Floats, Head
+from greenview.models.preference.design import Floats, Head, Method
 from greenview.models.preference.inputs import Inputs
-from greenview.models.preference.method import Method
 from greenview.models.preference.networks import Classifier, FrozenFeatures, PreferenceNetwork
 from greenview.models.preference.runtime import mean_output
-from greenview.training.preference.fine_tuning import Views, fine_tune
+from greenview.training.loop import choose_device, mixed_precision
 from greenview.training.preference.folds import Fold
-from greenview.training.preference.pictures import Indices, for_each_capture
-from greenview.training.preference.ratings import Ratings
-from greenview.training.preference.recipe import Recipe
-from greenview.training.preference.ridge import fit_head
-from greenview.training.start import choose_device
+from greenview.training.preference.ratings import Indices, Ratings, for_each_capture
+from greenview.training.recipe import PreferenceRecipe
+
+# Penalties, as multiples of the number of features.
+_PENALTIES = np.logspace(-2, 2, 13)
+# A measure counts as this share of all the features, among which it would otherwise be lost.
+_MEASURE_SHARE = 0.05
+_LEAST_SPREAD = 1e-6
+
+
+def fit_head(
+    features: Floats, measures: Floats, scores: Floats, good: NDArray[np.bool_], parts: Indices
+) -> tuple[Head, float]:
+    """Give the head and its penalty: the one that best predicts each part from the others."""
+    descriptions = np.hstack((features, measures))
+    known = np.ma.masked_invalid(descriptions)
+    centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    gains = np.divide(1, spread, out=np.zeros_like(spread), where=spread > _LEAST_SPREAD)
+    gains[features.shape[1] :] *= np.sqrt(_MEASURE_SHARE * features.shape[1])
+    scaled = np.nan_to_num(descriptions - centre) * gains
+    offsets = scores - scores.mean()
+
+    left, singular, right = np.linalg.svd(scaled, full_matrices=False)
+    penalty = min(
+        _PENALTIES * features.shape[1],
+        key=lambda tried: held_out_error(left, singular**2 / (singular**2 + tried), offsets, parts),
+    )
+    weights = right.T @ (singular / (singular**2 + penalty) * (left.T @ offsets))
+    # The cut calls as many images good as the raters did.
+    cut = scores.mean() + np.quantile(scaled @ weights, 1 - good.mean())
+    head = Head(centre.tolist(), (weights * gains).tolist(), float(scores.mean()), float(cut))
+    return head, float(penalty)
+
+
+def held_out_error(left: Floats, shrinkage: Floats, offsets: Floats, parts: Indices) -> float:
+    """Give the squared error of predicting each part from the others, without fitting again.
+
+    For a linear smoother H, a part's held-out residuals are (I − H_pp)⁻¹ times its fitted ones.
+    """
+    residuals = offsets - left @ (shrinkage * (left.T @ offsets))
+    error = 0.0
+    for part in np.unique(parts):
+        rows = left[parts == part]
+        # The second term is the intercept's.
+        smoother = (rows * shrinkage) @ rows.T + 1 / len(parts)
+        held_out = np.linalg.solve(np.eye(len(rows)) - smoother, residuals[parts == part])
+        error += float(held_out @ held_out)
+    return error
+
+
+TURNS = 20
+
+# The learning rate at the start, and the batch size.
+_PAPER_SETTINGS = {"resnet": (0.05, 200), "ugscnn": (0.12, 50)}
+_MOMENTUM = 0.9
+
+
+class Views(NamedTuple):
+    """Pixels [N, H, W, 4], each view's class (1 is good), and whether it is a panorama."""
+
+    pixels: Tensor
+    classes: Tensor
+    panorama: Tensor
+
+
+def list_copies(panorama: Tensor) -> Tensor:
+    """Give (view, turn, mirrored) for the 40 copies of a panorama and the 2 of a flat photo."""
+    every = torch.cartesian_prod(*map(torch.arange, (len(panorama), TURNS, 2)))
+    return every[panorama[every[:, 0]] | (every[:, 1] == 0)]
+
+
+def draw_copies(pixels: Tensor, copies: Tensor) -> Tensor:
+    width = pixels.shape[2]
+    drawn = [
+        (pixels[view].flip(1) if mirrored else pixels[view]).roll(round(turn * width / TURNS), 1)
+        for view, turn, mirrored in copies.tolist()
+    ]
+    return torch.stack(drawn)
+
+
+def class_weights(classes: Tensor) -> Tensor:
+    """The size of the smaller class over the size of each."""
+    sizes = torch.bincount(classes, minlength=2)
+    return sizes.min() / sizes
+
+
+def learning_rate(first: float, epoch: int, epochs: int) -> float:
+    """The rate halves after each third of the epochs, which are counted from 0."""
+    return first / (1 << 3 * epoch // epochs)
+
+
+def fine_tune(
+    network: Classifier, method: Method, train: Views, validation: Views, recipe: PreferenceRecipe
+) -> list[float]:
+    """Leave the network as it was at its lowest validation loss, and give each epoch's loss."""
+    first_rate, batch_size = _PAPER_SETTINGS[method.family]
+    first_rate, batch_size = recipe.learning_rate or first_rate, recipe.batch_size or batch_size
+    weights = class_weights(train.classes).to(network.device)
+    optimiser = torch.optim.SGD(network.parameters(), first_rate, _MOMENTUM)
+
+    def batches(views: Views) -> Iterator[tuple[Tensor, Tensor]]:
+        """Give the weighted sum of each batch's losses, and the sum of its weights."""
+        copies = list_copies(views.panorama)
+        # Batches of nearly one size, since normalising a last batch of one would fail.
+        count = min(math.ceil(len(copies) / batch_size), max(len(copies) // 2, 1))
+        for batch in copies[torch.randperm(len(copies))].tensor_split(count):
+            classes = views.classes[batch[:, 0]].to(network.device)
+            with mixed_precision(network.device):
+                logits = network.logits(draw_copies(views.pixels, batch).to(network.device))
+            total = functional.cross_entropy(logits.float(), classes, weights, reduction="sum")
+            yield total, weights[classes].sum()
+
+    losses: list[float] = []
+    lowest, best = math.inf, None
+    for epoch in range(recipe.epochs):
+        optimiser.param_groups[0]["lr"] = learning_rate(first_rate, epoch, recipe.epochs)
+        network.train()
+        for total, weight in batches(train):
+            optimiser.zero_grad()
+            torch.autograd.backward(total / weight)
+            optimiser.step()
+        network.eval()
+        with torch.no_grad():
+            total, weight = torch.tensor(list(batches(validation))).sum(0)
+        losses.append(float(total / weight))
+        if losses[-1] < lowest:
+            lowest, best = losses[-1], copy.deepcopy(network.state_dict())
+    if best is None:
+        raise ModelError(f"Training {method.name} diverged. Give a lower --learning-rate.")
+    network.load_state_dict(best)
+    optimiser.zero_grad()
+    return losses
+
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +180,7 @@ class Learner(Protocol):
 
 
 def make_learners(
-    methods: Sequence[Method], ratings: Ratings, parts: Indices, recipe: Recipe
+    methods: Sequence[Method], ratings: Ratings, parts: Indices, recipe: PreferenceRecipe
 ) -> Iterator[Learner]:
     """Give each method's learner in turn. Those with the same frozen features share them."""
     device = choose_device(recipe.device)
@@ -107,7 +240,12 @@ class _Regression:
 
 class _FineTuner:
     def __init__(
-        self, method: Method, inputs: Inputs, ratings: Ratings, recipe: Recipe, device: torch.device
+        self,
+        method: Method,
+        inputs: Inputs,
+        ratings: Ratings,
+        recipe: PreferenceRecipe,
+        device: torch.device,
     ) -> None:
         self.method, self.inputs, self._recipe = method, inputs, recipe
         self._means, self._good = ratings.means, ratings.good

@@ -1,32 +1,57 @@
-"""Train a preference model, from ratings to a model folder."""
+"""Cross-validate preference methods as the paper does, and train a model folder."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 
 from greenview.models.folder import CARD_FILE, INPUT_MULTIPLE, ONNX_FILE, ModelFolder, seal_model
-from greenview.models.preference.design import Design
-from greenview.models.preference.method import Method
+from greenview.models.preference.design import Design, Method
 from greenview.training.card import markdown_table
 from greenview.training.export import export_graph, write_weights
-from greenview.training.preference.cross_validation import validate
-from greenview.training.preference.evaluation import Evaluation
-from greenview.training.preference.figures import describe_ratings
-from greenview.training.preference.folds import cut_parts, split_off
-from greenview.training.preference.learners import make_learners
-from greenview.training.preference.pictures import find_clusters
-from greenview.training.preference.ratings import Ratings
-from greenview.training.preference.recipe import Recipe
-from greenview.training.preference.tables import sections
-from greenview.training.start import make_empty_folder
+from greenview.training.loop import make_empty_folder
+from greenview.training.preference.evaluation import Evaluation, Result, sections
+from greenview.training.preference.folds import cut_parts, make_folds, split_off
+from greenview.training.preference.learners import Learner, make_learners
+from greenview.training.preference.metrics import compare, describe_ratings
+from greenview.training.preference.ratings import Indices, Ratings, find_clusters
+from greenview.training.recipe import PreferenceRecipe
 
 _log = logging.getLogger(__name__)
 
 
-def train_model(ratings: Ratings, out: Path, method: Method, recipe: Recipe) -> ModelFolder:
+def cross_validate(
+    ratings: Ratings, methods: Sequence[Method], recipe: PreferenceRecipe
+) -> Evaluation:
+    """Cross-validate each method on the same folds."""
+    parts = cut_parts(ratings, find_clusters(ratings), recipe.folds, recipe.seed)
+    learners = make_learners(methods, ratings, parts, recipe)
+    results = [validate(learner, ratings, parts) for learner in learners]
+    return Evaluation(describe_ratings(ratings), results)
+
+
+def validate(learner: Learner, ratings: Ratings, parts: Indices) -> Result:
+    name, means, good = learner.method.name, ratings.means, ratings.good
+    predicted, called_good = np.empty_like(means), np.empty_like(good)
+    by_fold, chosen = [], []
+    for number, fold in enumerate(make_folds(parts), 1):
+        fitted, test = learner.fit(fold), fold.test
+        rated = learner.predict(fitted, test)
+        predicted[test] = rated.clip(ratings.scale.low, ratings.scale.high)
+        called_good[test] = rated >= fitted.head.cut
+        by_fold.append(compare(means[test], good[test], predicted[test], called_good[test]))
+        chosen.append(fitted.chosen)
+        _log.info("%s: fold %d, macro F1 %.3f", name, number, by_fold[-1].macro_f1)
+    return Result(name, compare(means, good, predicted, called_good), by_fold, chosen)
+
+
+def train_model(
+    ratings: Ratings, out: Path, method: Method, recipe: PreferenceRecipe
+) -> ModelFolder:
     """Train on all the ratings, less one part that the paper's networks need for validation."""
     make_empty_folder(out)
     parts = cut_parts(ratings, find_clusters(ratings), recipe.folds, recipe.seed)
@@ -45,7 +70,9 @@ def train_model(ratings: Ratings, out: Path, method: Method, recipe: Recipe) -> 
     return seal_model(out, "preference", -(-method.side // INPUT_MULTIPLE) * INPUT_MULTIPLE)
 
 
-def _card(method: Method, recipe: Recipe, chosen: dict[str, float], evaluation: Evaluation) -> str:
+def _card(
+    method: Method, recipe: PreferenceRecipe, chosen: dict[str, float], evaluation: Evaluation
+) -> str:
     unused = ("epochs", "batch_size", "learning_rate") if method.frozen else ()
     settings = {"method": method.name, "backbone": method.backbone or None}
     every = settings | {"side": method.side, "mesh_level": method.mesh_level} | asdict(recipe)

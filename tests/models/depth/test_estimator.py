@@ -9,13 +9,11 @@ from PIL import Image
 from greenview.errors import InputError
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.depth import DEPTH_MEASURES, open_depth, open_depth_model
-from greenview.models.depth.canvas import read_back
-from greenview.models.depth.geometry import Pinhole, Window
-from greenview.models.depth.maps import decode_depth
-from greenview.models.depth.measures import measure_isovist
+from greenview.models.depth.geometry import Pinhole, Window, read_back
+from greenview.models.depth.maps import decode_depth, measure_isovist
 from greenview.models.folder import open_model
 from greenview.states import State
-from greenview.training.town.sets import SetRecipe, render_town
+from greenview.town.sets import SetRecipe, render_town
 from tests.photos import encoded
 
 

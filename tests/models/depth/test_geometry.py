@@ -5,8 +5,16 @@ import pytest
 from PIL import Image
 
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
-from greenview.models.depth.canvas import Canvas, Shot, open_canvas, read_back, resized_around
-from greenview.models.depth.geometry import Pinhole, Window, directions
+from greenview.models.depth.geometry import (
+    Canvas,
+    Pinhole,
+    Shot,
+    Window,
+    directions,
+    open_canvas,
+    read_back,
+    resized_around,
+)
 from greenview.models.depth.maps import coloured, decode_depth, encode_depth, grey_levels
 from tests.photos import encoded
 

@@ -11,7 +11,7 @@ import torch
 import transformers
 from PIL import Image
 
-from greenview.depth_maps import depth
+from greenview.api.depth import depth
 from greenview.errors import InputError, ModelError
 from tests.jobs import rendered_street, rows, run
 from tests.photos import save_photo, street_photo

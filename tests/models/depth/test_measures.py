@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from greenview.models.depth.geometry import Pinhole, Window
-from greenview.models.depth.measures import measure_isovist, measure_near_gvi
-from greenview.training.town.camera import exact_gvi, render_panorama
-from greenview.training.town.mesh import Sketch
-from greenview.training.town.plan import Viewpoint
-from greenview.training.town.surfaces import Paint, Surface
-from greenview.training.town.tracer import Tracer
+from greenview.models.depth.maps import measure_isovist, measure_near_gvi
+from greenview.town.camera import exact_gvi, render_panorama
+from greenview.town.mesh import Paint, Sketch, Surface
+from greenview.town.plan import Viewpoint
+from greenview.town.tracer import Tracer
 
 WINDOW = Window.sphere(128)
 COMPASS = [Pinhole(1, 1, turn * math.pi / 2) for turn in range(4)]

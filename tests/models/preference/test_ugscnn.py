@@ -2,13 +2,13 @@ import numpy as np
 import torch
 from scipy.spatial import KDTree
 
-from greenview.models.preference import mesh
+from greenview.models.preference import ugscnn
 from greenview.models.preference.ugscnn import MeshConv, Ugscnn, as_picture
 
 
 def test_the_convolution_commutes_with_a_turn_about_the_pole():
     torch.manual_seed(0)
-    vertices, angle = mesh.icosphere(3).vertices, 2 * np.pi / 5
+    vertices, angle = ugscnn.icosphere(3).vertices, 2 * np.pi / 5
     turn = [[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]]
     moved = KDTree(vertices).query(vertices @ turn)[1]
     convolve, signal = MeshConv(3, 5, 3), torch.randn(len(vertices), 2, 3)
@@ -23,7 +23,7 @@ def test_a_coarsening_convolution_is_the_full_one_on_the_level_below():
 
 
 def test_the_network_steps_down_to_level_one():
-    signal, counts = torch.zeros(mesh.vertex_count(5), 2, 4), []
+    signal, counts = torch.zeros(ugscnn.vertex_count(5), 2, 4), []
     for stage in Ugscnn(4, 5, 64).stages:
         signal = stage(signal)
         counts.append(len(signal))
@@ -32,4 +32,4 @@ def test_the_network_steps_down_to_level_one():
 
 def test_drawing_a_signal_undoes_sampling_it():
     picture = as_picture(torch.arange(42), 32)
-    assert picture.flatten()[mesh.pixels_of_vertices(1, 64, 32)].tolist() == list(range(42))
+    assert picture.flatten()[ugscnn.pixels_of_vertices(1, 64, 32)].tolist() == list(range(42))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from greenview.training.town.sets import SetRecipe, write_set
+from greenview.town.sets import SetRecipe, write_set
 from tests.photos import street_photo
 
 

@@ -10,17 +10,15 @@ from typer.testing import CliRunner
 from greenview.api.depth import evaluate_depth, train_depth
 from greenview.cli.main import app
 from greenview.models.depth import open_depth_model
+from greenview.models.depth.estimator import open_onnx_network
 from greenview.models.depth.geometry import Window
-from greenview.models.depth.network import Decoder, Encoder
-from greenview.models.depth.onnx_networks import open_onnx_network
+from greenview.models.depth.networks import Decoder, Encoder
 from greenview.models.folder import open_model
-from greenview.models.network import load_network
+from greenview.models.greenery.networks import load_network
 from greenview.training.depth import compact
-from greenview.training.depth.bank import Batch, SceneBank
-from greenview.training.depth.examples import Selection, read_rendered
-from greenview.training.depth.losses import depth_loss, distance_weights
-from greenview.training.depth.scenes import Scene, labelled_scene
-from greenview.training.depth.views import draw_views, encode_view
+from greenview.training.depth.batches import Batch, SceneBank, draw_views, encode_view
+from greenview.training.depth.compact import depth_loss, distance_weights
+from greenview.training.depth.examples import Scene, Selection, labelled_scene, read_rendered
 from tests.photos import street_photo
 
 

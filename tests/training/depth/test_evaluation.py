@@ -11,8 +11,8 @@ from greenview.api.depth import evaluate_depth
 from greenview.cli.main import app
 from greenview.errors import InputError
 from greenview.models.depth import open_depth_model
+from greenview.training.depth.evaluation import compare, summarise
 from greenview.training.depth.examples import read_measured
-from greenview.training.depth.figures import compare, summarise
 
 
 def command(line):

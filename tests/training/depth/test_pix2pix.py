@@ -10,11 +10,11 @@ from greenview.api.depth import evaluate_depth, train_depth
 from greenview.cli.main import app
 from greenview.errors import InputError
 from greenview.models.depth import open_depth_model
-from greenview.models.depth.pix2pix import UNet
+from greenview.models.depth.networks import UNet
 from greenview.training.depth import pix2pix
-from greenview.training.depth.adversary import PatchGan
 from greenview.training.depth.examples import Selection, read_rendered
-from greenview.training.depth.recipes import Pix2PixRecipe
+from greenview.training.depth.pix2pix import PatchGan
+from greenview.training.recipe import Pix2PixRecipe
 
 SMALL = {"side": 32, "width": 4, "rotations": 2, "batch_size": 6, "learning_rate": 0.01}
 

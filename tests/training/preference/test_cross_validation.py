@@ -4,15 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from greenview.models.preference.method import choose_method
-from greenview.training.preference.cross_validation import validate
+from greenview.models.preference.design import choose_method
 from greenview.training.preference.folds import cut_parts, make_folds
 from greenview.training.preference.learners import make_learners
 from greenview.training.preference.ratings import read_ratings
-from greenview.training.preference.recipe import Recipe
+from greenview.training.preference.training import validate
+from greenview.training.recipe import PreferenceRecipe
 from tests.ratings import rated_streets
 
-RECIPE = Recipe(folds=4, epochs=6, batch_size=8, pretrained=False)
+RECIPE = PreferenceRecipe(folds=4, epochs=6, batch_size=8, pretrained=False)
 FEATURES = choose_method("features", "vit_speck", 32)
 METHODS = [
     FEATURES,

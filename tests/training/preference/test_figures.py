@@ -3,8 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import f1_score
 
-from greenview.training.preference.analysis_of_means import analyse_means, critical_value
-from greenview.training.preference.figures import compare
+from greenview.training.preference.metrics import analyse_means, compare, critical_value
 
 
 @pytest.mark.parametrize("seed", range(10))

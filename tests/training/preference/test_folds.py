@@ -7,8 +7,14 @@ from PIL import Image
 
 from greenview.errors import InputError
 from greenview.training.preference.folds import cut_parts, make_folds
-from greenview.training.preference.pictures import find_clusters
-from greenview.training.preference.ratings import FOUR_POINT, Rated, Ratings, Row, read_ratings
+from greenview.training.preference.ratings import (
+    FOUR_POINT,
+    Rated,
+    Ratings,
+    Row,
+    find_clusters,
+    read_ratings,
+)
 from tests.photos import save_photo, street_photo
 from tests.ratings import write_table
 

@@ -4,7 +4,7 @@ import pytest
 
 from greenview.errors import InputError
 from greenview.models.preference import Scale
-from greenview.training.preference.figures import describe_ratings
+from greenview.training.preference.metrics import describe_ratings
 from greenview.training.preference.ratings import FOUR_POINT, read_ratings
 
 BY_RATER = "image,rater,score\na,ann,2\na,bo,3\nb,ann,1\nb,bo,3\nc,ann,4\n"

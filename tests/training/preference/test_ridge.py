@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from greenview.training.preference.ridge import fit_head, held_out_error
+from greenview.training.preference.learners import fit_head, held_out_error
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(40, 5), (20, 60)])

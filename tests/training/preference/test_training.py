@@ -15,14 +15,13 @@ from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import open_model, seal_model
 from greenview.models.preference import open_preference, open_preference_model
-from greenview.models.preference.design import read_design
-from greenview.models.preference.method import choose_method
+from greenview.models.preference.design import choose_method, read_design
 from greenview.models.preference.networks import load_network
 from greenview.states import State
 from greenview.training.preference.grad_cam import grad_cam
 from greenview.training.preference.ratings import read_ratings
-from greenview.training.preference.recipe import Recipe
 from greenview.training.preference.training import train_model
+from greenview.training.recipe import PreferenceRecipe
 from tests.photos import encoded, save_photo, street_photo
 from tests.ratings import rated_streets, tiny_model
 
@@ -41,7 +40,7 @@ def street(seed, green, projection="flat"):
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     ratings = read_ratings([rated_streets(folder, 24)])
-    recipe = Recipe(folds=4, epochs=6, batch_size=8, pretrained=False)
+    recipe = PreferenceRecipe(folds=4, epochs=6, batch_size=8, pretrained=False)
     trained = {name: train_model(ratings, folder / name, PAPER[name], recipe) for name in PAPER}
     return {"features": open_preference_model(str(tiny_model(tmp_path_factory))), **trained}
 

@@ -1,0 +1,301 @@
+"""Estimating, starting, stopping and continuing jobs."""
+
+import logging
+import shlex
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from greenview import environment
+from greenview.api.status import Status, condition, showing_progress, status
+from greenview.db import captures, jobs, providers, scores, work
+from greenview.db.database import Database, database_at, open_database
+from greenview.db.jobs import Job
+from greenview.environment import database_url
+from greenview.errors import DatabaseUnavailableError, InputError, JobError
+from greenview.geo.plan import plan_survey
+from greenview.models.folder import ModelFolder, open_model
+from greenview.options import FilePath, JobOptions
+from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings, check_settings, read_job_file
+from greenview.sources.google import cost_usd
+from greenview.sources.photo_list import list_photos
+from greenview.sources.registry import PROVIDERS
+from greenview.states import Stage, State
+
+if TYPE_CHECKING:
+    from greenview.tasks.context import Context
+
+
+log = logging.getLogger(__name__)
+
+_POLL_S = 0.5
+
+
+def gather_settings(
+    job_file: FilePath | None, name: str | None, options: Mapping[str, Any]
+) -> tuple[object, JobSettings]:
+    """Give the name and settings. What is passed goes before what the job file says."""
+    given = read_job_file(Path(job_file)) if job_file is not None else {}
+    given |= {key: value for key, value in {**options, "name": name}.items() if value is not None}
+    return given.pop("name", None), check_settings(given)
+
+
+def run_job(
+    job_file: FilePath | None,
+    name: str | None,
+    options: Mapping[str, Any],
+    *,
+    device: str,
+    workers: int | None,
+    progress: bool,
+) -> Status:
+    """Run a job here until it is done, or raise JobError saying why it stopped."""
+    from greenview.tasks.context import Context
+    from greenview.tasks.prepare import check_name, prepare_job
+
+    given_name, settings = gather_settings(job_file, name, options)
+    name = check_name(given_name)
+    settings, models = _checked_for_start(settings)
+    context = Context(open_database(create=True), device)
+    if settings.provider:
+        context.provider(settings.provider)
+    context.load_model(models["greenery"])
+    job = prepare_job(context.database, name, settings, models, "local")
+    _log_notes(job)
+    return _work_here(context, job, workers, progress)
+
+
+def submit(
+    job_file: FilePath | None = None,
+    *,
+    name: str | None = None,
+    wait: bool = False,
+    progress: bool = True,
+    **options: Unpack[JobOptions],
+) -> Status:
+    """Hand a job to the cluster. With `wait`, return when it is done, or raise JobError."""
+    from greenview.tasks.prepare import check_name, prepare_job
+
+    given_name, settings = gather_settings(job_file, name, options)
+    name = check_name(given_name)
+    settings, models = _checked_for_start(settings)
+    database = open_cluster_database()
+    job = prepare_job(database, name, settings, models, "cluster")
+    _log_notes(job)
+    return _wait_for(database, job, progress) if wait else status(name)
+
+
+def cancel(name: str) -> Status:
+    """Stop a job after the batches in hand. It keeps its results, and can be resumed."""
+    with open_database().write() as connection:
+        job = jobs.get_job(connection, name)
+        if not jobs.cancel_job(connection, job.id):
+            raise JobError(f'The job "{name}" is already done.')
+    return status(name)
+
+
+def resume(
+    name: str,
+    *,
+    max_images: int | None = None,
+    wait: bool = False,
+    device: str = "cpu",
+    workers: int | None = None,
+    progress: bool = True,
+) -> Status:
+    """Continue a cancelled, paused or interrupted job: here if it was run, else on the cluster."""
+    database = open_database()
+    with database.write() as connection:
+        job = jobs.get_job(connection, name)
+        if max_images is not None:
+            provider = JobSettings.model_validate(job.settings).provider
+            if provider is None or not 0 <= max_images <= MAX_CAP:
+                raise InputError(
+                    f"--max-images is a count from 0 to {MAX_CAP:,}, for a job with a provider."
+                )
+            settings = {**job.settings, "max_images": max_images}
+            jobs.change_job(connection, job.id, max_images=max_images, settings=settings)
+    if job.state == "done":
+        return status(name)
+    return _restart(database, job, wait=wait, device=device, workers=workers, progress=progress)
+
+
+def retry(
+    name: str,
+    *,
+    wait: bool = False,
+    device: str = "cpu",
+    workers: int | None = None,
+    progress: bool = True,
+) -> Status:
+    """Try again what failed, was unreadable or came as a blank, and what the store has lost."""
+    database = open_database()
+    with database.write() as connection:
+        job = jobs.get_job(connection, name)
+        work.request_aggregate(connection, job.id, after_s=0)
+        states = [State.FAILED, State.UNREADABLE]
+        if provider := JobSettings.model_validate(job.settings).provider:
+            # A provider can send a placeholder or a cut file for a while.
+            providers.forget_downloads(
+                connection, provider, job.id, [State.UNREADABLE, State.BLANK]
+            )
+            states.append(State.BLANK)
+            # Fetching finds what is still in the store, and downloads only the rest.
+            work.send_back(connection, job.id, Stage.INFER, Stage.FETCH)
+        count = captures.reopen_captures(connection, job.id, states)
+        count += providers.reopen_failed_points(connection, job.id)
+        count += scores.reopen_measures(connection, job)
+        jobs.restart_job(connection, job.id)
+    log.info("Trying %s points and captures again.", f"{count:,}")
+    return _restart(database, job, wait=wait, device=device, workers=workers, progress=progress)
+
+
+def delete(name: str) -> None:
+    """Remove a job and its results. Downloads and scored views stay, for other jobs to reuse."""
+    with open_database().write() as connection:
+        job = jobs.get_job(connection, name)
+        work.drop_job(connection, job.id)
+        jobs.delete_job(connection, job.id)
+
+
+def open_cluster_database() -> Database:
+    if database_at(database_url()).embedded:
+        raise InputError(
+            "The cluster needs PostgreSQL: set GREENVIEW_DATABASE_URL to "
+            "postgresql://USER:PASSWORD@HOST/NAME. `greenview run` needs no server."
+        )
+    return open_database(create=True)
+
+
+def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, dict[str, ModelFolder]]:
+    if settings.source == "google":
+        if not settings.have_google_licence:
+            raise InputError(
+                "Google's standard terms forbid downloading Street View images and deriving an "
+                "index from them, also for research. If you have a contract with Google that "
+                "allows it, add --have-google-licence. Otherwise use panoramax or mapillary."
+            )
+        if settings.max_images is None:
+            raise InputError(
+                "Google bills every image, so set a cap with --max-images. "
+                "`greenview estimate` gives the count and the cost."
+            )
+    models = {}
+    for task, option in MODEL_OPTIONS.items():
+        name = getattr(settings, option)
+        if name is None or (task == "depth" and not settings.depth):
+            continue
+        models[task] = model = open_model(name, task)
+        # The job may be resumed from another folder, or after a hub model has changed.
+        settings = settings.model_copy(update={option: model.name})
+    if settings.camera_height:
+        from greenview.models.depth.contract import COMPACT
+
+        if models["depth"].kind != COMPACT:
+            raise InputError("--camera-height has no effect on this --depth-model. Leave it out.")
+    return settings, models
+
+
+def _log_notes(job: Job) -> None:
+    for note in job.notes:
+        log.info("%s", note)
+
+
+def _restart(
+    database: Database, job: Job, *, wait: bool, device: str, workers: int | None, progress: bool
+) -> Status:
+    from greenview.tasks.context import Context
+
+    context = Context(database, device)
+    if job.runner == "local":
+        context.check_serves(job)
+    with database.write() as connection:
+        work.free_job(connection, job.id, claims_too=job.runner == "local")
+        jobs.restart_job(connection, job.id)
+    if job.runner == "local":
+        return _work_here(context, job, workers, progress)
+    return _wait_for(database, job, progress) if wait else status(job.name)
+
+
+def _work_here(context: "Context", job: Job, workers: int | None, progress: bool) -> Status:
+    from greenview.workers.local import run_here
+
+    try:
+        with showing_progress(context.database, job, shown=progress) as tick:
+            run_here(context, job, workers, tick)
+    except KeyboardInterrupt:
+        log.warning("Stopped. Go on with `greenview resume %s`.", shlex.quote(job.name))
+        raise
+    return _finished(job.name)
+
+
+def _wait_for(database: Database, job: Job, progress: bool) -> Status:
+    told: set[str] = set()
+    with showing_progress(database, job, shown=progress) as tick:
+        while True:
+            try:
+                with database.read() as connection:
+                    state, reasons = condition(connection, jobs.get_job(connection, job.name))
+                    if state not in ("running", "paused") or jobs.at_standstill(connection, job.id):
+                        break
+                tick()
+            except DatabaseUnavailableError as error:
+                reasons = [str(error)]
+            for reason in reasons:
+                if reason not in told:
+                    log.warning("%s", reason)
+            told = set(reasons)
+            time.sleep(_POLL_S)
+    return _finished(job.name)
+
+
+def _finished(name: str) -> Status:
+    report = status(name)
+    if report.state != "done":
+        raise JobError(" ".join([f'The job "{name}" is {report.state}.', *report.waiting]))
+    return report
+
+
+# On PostgreSQL, from benchmarks/cluster.py. SQLite takes about half as much.
+_DATABASE_BYTES_PER_IMAGE = 1_200
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """With a provider these are upper bounds: points share captures, and some have none."""
+
+    districts: int
+    points: int
+    images: int
+    cost_usd: float
+    disk_bytes: int
+    notes: list[str]
+
+
+def estimate(
+    job_file: FilePath | None = None, *, price: float | None = None, **options: Unpack[JobOptions]
+) -> Estimate:
+    """`price` is in US dollars per 1,000 images, for a contract that differs from Google's list."""
+    _, settings = gather_settings(job_file, None, options)
+    plan = plan_survey(settings, environment.data_folder() / "cache")
+    if settings.provider is None:
+        images = sum(1 for _ in list_photos(Path(settings.source)))
+        disk = images * _DATABASE_BYTES_PER_IMAGE
+        return Estimate(len(plan.districts), 0, images, 0.0, disk, plan.notes)
+
+    provider = PROVIDERS[settings.provider]
+    points = int((~plan.points.outside).sum())
+    images = points * provider.images_per_capture
+    notes = list(plan.notes)
+    if settings.max_images is not None and settings.max_images < images:
+        notes.append(f"The job will pause if it reaches --max-images {settings.max_images:,}.")
+    return Estimate(
+        districts=len(plan.districts),
+        points=points,
+        images=images,
+        cost_usd=round(cost_usd(images, price), 2) if provider.billed else 0.0,
+        disk_bytes=images * (provider.typical_image_bytes + _DATABASE_BYTES_PER_IMAGE),
+        notes=notes,
+    )

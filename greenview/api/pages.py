@@ -1,0 +1,123 @@
+"""The pages made from a job: its report, and those on which people rate its streets."""
+
+import logging
+import random
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from greenview.api.results import open_results
+from greenview.db import captures
+from greenview.db.database import Database
+from greenview.db.jobs import Job
+from greenview.db.report import list_counted, read_candidate
+from greenview.errors import InputError, UnavailableError, UnreadableImageError
+from greenview.imagery.pictures import Picture
+from greenview.models.greenery.contract import Scorer
+from greenview.options import FilePath
+from greenview.reporting.destination import check_destination, replacing
+from greenview.reporting.ratings.pages import Place, assign_images, prepare, write_survey
+from greenview.reporting.report.findings import read_findings
+from greenview.reporting.report.page import render_page
+from greenview.reporting.report.samples import choose_samples
+from greenview.reporting.rights import is_googles
+from greenview.settings import JobSettings
+from greenview.tasks.context import Context
+from greenview.tasks.reading import read_photo
+
+log = logging.getLogger(__name__)
+
+
+def report(name: str, file: FilePath, *, title: str | None = None) -> Path:
+    """Write a job's report as one HTML file, replacing any earlier one, and give its path.
+
+    A job that is not finished is reported as far as it is scored. `title` heads the page, in place
+    of the job's `place` or name.
+    """
+    if Path(file).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so its name must end in .html: {file}")
+    database, job = open_results(name)
+    path = check_destination(file, job)
+    with database.read() as connection:
+        findings = read_findings(connection, job)
+    context = Context(database)
+    read = partial(read_photo, context, findings.settings)
+    samples = choose_samples(database, findings, read, cache(partial(_scorer, context, job)))
+    if samples.unreadable:
+        log.warning("Left out %d of the sample photos, which cannot be read.", samples.unreadable)
+    page = render_page(findings, samples, title)
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode(errors="replace"))
+    return path
+
+
+def _scorer(context: Context, job: Job) -> Scorer | None:
+    try:
+        context.check_serves(job)
+    except UnavailableError:
+        log.warning("The model that scored this job is not at hand, so the photos have no masks.")
+        return None
+    return context.scorer(job)
+
+
+_GOOGLE = "Google's terms do not allow its pictures to be copied into a survey."
+
+
+def survey(
+    name: str,
+    folder: FilePath,
+    *,
+    images: int = 100,
+    raters: int = 20,
+    ratings_per_image: int = 10,
+    seed: int = 0,
+) -> Path:
+    """Draw captures of a job at random, and write a page for each rater into a new folder.
+
+    The defaults are those of Takizawa and Kinugawa, whose raters saw 50 images each.
+    """
+    rng = random.Random(seed)
+    assignment = assign_images(images, raters, ratings_per_image, rng)
+    database, job = open_results(name)
+    path = Path(folder).expanduser()
+    write_survey(path, _draw(database, job, images, rng), assignment)
+    return path
+
+
+def _draw(database: Database, job: Job, count: int, rng: random.Random) -> Iterator[Place]:
+    settings, context = JobSettings.model_validate(job.settings), Context(database)
+    if settings.provider == "google":
+        raise InputError(f"{_GOOGLE} Use a job from Panoramax, Mapillary or your own photos.")
+    with database.read() as connection:
+        ids = list_counted(connection, job)
+    if len(ids) < count:
+        raise _too_few(job, count, len(ids), "")
+    drawn = withheld = 0
+    for capture_id in rng.sample(ids, len(ids)):
+        with database.read() as connection:
+            capture = read_candidate(connection, capture_id)
+            images = captures.read_images(connection, [capture_id])[capture_id]
+        if is_googles(capture.author, capture.licence):
+            withheld += 1
+            continue
+        try:
+            stimuli = [
+                prepare(Picture(read_photo(context, settings, image), image.camera))
+                for image in images
+                if not image.repeated
+            ]
+        except UnreadableImageError as error:
+            log.warning("Drew another capture in place of %r: %s.", capture.key, error)
+            continue
+        yield Place(capture, stimuli)
+        if (drawn := drawn + 1) == count:
+            return
+    raise _too_few(job, count, drawn, f" {_GOOGLE}" if withheld else "")
+
+
+def _too_few(job: Job, wanted: int, found: int, why: str) -> InputError:
+    advice = f"Give --images {found} or fewer." if found else "Use another job."
+    return InputError(
+        f'The survey needs {wanted:,} captures, and the job "{job.name}" has {found:,} that can '
+        f"be shown.{why} {advice}"
+    )

@@ -1,0 +1,190 @@
+"""Scoring loose photos: no position, no database, one row for each file."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+from greenview.environment import usable_cores
+from greenview.errors import InputError
+from greenview.imagery.files import read_picture, walk_files
+from greenview.imagery.masks import MASK_MARK, is_mask, name_masks, write_mask
+from greenview.imagery.pictures import Picture, Projection, ViewScheme
+from greenview.imagery.screening import screen_capture
+from greenview.models.folder import open_model
+from greenview.models.greenery.contract import Scorer, ViewScore
+from greenview.models.greenery.scorer import open_scorer
+from greenview.options import listed_paths
+from greenview.states import Rejection, State
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+PathLike = str | os.PathLike[str]
+
+_CPU_BATCH_FILES = 16
+_GPU_BATCH_FILES = 256
+_GPU_THREADS = 4
+_MAX_BATCH_BYTES = 32 << 20
+
+
+class FileScore(NamedTuple):
+    """A file's state and, only if it was scored, the mean percentages of its views."""
+
+    path: str
+    status: str
+    gvi: float | None = None
+    sky: float | None = None
+    building: float | None = None
+    gvi_cells: float | None = None
+    projection: str | None = None
+    views: int = 0
+    mask: str | None = None
+    reason: str | None = None
+
+
+def score(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    model: str = "default",
+    masks: PathLike | None = None,
+    views: ViewScheme = "compass",
+    projection: Projection | None = None,
+    device: str = "cpu",
+) -> "pd.DataFrame":
+    """Score photos, and folders of them, into a table with one row for each file.
+
+    Shares are percentages. A file that was not scored has NaN for them, and a `status` and a
+    `reason` that say why. With `masks`, each scored photo's classes are written to that folder.
+    """
+    import pandas as pd  # Here, because the command line does not need it.
+
+    rows = score_files(
+        paths, model=model, masks=masks, views=views, projection=projection, device=device
+    )
+    table = pd.DataFrame(rows, columns=list(FileScore._fields))
+    return table.astype(dict.fromkeys(("gvi", "sky", "building", "gvi_cells"), float))
+
+
+def score_files(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    model: str = "default",
+    masks: PathLike | None = None,
+    views: ViewScheme = "compass",
+    projection: Projection | None = None,
+    device: str = "cpu",
+) -> Iterator[FileScore]:
+    """Check the arguments of `score`, then give its rows as they come, in the same order."""
+    if views not in get_args(ViewScheme):
+        raise InputError(f'There is no view scheme "{views}". Give compass or sphere.')
+    if projection not in (None, *get_args(Projection)):
+        raise InputError(f'There is no projection "{projection}". Give flat or panorama.')
+    mask_folder = None if masks is None else Path(masks)
+    files = list_files(listed_paths(paths), mask_folder)
+    scorer = open_scorer(open_model(model), device)
+    mask_paths = {} if mask_folder is None else name_masks(files, mask_folder)
+    task = _Task(scorer, views, projection, mask_paths)
+    if device == "cpu":
+        return _run(task, files, usable_cores(), _CPU_BATCH_FILES)
+    return _run(task, files, _GPU_THREADS, _GPU_BATCH_FILES)
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    scorer: Scorer
+    scheme: ViewScheme
+    projection: Projection | None
+    mask_paths: dict[Path, Path]
+
+    def score(self, files: Sequence[Path]) -> list[FileScore]:
+        loaded = [read_picture(file, self.projection) for file in files]
+        outcomes = iter(
+            self.scorer.score([p for p in loaded if isinstance(p, Picture)], self.scheme)
+        )
+        return [
+            self._row(file, picture, next(outcomes))
+            if isinstance(picture, Picture)
+            else FileScore(str(file), picture.state.value, reason=picture.reason)
+            for file, picture in zip(files, loaded, strict=True)
+        ]
+
+    def _row(
+        self, file: Path, picture: Picture, outcome: tuple[ViewScore, ...] | Rejection
+    ) -> FileScore:
+        row = FileScore(str(file), State.SCORED.value, projection=picture.camera.projection)
+        if isinstance(outcome, Rejection):
+            return row._replace(status=outcome.state.value, reason=outcome.reason)
+        if rejection := screen_capture([view.flaw for view in outcome]):
+            return row._replace(status=rejection.state.value, reason=rejection.reason)
+        if mask_path := self.mask_paths.get(file):
+            write_mask(self.scorer.mask(picture), mask_path)
+        return row._replace(
+            gvi=_mean([view.gvi for view in outcome]),
+            sky=_mean([view.sky for view in outcome]),
+            building=_mean([view.building for view in outcome]),
+            gvi_cells=_mean([view.gvi_cells for view in outcome]),
+            views=len(outcome),
+            mask=None if mask_path is None else str(mask_path),
+        )
+
+
+def list_files(
+    paths: Iterable[PathLike], mask_folder: Path | None, mark: str = MASK_MARK
+) -> list[Path]:
+    files: list[Path] = []
+    for path in map(Path, paths):
+        if path.is_dir():
+            files += walk_files(path)
+        elif os.path.lexists(path):
+            files.append(path)
+        else:
+            raise InputError(f"There is no file or folder {path}.")
+    files = list(dict.fromkeys(files))
+    if mask_folder is None:
+        return files
+    # Masks kept among the photos would otherwise be scored as photos by the next run.
+    folder = mask_folder.resolve()
+    return [file for file in files if not (is_mask(file, mark) and file.parent.resolve() == folder)]
+
+
+def _run(task: _Task, files: Sequence[Path], threads: int, batch_files: int) -> Iterator[FileScore]:
+    # A few files are still spread over every thread.
+    batch_files = max(min(batch_files, len(files) // (2 * threads)), 1)
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[list[FileScore]]] = deque()
+    try:
+        for batch in _batches(files, batch_files):
+            running.append(pool.submit(task.score, batch))
+            if len(running) > 4 * threads:
+                yield from running.popleft().result()
+        for future in running:
+            yield from future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(files: Sequence[Path], most_files: int) -> Iterator[Sequence[Path]]:
+    start = size = 0
+    for end, file in enumerate(files, 1):
+        size += _size(file)
+        if end - start >= most_files or size >= _MAX_BATCH_BYTES or end == len(files):
+            yield files[start:end]
+            start, size = end, 0
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0  # Reading it will fail too, and say why.
+
+
+def _mean(shares: Sequence[float | None]) -> float | None:
+    known = [share for share in shares if share is not None]
+    return fmean(known) if known else None

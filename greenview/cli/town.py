@@ -1,0 +1,74 @@
+"""The commands that use the rendered town: `demo` and `render`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from greenview.cli import results
+
+
+def demo() -> None:
+    """Run the whole pipeline on a small rendered town, offline, and write its report."""
+    from greenview.api import demo as api
+    from greenview.api.status import status
+    from greenview.cli.printing import print_status
+
+    typer.echo("The demo's town and photos are rendered, not real.", err=True)
+    report = api.demo()
+    print_status(status(api.NAME), to_stderr=True)
+    typer.echo(err=True)
+    results.districts(api.NAME)
+    typer.echo(f"\nOpen the report in a browser: {report}", err=True)
+
+
+def render(
+    out_dir: Annotated[Path, typer.Argument(metavar="OUT_DIR", help="A new or empty folder.")],
+    count: Annotated[int, typer.Option(help="How many panoramas.")] = 1000,
+    seed: Annotated[int, typer.Option(help="Another seed gives other towns.")] = 0,
+    town: Annotated[
+        Literal["centre", "suburb", "both"], typer.Option(help="The kind of town.")
+    ] = "both",
+    sky: Annotated[Literal["blue", "cloudy", "both"], typer.Option(help="The weather.")] = "both",
+    width: Annotated[int, typer.Option(metavar="PX", help="Twice the pictures' height.")] = 512,
+    samples: Annotated[int, typer.Option(help="Rays per pixel. More smooth the edges.")] = 1,
+    camera_height: Annotated[float, typer.Option(metavar="M", help="Above the road.")] = 2.05,
+    height_spread: Annotated[
+        float, typer.Option(metavar="M", help="Vary each camera's height by up to this much.")
+    ] = 0.0,
+    heading: Annotated[
+        float | None,
+        typer.Option(metavar="DEG", help="Face this compass bearing, not along the lane."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Towns to render at once.", show_default="up to 8")
+    ] = None,
+) -> None:
+    """Render panoramas of procedural towns, with exact class masks and depth."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from greenview.town.sets import INDEX_NAME, SetRecipe, write_set
+
+    recipe = SetRecipe(
+        count=count,
+        seed=seed,
+        width_px=width,
+        samples=samples,
+        kinds=SetRecipe().kinds if town == "both" else (town,),
+        weathers=SetRecipe().weathers if sky == "both" else (sky,),
+        height_m=camera_height,
+        height_spread_m=height_spread,
+        heading_deg=heading,
+    )
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Rendering", total=count)
+        shots = write_set(
+            out_dir,
+            recipe,
+            # Each worker holds a whole town, so a large host would run short of memory first.
+            workers=workers or min(os.cpu_count() or 1, 8),
+            on_progress=lambda done: progress.update(task, completed=done),
+        )
+    typer.echo(f"Rendered {len(shots):,}, listed in {out_dir / INDEX_NAME}.", err=True)

@@ -1,0 +1,1 @@
+"""Models that find the greenery in a view."""

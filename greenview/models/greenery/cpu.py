@@ -1,0 +1,85 @@
+"""Scoring with pixels that NumPy holds, and the colour rule. A call uses one thread."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import cast
+
+import cv2
+import numpy as np
+
+from greenview.imagery.decoding import Decoded, Pixels, Size
+from greenview.imagery.pictures import Picture
+from greenview.imagery.screening import Detail, grey_size, measure_detail
+from greenview.imagery.views import cut_view
+from greenview.models.folder import ModelFolder
+from greenview.models.greenery.runtime import SCREENING_SCALE, Cut, Runtime, spare_reduction
+from greenview.models.greenery.shares import Logits, Winners, pick_winners
+from greenview.states import Rejection
+
+Network = Callable[[Pixels], Logits]
+"""From one [H, W, 4] view to its [C, h, w] logits."""
+
+# Enough to spread the cost of NumPy's calls, and few enough to stay in the processor's cache.
+_BATCH_VIEWS = 8
+
+
+class CpuRuntime(Runtime[Pixels]):
+    def __init__(
+        self,
+        folder: ModelFolder,
+        runtime: str,
+        network: Network,
+        classes: Mapping[str, int] | None = None,
+    ) -> None:
+        super().__init__(folder, _BATCH_VIEWS, classes)
+        self.runtime = runtime
+        self._network = network
+
+    def _decode(self, pictures: Sequence[Picture]) -> list[Decoded[Pixels] | Rejection]:
+        return [self._decode_on_cpu(picture) for picture in pictures]
+
+    def _reduced(self, pixels: Pixels, least: Size) -> Pixels:
+        if (factor := spare_reduction((pixels.shape[1], pixels.shape[0]), least)) == 1:
+            return pixels
+        return cast(Pixels, cv2.resize(pixels, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA))
+
+    def _analyse(
+        self, cuts: Sequence[Cut[Pixels]], screened: Sequence[Cut[Pixels]]
+    ) -> tuple[Winners, Detail]:
+        layout = screened[0].view
+        size = grey_size(layout.screened_size, SCREENING_SCALE.side)
+        grey = np.empty((len(cuts), size[1], size[0]), np.int16)
+        winners = []
+        # One view at a time is faster than a batch, whose activations would not fit in the cache.
+        for index, (cut, screened_cut) in enumerate(zip(cuts, screened, strict=True)):
+            pixels = cut_view(*cut)
+            seen = pixels if screened_cut is cut else cut_view(*screened_cut)
+            grey[index] = _shrunk_grey(seen[layout.first_screened_row :], size)
+            winners.append(pick_winners(self._network(pixels)))
+        return np.array(winners), measure_detail(grey)
+
+    def _logits(self, cut: Cut[Pixels]) -> Logits:
+        return self._network(cut_view(*cut))
+
+
+def _shrunk_grey(pixels: Pixels, size: Size) -> cv2.typing.MatLike:
+    return cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY), size, interpolation=cv2.INTER_AREA)
+
+
+# The colour rule of Li et al. (2015), as Kameoka et al. (2022) reproduce it.
+# A change here changes stored numbers, so it needs a new `METHOD_VERSION`.
+
+
+_LEAST_EXCESS = 0.05
+# Green that cannot hold this square is a speck.
+_SPECK = np.ones((3, 3), np.uint8)
+
+
+def classify_by_colour(pixels: Pixels) -> Logits:
+    """Greenery is greener than red and than blue, by over 0.05 of full scale in sum."""
+    red, green, blue, _ = cv2.split(pixels)
+    # These saturate, at 0 and at 255.
+    over_red, over_blue = cv2.subtract(green, red), cv2.subtract(green, blue)
+    enough = cv2.add(over_red, over_blue) > int(_LEAST_EXCESS * 255)
+    found = (enough & (cv2.min(over_red, over_blue) > 0)).view(np.uint8)
+    greenery = cv2.morphologyEx(found, cv2.MORPH_OPEN, _SPECK)
+    return np.array([1 - greenery, greenery], np.float32)

@@ -1,0 +1,200 @@
+"""Everything about scoring that is the same on every device."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from greenview.errors import UnreadableImageError
+from greenview.imagery.decoding import Decoded, NeededSize, Pixels, PixelsT, Size, decode
+from greenview.imagery.pictures import Camera, Picture, ViewScheme
+from greenview.imagery.screening import Detail, screen_views
+from greenview.imagery.views import COMPASS_HEADINGS, View, plan_views, working_size
+from greenview.models.folder import (
+    COLOUR,
+    INPUT_MULTIPLE,
+    PATCH,
+    SEGMENTER,
+    ModelFolder,
+    classes_of,
+)
+from greenview.models.greenery.contract import ViewScore
+from greenview.models.greenery.shares import Logits, Winners, draw_mask, measure_shares
+from greenview.states import Rejection, State
+
+_TALLEST_ASPECT = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """`side` is that of a panorama's 90° view, and a flat photo's short side or else its width."""
+
+    side: int
+    by_width: bool = False
+
+    def working_size(self, size: Size, camera: Camera) -> Size:
+        if not self.by_width or camera.projection == "panorama":
+            return working_size(size, camera, self.side)
+        # Whole cells, as a network needs: the picture is stretched by at most half of one.
+        rows = round(self.side * min(size[1] / size[0], _TALLEST_ASPECT) / INPUT_MULTIPLE)
+        return self.side, max(rows, 1) * INPUT_MULTIPLE
+
+    def plan_views(self, size: Size, camera: Camera, scheme: ViewScheme) -> list[View]:
+        if camera.projection == "flat":
+            return [View(self.working_size(size, camera), camera.heading_deg)]
+        return plan_views(size, camera, scheme, self.side)
+
+
+# Screening's thresholds were set at this scale, so every model's pictures are screened at it.
+SCREENING_SCALE = Scale(320)
+
+
+Outcome = tuple[ViewScore, ...] | Rejection
+
+_NO_VIEW = Rejection(State.FILTERED, "the panorama holds too little of the street's horizon")
+
+
+class Cut(NamedTuple, Generic[PixelsT]):
+    """A view, and the pixels of the picture to cut it from."""
+
+    pixels: PixelsT
+    view: View
+
+
+def spare_reduction(size: Size, least: Size) -> int:
+    """The power of two by which decoding would have reduced further, had it needed only `least`."""
+    room = max(min(size[0] // least[0], size[1] // least[1]), 1)
+    return 1 << room.bit_length() - 1
+
+
+class Runtime(ABC, Generic[PixelsT]):
+    """A `Scorer`, less the work on pixels, which a subclass does on its own kind of array.
+
+    `classes` names the model's output channels in order, each with its code in a mask. Whatever
+    scale the model works at, views are screened at one, so that all models keep the same captures.
+    """
+
+    runtime: str
+
+    def __init__(
+        self, folder: ModelFolder, batch_views: int, classes: Mapping[str, int] | None = None
+    ) -> None:
+        self.scale = Scale(folder.short_side, by_width=folder.kind in (PATCH, COLOUR))
+        # The others' outputs are decisions, and a mask must show the very cells that were counted.
+        self._smooth_masks = folder.kind == SEGMENTER
+        self.batch_views = batch_views
+        self.classes = classes or classes_of(folder.kind)
+        # Callers bring a thread for each core. OpenCV's own would only compete with those.
+        cv2.setNumThreads(1)
+
+    def score(self, pictures: Sequence[Picture], scheme: ViewScheme) -> list[Outcome]:
+        """Give each picture's views, in order, or why it has none."""
+        return [
+            outcome
+            for batch in self._batches(pictures)
+            for outcome in self._score_batch(batch, scheme)
+        ]
+
+    def mask(self, picture: Picture) -> NDArray[np.uint8]:
+        """Give the class code of each pixel of the upright picture."""
+        (decoded,) = self._decode([picture])
+        if isinstance(decoded, Rejection):
+            raise UnreadableImageError(decoded.reason)
+        whole = View(self.scale.working_size(decoded.size, picture.camera), None)
+        logits = self._logits(Cut(self._reduced(decoded.pixels, whole.size), whole))
+        return draw_mask(logits, self.classes, decoded.size, smooth=self._smooth_masks)
+
+    @abstractmethod
+    def _decode(self, pictures: Sequence[Picture]) -> Sequence[Decoded[PixelsT] | Rejection]:
+        """Decode each picture to between one and two times its `_needed_size`, if that large."""
+
+    @abstractmethod
+    def _reduced(self, pixels: PixelsT, least: Size) -> PixelsT:
+        """Average blocks of pixels, by the factor that `spare_reduction` gives."""
+
+    @abstractmethod
+    def _analyse(
+        self, cuts: Sequence[Cut[PixelsT]], screened: Sequence[Cut[PixelsT]]
+    ) -> tuple[Winners, Detail]:
+        """Give the classes of `cuts` and the detail of `screened`, as NumPy arrays.
+
+        Each has one layout. At the screening scale they hold the same objects.
+        """
+
+    @abstractmethod
+    def _logits(self, cut: Cut[PixelsT]) -> Logits:
+        """Give one view's [C, h, w] logits."""
+
+    def _needed_size(self, picture: Picture) -> NeededSize:
+        def needed(size: Size) -> Size:
+            sizes = [s.working_size(size, picture.camera) for s in {self.scale, SCREENING_SCALE}]
+            return max(width for width, _ in sizes), max(height for _, height in sizes)
+
+        return needed
+
+    def _decode_on_cpu(self, picture: Picture) -> Decoded[Pixels] | Rejection:
+        try:
+            return decode(picture.data, self._needed_size(picture))
+        except UnreadableImageError as error:
+            return Rejection(State.UNREADABLE, str(error))
+
+    def _batches(self, pictures: Sequence[Picture]) -> Iterator[Sequence[Picture]]:
+        start = views = 0
+        for end, picture in enumerate(pictures, 1):
+            views += len(COMPASS_HEADINGS) if picture.camera.projection == "panorama" else 1
+            if views >= self.batch_views or end == len(pictures):
+                yield pictures[start:end]
+                start, views = end, 0
+
+    def _score_batch(self, pictures: Sequence[Picture], scheme: ViewScheme) -> list[Outcome]:
+        decoded = self._decode(pictures)
+        layouts: dict[object, list[tuple[int, Cut[PixelsT], Cut[PixelsT]]]] = defaultdict(list)
+        for index, (picture, image) in enumerate(zip(pictures, decoded, strict=True)):
+            if not isinstance(image, Rejection):
+                for cut, screened in self._plan_cuts(image, picture.camera, scheme):
+                    layout = cut.view.size, screened.view.size, screened.view.first_screened_row
+                    layouts[layout].append((index, cut, screened))
+
+        scores: list[list[ViewScore]] = [[] for _ in pictures]
+        for members in layouts.values():
+            indices, cuts, screened_cuts = zip(*members, strict=True)
+            for index, score in zip(indices, self._score_views(cuts, screened_cuts), strict=True):
+                scores[index].append(score)
+        return [
+            image if isinstance(image, Rejection) else tuple(views) or _NO_VIEW
+            for image, views in zip(decoded, scores, strict=True)
+        ]
+
+    def _plan_cuts(
+        self, image: Decoded[PixelsT], camera: Camera, scheme: ViewScheme
+    ) -> list[tuple[Cut[PixelsT], Cut[PixelsT]]]:
+        """Give each view as the model sees it and as it is screened."""
+        if self.scale == SCREENING_SCALE:
+            views = self.scale.plan_views(image.size, camera, scheme)
+            return [(cut := Cut(image.pixels, view), cut) for view in views]
+
+        def by_heading(scale: Scale) -> dict[float | None, Cut[PixelsT]]:
+            pixels = self._reduced(image.pixels, scale.working_size(image.size, camera))
+            views = scale.plan_views(image.size, camera, scheme)
+            return {view.heading_deg: Cut(pixels, view) for view in views}
+
+        own, screened = by_heading(self.scale), by_heading(SCREENING_SCALE)
+        # A sliver of a partial panorama can be just enough for a view at one scale only.
+        return [(cut, screened[heading]) for heading, cut in own.items() if heading in screened]
+
+    def _score_views(
+        self, cuts: Sequence[Cut[PixelsT]], screened: Sequence[Cut[PixelsT]]
+    ) -> list[ViewScore]:
+        winners, detail = self._analyse(cuts, screened)
+        shares = measure_shares(winners, list(self.classes), [cut.view.weights for cut in cuts])
+        return [
+            ViewScore(view.heading_deg, *its_shares, *quality)
+            for (_, view), its_shares, quality in zip(
+                cuts, shares, screen_views(detail), strict=True
+            )
+        ]

@@ -1,0 +1,190 @@
+"""The map's shapes and layers, which `static/map.js` draws.
+
+A line is a flat list: latitude and longitude in `STEPS_PER_DEGREE`, then each step from the last.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+from typing import Any
+
+import numpy as np
+import shapely
+
+from greenview.db.report import RankedCaptures
+from greenview.geo.features import Floats, Geometries
+from greenview.geo.shapes import eastward
+from greenview.reporting.report.findings import Area, Findings, uses_openstreetmap
+from greenview.reporting.report.measures import GREENERY, Measure
+
+# About a metre.
+STEPS_PER_DEGREE = 100_000
+# These hold the file under 20 MB, and the map quick on a phone.
+MAX_DISTRICT_VERTICES = 400_000
+MAX_STREET_VERTICES = 200_000
+MAX_DOTS = 400_000
+_MAX_HALVINGS = 12
+
+
+def draw_shapes(
+    districts: Sequence[bytes], streets: Sequence[bytes], dots: Floats
+) -> dict[str, Any]:
+    """Take WKB shapes and [n, 2] longitudes and latitudes, and give what the map needs."""
+    polygons, lines = shapely.from_wkb([*districts]), shapely.from_wkb([*streets])
+    polygons = _simplified(polygons, MAX_DISTRICT_VERTICES)
+    lines = shapely.get_parts(_simplified(lines, MAX_STREET_VERTICES))
+    longitudes = np.concatenate([shapely.get_coordinates(polygons)[:, 0], dots[:, 0]])
+    if _crosses_antimeridian(longitudes):
+        # Shapes are stored cut in two there.
+        parts = map(shapely.get_parts, shapely.transform(polygons, eastward))
+        polygons = np.array([shapely.union_all(shapely.make_valid(some)) for some in parts], object)
+        lines, dots = shapely.transform(lines, eastward), eastward(dots)
+
+    parts, district = shapely.get_parts(polygons, return_index=True)
+    rings, part = shapely.get_rings(parts, return_index=True)
+    outlines: list[list[list[int]]] = [[] for _ in districts]
+    for index, ring in zip(district[part].tolist(), _encoded_lines(rings), strict=True):
+        outlines[index].append(ring)
+    return {
+        "stepsPerDegree": STEPS_PER_DEGREE,
+        "districts": outlines,
+        "centres": _encoded(shapely.get_coordinates(shapely.point_on_surface(polygons))),
+        "streets": _encoded_lines(lines),
+        "dots": _encoded(dots),
+    }
+
+
+def _crosses_antimeridian(longitudes: Floats) -> bool:
+    # The margin keeps rounding from deciding it for a city in the western hemisphere.
+    return bool(len(longitudes) and np.ptp(longitudes % 360) < np.ptp(longitudes) - 1)
+
+
+def _simplified(shapes: Geometries, max_vertices: int) -> Geometries:
+    """Halve the detail until it fits. A shape that would vanish keeps its last outline."""
+    tolerance = 0.5 / STEPS_PER_DEGREE
+    for _ in range(_MAX_HALVINGS):
+        simpler = shapely.simplify(shapes, tolerance, preserve_topology=False)
+        shapes = np.where(shapely.is_empty(simpler), shapes, simpler)
+        if shapely.get_num_coordinates(shapes).sum() <= max_vertices:
+            break
+        tolerance *= 2
+    return shapes
+
+
+def _encoded(coordinates: Floats) -> list[int]:
+    whole = np.rint(coordinates[:, ::-1] * STEPS_PER_DEGREE).astype(np.int64)
+    steps: list[int] = np.diff(whole, axis=0, prepend=0).ravel().tolist()
+    return steps
+
+
+def _encoded_lines(lines: Geometries) -> list[list[int]]:
+    ends = np.cumsum(shapely.get_num_coordinates(lines))
+    return [_encoded(line) for line in np.split(shapely.get_coordinates(lines), ends)[:-1]]
+
+
+TILE_SERVER = "https://tile.openstreetmap.org"
+_OPENSTREETMAP = (
+    '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors'
+)
+_TOO_FEW, _MISSING = -1, -2
+_MOST_CLASSES = 8
+# More would hide the districts' colours until the reader zooms in.
+_MOST_DOTS_AT_FIRST = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """`breaks` lie between the `colours`, and each belongs to the class above it."""
+
+    measure: Measure
+    breaks: list[float]
+    colours: list[str]
+    classes: list[int]
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        if not self.breaks:
+            return []
+        unit = self.measure.unit
+        labels = [
+            f"under {self.breaks[0]:g}{unit}",
+            *(f"{low:g} to {high:g}{unit}" for low, high in pairwise(self.breaks)),
+            f"{self.breaks[-1]:g}{unit} or more",
+        ]
+        return list(zip(self.colours, labels, strict=True))
+
+    @property
+    def has_too_few(self) -> bool:
+        return _TOO_FEW in self.classes
+
+    @property
+    def has_missing(self) -> bool:
+        return _MISSING in self.classes
+
+
+@dataclass(frozen=True, slots=True)
+class Choropleth:
+    """`data` goes to `static/map.js`. One capture in `dot_step` has a dot."""
+
+    layers: list[Layer]
+    data: dict[str, Any]
+    dot_count: int
+    dot_step: int
+
+    @property
+    def dots_at_first(self) -> bool:
+        return self.dot_count <= _MOST_DOTS_AT_FIRST
+
+
+def draw_choropleth(
+    findings: Findings, districts: Sequence[Area], measures: Sequence[Measure]
+) -> Choropleth:
+    layers = [_layer(measure, districts) for measure in measures if measure.ramp]
+    captures = findings.captures or RankedCaptures(np.empty(0, int), np.empty((0, 2)), np.empty(0))
+    step = max(math.ceil(len(captures.ids) / MAX_DOTS), 1)
+    positions, gvi = captures.positions[::step], captures.gvi[::step].round(GREENERY.digits)
+    # By position, since dots that are drawn in order of greenery would bury one end of the scale.
+    order = np.lexsort(positions.T)
+    shapes = [district["geometry"] for district in districts]
+    data = draw_shapes(shapes, findings.streets, positions[order]) | {
+        "layers": [{"colours": layer.colours, "classes": layer.classes} for layer in layers],
+        "dotClasses": np.digitize(gvi[order], layers[0].breaks).tolist(),
+        "tooFew": _TOO_FEW,
+        "missing": _MISSING,
+        "named": findings.has_own_districts,
+        "usesOpenStreetMap": uses_openstreetmap(findings),
+        "baseMap": {"tiles": TILE_SERVER + "/{z}/{x}/{y}.png", "credit": _OPENSTREETMAP},
+    }
+    return Choropleth(layers, data, len(order), step)
+
+
+def _layer(measure: Measure, districts: Sequence[Area]) -> Layer:
+    values = np.array([measure.value(district) for district in districts], float)
+    trusted = np.array([area["sufficient"] or not measure.of_photos for area in districts], bool)
+    known = ~np.isnan(values)
+    coloured = known & trusted
+    breaks = _breaks(values[coloured if coloured.any() else known], measure)
+    classes = np.select([~known, ~trusted], [_MISSING, _TOO_FEW], np.digitize(values, breaks))
+    return Layer(measure, breaks, _colours(measure.ramp or (), len(breaks) + 1), classes.tolist())
+
+
+def _breaks(values: Floats, measure: Measure) -> list[float]:
+    """Equal, round steps from zero, so that a small difference does not look like a large one."""
+    if not len(values):
+        return []
+    # The top class is open, so that a few outliers do not stretch the scale.
+    high = max(float(np.quantile(values, 0.98, method="nearest")), measure.least_top)
+    low, digits = 0 if measure.from_zero else float(values.min()), measure.digits
+    steps = (factor * 10.0**power for power in count(1 - digits) for factor in (1, 2, 5))
+    step = next(step for step in steps if high - low <= step * _MOST_CLASSES)
+    first = math.floor(low / step) + 1
+    multiples = range(first, max(math.ceil(high / step), first + 1))
+    return [round(step * multiple, digits) for multiple in multiples]
+
+
+def _colours(ramp: Sequence[str], classes: int) -> list[str]:
+    anchors = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp])
+    at, steps = np.linspace(0, 1, classes), np.linspace(0, 1, len(ramp))
+    mixed = np.column_stack([np.interp(at, steps, channel) for channel in anchors.T])
+    return ["#" + row.tobytes().hex() for row in mixed.round().astype(np.uint8)]

@@ -1,0 +1,1 @@
+"""Where pictures come from: own photos and the providers, behind one contract."""

@@ -1,0 +1,66 @@
+"""From the scored views of a capture's images to the capture's own state and numbers."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from math import fsum
+
+from greenview.db.captures import CaptureScore, Image
+from greenview.imagery.screening import screen_capture
+from greenview.models.greenery.contract import ViewScore
+from greenview.states import Rejection
+from greenview.tasks.claim import Outcomes
+
+Results = Mapping[str, Sequence[ViewScore] | Rejection]
+
+
+def results_needed(images: Sequence[Image]) -> dict[str, Image]:
+    return {image.result: image for image in images if image.result and not image.repeated}
+
+
+def conclude(
+    images: Mapping[int, Sequence[Image]], results: Results, outcomes: Outcomes
+) -> dict[int, CaptureScore]:
+    """Finish or reject each capture whose images all have a result, and give the scores."""
+    scores = {}
+    for capture_id, its_images in images.items():
+        needed = results_needed(its_images)
+        if not all(key in results for key in needed):
+            continue
+        score = _capture_score(needed, results)
+        if isinstance(score, Rejection):
+            outcomes.rejected[capture_id] = score
+        else:
+            scores[capture_id] = score
+            outcomes.finished.append(capture_id)
+    return scores
+
+
+def of_image(reason: str, image: Image, its_capture: Sequence[Image]) -> str:
+    """A capture is dropped whole, so its reason names the image at fault."""
+    return f"{image.locator}: {reason}" if len(its_capture) > 1 else reason
+
+
+def _capture_score(images: Mapping[str, Image], results: Results) -> CaptureScore | Rejection:
+    views: list[ViewScore] = []
+    for key, image in images.items():
+        result = results[key]
+        if isinstance(result, Rejection):
+            return Rejection(result.state, of_image(result.reason, image, [*images.values()]))
+        views += result
+    if rejection := screen_capture([view.flaw for view in views]):
+        return rejection
+    contents = "".join(sorted(str(image.sha256) for image in images.values()))
+    return CaptureScore(
+        gvi=fsum(view.gvi for view in views) / len(views),
+        gvi_cells=fsum(view.gvi_cells for view in views) / len(views),
+        sky=_mean([view.sky for view in views]),
+        building=_mean([view.building for view in views]),
+        views=len(views),
+        fingerprint=int.from_bytes(hashlib.sha256(contents.encode()).digest()[:8], signed=True),
+        signature=b"".join(view.signature for view in views),
+    )
+
+
+def _mean(shares: Sequence[float | None]) -> float | None:
+    known = [share for share in shares if share is not None]
+    return fsum(known) / len(known) if known else None

@@ -1,0 +1,321 @@
+"""Fine-tune a greenery network on a few rectangles or masks, spread over whole photos."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from torch import Tensor, nn
+from torch.nn import functional
+
+from greenview.errors import InputError
+from greenview.imagery.decoding import Size
+from greenview.imagery.pictures import Camera
+from greenview.models.folder import CARD_FILE, SEGMENTER, ModelFolder, open_model, read_terms
+from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.greenery.networks import GreeneryNetwork, with_weights
+from greenview.options import FilePath
+from greenview.training.card import markdown_table, settings_table
+from greenview.training.greenery import augment
+from greenview.training.greenery.evaluation import ALL_SOURCES, Codes, Truths, evaluate_against
+from greenview.training.greenery.labelled import (
+    UNLABELLED,
+    Example,
+    find_labelled,
+    find_unlabelled,
+    hold_out,
+    read_codes,
+)
+from greenview.training.greenery.metrics import Figures, as_table
+from greenview.training.greenery.patch import SCALE, scaled_size
+from greenview.training.greenery.photos import (
+    CLASS_INDEX,
+    Photo,
+    PhotoBank,
+    load_photos,
+    network_input,
+)
+from greenview.training.greenery.rectangles import (
+    Box,
+    MarkedPhoto,
+    hold_out_photos,
+    read_pixels,
+    read_rectangles,
+    refuse_small,
+)
+from greenview.training.greenery.segmenter import check_source_names, fit_and_write
+from greenview.training.loop import choose_device, make_empty_folder
+from greenview.training.recipe import FINE_TUNING, Recipe
+
+_log = logging.getLogger(__name__)
+# With the photo 640 pixels wide. About one cell of the network's output.
+_LEAST_SIDE = 8
+_SOURCE = "marked"
+
+
+class Marks(NamedTuple):
+    """The labels of the photos to train on, and of those that are held out."""
+
+    kept: Truths
+    held: Truths
+
+
+def read_marked_set(data: Path, greenery: Sequence[str], recipe: Recipe, scratch: Path) -> Marks:
+    """Read a labelled set if `data` has a labels/ of masks, and otherwise rectangles."""
+    if any((data / "labels").glob("*.png")):
+        if greenery:
+            raise InputError("--greenery names labels of rectangles. In masks, 1 and 2 count.")
+        sets = hold_out(find_labelled(data), recipe.validation_share)
+        return Marks(*({e: partial(read_codes, e) for e in examples} for examples in sets))
+    photos = read_rectangles(data, greenery)
+    refuse_small(photos, scaled_size, _LEAST_SIDE)
+    if photos[0].camera is None:
+        _log.warning("Crops lack their surroundings. Rectangles on whole photos teach far better.")
+        photos = [_tiled(crop, scratch / f"{at}.png") for at, crop in enumerate(photos)]
+    kept, held = (
+        {Example(photo.image, _SOURCE): partial(_drawn, photo) for photo in some}
+        for some in hold_out_photos(photos, recipe.validation_share, recipe.seed)
+    )
+    return Marks(kept, held)
+
+
+def _drawn(photo: MarkedPhoto) -> Codes:
+    codes = np.full(photo.size[::-1], UNLABELLED, np.uint8)
+    # A small rectangle within a large one is an exception to it.
+    for box, is_greenery, _ in sorted(photo.rectangles, key=lambda r: -r.box.area):
+        name = "greenery" if is_greenery else "other"
+        codes[box.slices(photo.size, photo.size)] = CLASS_CODES[name]
+    return codes
+
+
+def _tiled(crop: MarkedPhoto, file: Path) -> MarkedPhoto:
+    """Mirror a crop until it fills a view, so that the network sees it at its true scale."""
+    size: Size = max(crop.size[0], SCALE.side), max(crop.size[1], SCALE.side)
+    spare = (0, size[1] - crop.size[1]), (0, size[0] - crop.size[0]), (0, 0)
+    pixels = np.pad(read_pixels(crop, crop.size)[..., :3], spare, "symmetric")
+    Image.fromarray(pixels).save(file, compress_level=1)
+    whole = crop.rectangles[0]._replace(box=Box(0, 0, *size))
+    return replace(crop, image=file, size=size, camera=Camera("flat"), rectangles=[whole])
+
+
+# Spread a few marks over whole photos.
+# Trained on rectangles alone, a network forgets the rest of the street. Tied to its old answers
+# outside them, it cannot learn that unmarked grass has stopped counting too. So the old answers
+# stay, except on what looks like the places where the marks overrule them.
+
+
+_GREENERY, _OTHER = CLASS_INDEX["greenery"], CLASS_INDEX["other"]
+_CELLS_PER_REGION = 40
+# A few dozen regions are little evidence, however many cells they have.
+_INVERSE_PENALTY = 0.02
+
+
+class _Sight(NamedTuple):
+    """The start network on one photo: [5, h, w] logits, and coarser [h, w, F] features."""
+
+    logits: Tensor
+    features: Tensor
+
+
+class _Region(NamedTuple):
+    """Cells of one marked area on which the start network gave one answer."""
+
+    features: Tensor
+    found: bool
+    overruled: bool
+
+
+@torch.no_grad()
+def spread_marks(network: GreeneryNetwork, photos: Sequence[Photo], short_side: int) -> None:
+    """Fill in every photo's targets, which hold only what the user marked."""
+    regions = [r for p in photos for r in _regions(_look(network, p, short_side), p.targets)]
+    overruling = {found: _learn_overruling(regions, found) for found in (True, False)}
+    # Where only greenery and the rest are told apart, "other" may as well be sky or a building.
+    named = [index for index in CLASS_INDEX.values() if index not in (_GREENERY, _OTHER)]
+    two_classes = not any(photo.targets[..., named].any() for photo in photos)
+    for photo in photos:
+        sight, size = _look(network, photo, short_side), photo.targets.shape[:2]
+        logits = _resized(sight.logits, size)
+        lost, gained = (_chance(overruling[found], sight, size) for found in (True, False))
+        green = torch.lerp(gained, 1 - lost, logits.softmax(0)[_GREENERY])
+        marked = (photo.targets > 0).any(-1)
+        green = torch.where(marked, photo.targets[..., _GREENERY] / 255, green)
+        logits[_GREENERY] = -torch.inf
+        chances = logits.softmax(0) * (1 - green)
+        chances[_GREENERY] = green
+        filled = (255 * chances).round().byte().permute(1, 2, 0)
+        keep = marked[..., None] & (not two_classes)
+        photo.targets = torch.where(keep, photo.targets, filled).contiguous()
+
+
+def _look(network: GreeneryNetwork, photo: Photo, short_side: int) -> _Sight:
+    layers = (network.to_stride8, network.to_stride4, network.to_stride16, network.mix_stride8)
+    seen: dict[object, Tensor] = {}
+    hooks = [
+        layer.register_forward_hook(lambda layer, _, output: seen.update({layer: output[0]}))
+        for layer in layers
+    ]
+    logits = network(network_input(photo.pixels[None], short_side))[0]
+    for hook in hooks:
+        hook.remove()
+    size = seen[layers[0]].shape[1:]
+    height = torch.linspace(0, 1, size[0], device=logits.device).view(1, -1, 1).expand(1, *size)
+    planes = [_resized(maps, size) for maps in (*seen.values(), logits)]
+    return _Sight(logits, torch.cat([*planes, height]).permute(1, 2, 0).cpu())
+
+
+def _resized(planes: Tensor, size: Sequence[int]) -> Tensor:
+    return functional.interpolate(planes[None], tuple(size), mode="bilinear")[0]
+
+
+def _regions(sight: _Sight, targets: Tensor) -> list[_Region]:
+    size = sight.features.shape[:2]
+    found = (_resized(sight.logits, size).argmax(0) == _GREENERY).cpu()
+    shares = functional.adaptive_avg_pool2d(targets.permute(2, 0, 1) / 255, (size[0], size[1]))
+    green = shares[_GREENERY].cpu()
+    regions = []
+    for mark, share in ((True, green), (False, shares.sum(0).cpu() - green)):
+        count, areas = cv2.connectedComponents((share > 0.5).numpy().view(np.uint8))
+        for number in range(1, count):
+            inside = torch.from_numpy(areas == number)
+            # The majority decides, since a loosely drawn rectangle is wrong at its edges.
+            answer = bool(found[inside].float().mean() > 0.5)
+            cells = sight.features[inside & (found == answer)]
+            some = cells[torch.randperm(len(cells))[:_CELLS_PER_REGION]]
+            regions.append(_Region(some, answer, answer != mark))
+    return regions
+
+
+def _learn_overruling(regions: Sequence[_Region], found: bool) -> Any:
+    """Learn where the marks overrule one of the start network's answers, if they ever do."""
+    regions = [region for region in regions if region.found == found]
+    overruled = sum(region.overruled for region in regions)
+    answer = "greenery" if found else "not greenery"
+    _log.info('the marks overrule "%s" in %d of %d areas', answer, overruled, len(regions))
+    if overruled in (0, len(regions)):
+        return None
+    labels = np.repeat([r.overruled for r in regions], [len(r.features) for r in regions])
+    learner = make_pipeline(StandardScaler(), LogisticRegression(C=_INVERSE_PENALTY, max_iter=500))
+    return learner.fit(torch.cat([region.features for region in regions]).numpy(), labels)
+
+
+def _chance(overruling: Any, sight: _Sight, size: Sequence[int]) -> Tensor:
+    if overruling is None:
+        return sight.logits.new_zeros(tuple(size))
+    odds = overruling.decision_function(sight.features.flatten(0, 1).numpy())
+    return _resized(sight.logits.new_tensor(odds).view(1, *sight.features.shape[:2]), size)[
+        0
+    ].sigmoid()
+
+
+_CROP_SHAPES = ((0.6, 0.8),)
+_SETTINGS = ("steps", "batch_size", "learning_rate", "weights", "validation_share", "seed")
+
+
+@dataclass(frozen=True, slots=True)
+class FineTuned:
+    """`held_out` has the figures "before" and "after", unless no photo was held out."""
+
+    model: ModelFolder
+    held_out: dict[str, Figures]
+
+
+def fine_tune_greenery(
+    data: FilePath,
+    out: FilePath,
+    start: str = "default",
+    recipe: Recipe = FINE_TUNING,
+    *,
+    greenery: Sequence[str] = (),
+    unlabelled: Sequence[FilePath] = (),
+) -> FineTuned:
+    """Teach the model `start` from rectangles or masks, and from further, unlabelled photos.
+
+    `greenery` names the labels of the rectangles that count.
+    """
+    data, out = Path(data), Path(out)
+    if recipe.teacher or recipe.noisy or not recipe.pretrained:
+        raise InputError("--teacher, --noisy and --no-pretrained cannot be used with --from.")
+    first = open_model(start)
+    if first.kind != SEGMENTER:
+        raise InputError(f'--from takes default or a model from `train greenery`, not "{start}".')
+    extra = [example for folder in unlabelled for example in find_unlabelled(Path(folder))]
+    with tempfile.TemporaryDirectory() as scratch:
+        marks = read_marked_set(data, greenery, recipe, Path(scratch))
+        check_source_names(recipe, [*marks.kept, *extra])
+        device = choose_device(recipe.device)
+        make_empty_folder(out)
+        model = _tune(first, marks, extra, recipe, device, out)
+        stages = {"before": first, "after": model} if marks.held else {}
+        held_out = {k: evaluate_against(marks.held, m)[ALL_SOURCES] for k, m in stages.items()}
+    card = _describe(first, len(marks.kept), len(extra), recipe, held_out)
+    (out / CARD_FILE).write_text(card, encoding="utf-8")
+    return FineTuned(model, held_out)
+
+
+class _Tuned(GreeneryNetwork):
+    def train(self, mode: bool = True) -> "_Tuned":
+        """Keep the normalisation's statistics: a few photos would give far worse ones."""
+        return super().train(False)
+
+
+def _tune(
+    first: ModelFolder,
+    marks: Marks,
+    extra: list[Example],
+    recipe: Recipe,
+    device: torch.device,
+    out: Path,
+) -> ModelFolder:
+    torch.manual_seed(recipe.seed)
+    side = first.short_side
+    _log.info("reading %d marked and %d unlabelled photos", len(marks.kept), len(extra))
+    photos = load_photos([*marks.kept, *extra], side, device, marks.kept)
+    network = with_weights(_Tuned(), first).to(device)
+    spread_marks(network, photos, side)
+    _freeze_early_layers(network)
+    bank = PhotoBank(photos, recipe.weights, side)
+    return fit_and_write(
+        network, bank, replace(recipe, short_side=side), _CROP_SHAPES, _augment, out
+    )
+
+
+def _freeze_early_layers(network: GreeneryNetwork) -> None:
+    early: tuple[nn.Module, ...] = (network.stem, network.to_stride4)
+    for layer in early:
+        layer.requires_grad_(False)
+
+
+def _augment(colours: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """No autumn colours or green paint: the user's definition may turn on just those."""
+    colours, targets = augment.paste_neighbour(colours, targets, 0.25)
+    return augment.change_colour_response(colours), targets
+
+
+def _describe(
+    first: ModelFolder, marked: int, unlabelled: int, recipe: Recipe, held_out: dict[str, Figures]
+) -> str:
+    sections = [
+        "# Fine-tuned greenery model",
+        f"Made by `greenview train greenery --from`, from the model with the hash `{first.hash}`, "
+        f"{marked} marked photos and {unlabelled} unlabelled ones. "
+        "Whatever was not marked is model-labelled.",
+        "## Terms",
+        "The terms of its training photos apply, and those of the model that it started from: "
+        + (read_terms(first) or "not stated."),
+        "## Settings",
+        settings_table(recipe, _SETTINGS),
+        "## Held-out photos, where they are marked",
+        markdown_table(as_table(held_out)) if held_out else "No photos were held out.",
+    ]
+    return "\n\n".join(sections) + "\n"

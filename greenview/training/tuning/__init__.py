@@ -1,1 +1,0 @@
-"""Fine-tuning a greenery network on a few rectangles or masks."""

@@ -1,0 +1,48 @@
+from datetime import date
+
+import pytest
+
+from greenview.sources.contract import Capture, Snap, Wanted, choose, why_unwanted
+from greenview.states import State
+
+
+def snap(name, distance_m, taken, panorama):
+    return Snap(Capture(name, 0, 0, taken, panorama, None, None, ()), distance_m)
+
+
+def test_panorama_then_band_then_date_then_distance_then_id():
+    best_first = [
+        snap("f", 9, "2024-06-01", True),
+        snap("e", 1, "2020-06", True),
+        snap("c", 2, "2020-06", True),
+        snap("d", 2, "2020-06", True),
+        snap("b", 0, None, True),
+        snap("a", 45, "2025-06-01", True),
+        snap("flat", 0, "2025-06-01", False),
+    ]
+    for start, best in enumerate(best_first):
+        assert choose(best_first[start:][::-1], Wanted()) == best
+
+
+def test_a_wanted_capture_out_of_reach_does_not_stand_in_for_a_filtered_one():
+    offered = [snap("near", 5, None, False), snap("far", 60, None, True)]
+    assert choose(offered, Wanted()).capture.id == "near"
+    state, reason = choose(offered, Wanted(panoramas_only=True))
+    assert state is State.FILTERED
+    assert "not a panorama" in reason
+
+
+@pytest.mark.parametrize(
+    ("taken", "wanted", "passes"),
+    [
+        (None, Wanted(), True),
+        (None, Wanted(months=(5,)), False),
+        ("2024-12", Wanted(months=(12, 1)), True),
+        ("2024-05-15", Wanted(since=date(2024, 5, 15), until=date(2024, 5, 15)), True),
+        ("2024-02", Wanted(since=date(2024, 2, 1), until=date(2024, 2, 29)), True),
+        ("2024-02", Wanted(until=date(2024, 2, 28)), False),
+        ("2024-02", Wanted(since=date(2024, 2, 2)), False),
+    ],
+)
+def test_only_a_date_that_surely_fits_passes(taken, wanted, passes):
+    assert (why_unwanted(taken, True, wanted) is None) == passes

@@ -1,0 +1,83 @@
+import pytest
+
+from greenview.errors import BlockedError, UnavailableError
+from greenview.imagery.pictures import Camera
+from greenview.sources.contract import Wanted
+from greenview.states import State
+from tests.standins.mapillary import MapillaryStandIn
+from tests.standins.opened import opened
+from tests.standins.world import KYOTO, Site, World
+
+HERE = (35.035, 135.755)
+POINTS = [(35.031 + step / 2500, 135.751 + step / 2500) for step in range(20)]
+
+
+def with_one(**site):
+    return MapillaryStandIn(World(sites=[Site("42", *HERE, **site)]))
+
+
+@pytest.mark.parametrize(
+    ("site", "camera", "file"),
+    [
+        ({}, Camera("panorama", 0), "2048.jpg"),
+        ({"panorama": False, "heading_deg": 75}, Camera("flat", 75, 90), "1024.jpg"),
+        ({"panorama": False, "sparse": True}, Camera("flat"), "original.jpg"),
+    ],
+)
+def test_the_smallest_size_that_serves_is_fetched_without_the_token(site, camera, file):
+    standin = with_one(**site)
+    with opened(standin) as mapillary:
+        (shot,) = mapillary.locate([HERE], Wanted())[0].capture.shots
+        mapillary.download(shot.locator)
+    assert shot.camera == camera
+    _, request = standin.log[-1]
+    assert request.path.endswith(file)
+    assert "stand-in-token" not in repr(request)
+
+
+@pytest.mark.parametrize("status", [200, 401, 500])
+def test_a_refused_token_is_known_by_the_body(status):
+    standin = with_one()
+    standin.fault, standin.refusal_status = "refused key", status
+    with opened(standin) as mapillary, pytest.raises(BlockedError, match="MAPILLARY_TOKEN"):
+        mapillary.locate([HERE], Wanted())
+
+
+def test_an_empty_answer_is_not_believed_at_once():
+    standin = with_one()
+    standin.empty_answers = 2
+    with opened(standin) as mapillary:
+        assert mapillary.locate([(35.033, 135.755)], Wanted(250))[0].capture.id == "42"
+
+
+@pytest.mark.parametrize("quirk", [{"refuses_over": 40}, {"instability": 0.2}])
+def test_refused_boxes_and_unstable_searches_give_the_steady_answer(quirk):
+    steady, quirky = (MapillaryStandIn(World(KYOTO, spacing_m=40)) for _ in range(2))
+    vars(quirky).update(quirk)
+    with opened(steady) as one, opened(quirky) as other:
+        assert other.locate(POINTS, Wanted()) == one.locate(POINTS, Wanted())
+    assert quirky.requests["search"] > steady.requests["search"]
+
+
+def test_refusing_every_box_is_an_outage():
+    standin = with_one()
+    standin.refuses_over = -1
+    with opened(standin) as mapillary, pytest.raises(UnavailableError):
+        mapillary.locate([HERE], Wanted())
+
+
+def test_an_expired_link_is_replaced_once():
+    standin = with_one()
+    with opened(standin) as mapillary:
+        standin.stale_links = 1
+        assert isinstance(mapillary.download("42/2048"), bytes)
+        standin.stale_links = 2
+        assert mapillary.download("42/2048").state is State.FAILED
+
+
+def test_the_limit_is_lowered_where_even_a_small_box_is_refused():
+    standin = with_one()
+    standin.largest_limit = 500
+    with opened(standin) as provider:
+        (snap,) = provider.locate([HERE], Wanted())
+    assert snap.capture.id == "42"
