@@ -39,12 +39,9 @@ class Stage(StrEnum):
     AGGREGATE = "aggregate"
 
 
-# The optional stages, which follow scoring, and the columns that each gives a capture.
-MEASURES = {
-    Stage.DEPTH: ("view_distance", "visible_volume", "street_width", "enclosure", "near_gvi"),
-    Stage.PREFERENCE: ("preference",),
-}
-MEASURE_COLUMNS = tuple(name for names in MEASURES.values() for name in names)
+# These follow scoring, in the jobs that ask for them.
+OPTIONAL_STAGES = (Stage.DEPTH, Stage.PREFERENCE)
+MEASURES = OPTIONAL_STAGES
 
 QUEUES = ("fetch", "cpu", "infer")
 QUEUE_OF = {

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
 
 from greenview import environment
-from greenview.db.schema import REVISION
+from greenview.db.schema import REVISION, stored_revision
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
 
 
@@ -54,10 +54,7 @@ class Database:
     def revision(self) -> str | None:
         """The schema's version, or None in an empty database."""
         with self.read() as connection:
-            if not inspect(connection).has_table("greenview_schema"):
-                return None
-            found = connection.scalar(text("SELECT version_num FROM greenview_schema"))
-        return None if found is None else str(found)
+            return stored_revision(connection)
 
     def check_schema(self) -> None:
         found = self.revision()

@@ -9,44 +9,18 @@ from sqlalchemy import (
     Select,
     TableClause,
     and_,
-    column,
     exists,
     func,
     select,
-    table,
 )
 
 from greenview.db import schema
 from greenview.db.jobs import Job
 from greenview.db.statements import stream
+from greenview.db.views import public_view
 from greenview.options import Level
 
 Batch = dict[str, Sequence[Any]]
-
-_VIEW_OF: dict[Level, str] = {
-    "district": "district_gvi",
-    "group": "group_gvi",
-    "street": "street_gvi",
-    "point": "point_gvi",
-    "capture": "capture_gvi",
-    "view": "image_gvi",
-}
-_STORED = (
-    *schema.views.c,
-    *schema.captures.c,
-    *schema.home_results.c,
-    *schema.street_results.c,
-    *schema.buffer_results.c,
-    *schema.area_results.c,
-)
-# SQLite knows no type for a computed column. So a view's column has the type of the stored one
-# of its name, and one under a new name is text unless it is listed here.
-_KINDS: dict[str, type] = {stored.name: stored.type.python_type for stored in _STORED} | {
-    "final": bool,
-    "heading": float,
-    "view": int,
-    "geometry": bytes,
-}
 
 
 class Rows(NamedTuple):
@@ -65,7 +39,7 @@ class Rows(NamedTuple):
 
 def read_level(connection: Connection, job: Job, level: Level, *, shapes: bool = False) -> Rows:
     """With `shapes`, districts and streets get a last column `geometry` of WKB."""
-    view = _view(connection, level)
+    view = public_view(level)
     # A position only orders the rows; users know them by their ids.
     query = select(*(each for each in view.c if each.name != "position"))
     query = query.where(view.c.job == job.name).order_by(*_order(connection, view, level))
@@ -74,13 +48,13 @@ def read_level(connection: Connection, job: Job, level: Level, *, shapes: bool =
             query = _with_buffer(query, view, job, radius_m)
     elif shapes and level in ("district", "street"):
         query = query.add_columns(_stored_shape(view, job, level))
-    kinds = {each.name: _kind(each) for each in query.selected_columns}
+    kinds = {each.name: each.type.python_type for each in query.selected_columns}
     return Rows(kinds, _batches(connection, query, kinds))
 
 
 def exceeds(connection: Connection, job: Job, level: Level, count: int) -> bool:
     """Whether a level has more than `count` rows, without reading any further."""
-    view = table(_VIEW_OF[level], column("job"))
+    view = public_view(level)
     beyond = select(view.c.job).where(view.c.job == job.name).offset(count).limit(1)
     return connection.scalar(beyond) is not None
 
@@ -108,12 +82,6 @@ def photos_named(connection: Connection, job: Job, file_name: str) -> Sequence[s
     return connection.scalars(query.where(locator.iendswith(file_name, autoescape=True))).all()
 
 
-def _view(connection: Connection, level: Level) -> TableClause:
-    name = _VIEW_OF[level]
-    with connection.exec_driver_sql(f"SELECT * FROM {name} LIMIT 0") as empty:
-        return table(name, *map(column, empty.keys()))
-
-
 def _order(connection: Connection, view: TableClause, level: Level) -> list[ColumnElement[Any]]:
     # Keys sort by their bytes on both databases, but other text follows the server's locale.
     by_bytes = "BINARY" if connection.dialect.name == "sqlite" else "C"
@@ -136,8 +104,9 @@ def _with_buffer(query: Select[Any], view: TableClause, job: Job, radius_m: floa
         buffers.c.home == view.c.position,
         buffers.c.radius_m == radius_m,
     )
-    figures = (each for each in buffers.c if not each.primary_key)
-    labelled = (each.label(f"{each.name}_{radius_m:.10g}") for each in figures)
+    figures = {each.name for each in buffers.c if not each.primary_key}
+    names = (each.name for each in public_view("buffer").c if each.name in figures)
+    labelled = (buffers.c[name].label(f"{name}_{radius_m:.10g}") for name in names)
     return query.outerjoin_from(view, buffers, this).add_columns(*labelled)
 
 
@@ -150,15 +119,6 @@ def _stored_shape(view: TableClause, job: Job, level: Level) -> ColumnElement[An
     return shape.scalar_subquery().label("geometry")
 
 
-def _kind(selected: Any) -> type:
-    stored = getattr(selected, "element", selected)
-    return _KINDS.get(selected.name) or _KINDS.get(stored.name, str)
-
-
-def _batches(connection: Connection, query: Select[Any], kinds: dict[str, type]) -> Iterator[Batch]:
+def _batches(connection: Connection, query: Select[Any], names: Iterable[str]) -> Iterator[Batch]:
     for rows in stream(connection, query):
-        batch: Batch = dict(zip(kinds, zip(*rows, strict=True), strict=True))
-        for name, kind in kinds.items():
-            if kind is bool:  # SQLite gives 0 and 1
-                batch[name] = [None if value is None else bool(value) for value in batch[name]]
-        yield batch
+        yield dict(zip(names, zip(*rows, strict=True), strict=True))

@@ -1,5 +1,6 @@
 """The tables. Times are seconds since 1970 on the database's clock; geometries are WGS 84 WKB."""
 
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -7,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     Double,
     ForeignKey,
     Index,
@@ -15,12 +17,14 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    inspect,
+    text,
 )
 
-from greenview.states import MEASURE_COLUMNS
+from greenview.measures import carried_by
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0001"
+REVISION = max(file.name[:4] for file in Path(__file__).parent.glob("migrations/versions/[0-9]*"))
 
 metadata = MetaData()
 
@@ -28,6 +32,14 @@ metadata = MetaData()
 Id = BigInteger().with_variant(Integer, "sqlite")
 # Ties between duplicates go to the first key, so both databases must sort keys alike.
 Key = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def stored_revision(connection: Connection) -> str | None:
+    """The last migration that a database has had, or None in an empty one."""
+    if not inspect(connection).has_table("greenview_schema"):
+        return None
+    found: str | None = connection.scalar(text("SELECT version_num FROM greenview_schema"))
+    return found
 
 
 def _job_id(*, primary_key: bool = False) -> Column[int]:
@@ -41,6 +53,11 @@ def _count(name: str) -> Column[int]:
 
 def _optional(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind) for name in names]
+
+
+def _measures(*levels: str) -> list[Column[Any]]:
+    carried = dict.fromkeys(measure for level in levels for measure in carried_by(level))
+    return [Column(each.name, Integer if each.unit == "count" else Double) for each in carried]
 
 
 jobs = Table(
@@ -143,11 +160,9 @@ captures = Table(
     *_optional(Text, "verdict", "verdict_reason"),
     # With a verdict: whether a twin beside it counts, so that its points are still served.
     Column("replaced", Boolean),
-    *_optional(Double, "gvi", "gvi_cells", "sky", "building"),
-    Column("views", Integer),
+    *_measures("capture"),
     Column("fingerprint", BigInteger),
     Column("signature", LargeBinary),
-    *_optional(Double, *MEASURE_COLUMNS),
     Column("depth_map", Text),  # its hash in the store
     # Each is NULL until its stage is done with the capture, and then a state and its reason.
     *_optional(Text, "depth_state", "depth_reason", "preference_state", "preference_reason"),
@@ -178,7 +193,8 @@ views = Table(
     Column("position", Integer, primary_key=True),
     Column("runtime", Text, nullable=False),
     Column("heading_deg", Double),
-    *_optional(Double, "gvi", "gvi_cells", "sky", "building", "brightness", "sharpness"),
+    *_measures("view"),
+    *_optional(Double, "brightness", "sharpness"),
     Column("flaw", Text),
     Column("signature", LargeBinary, nullable=False),
 )
@@ -208,10 +224,7 @@ area_results = Table(
     _job_id(primary_key=True),
     Column("level", Key, primary_key=True),  # district, group or city
     Column("key", Key, primary_key=True),
-    *_optional(Double, "gvi", "gvi_low", "gvi_high", "gvi_cells", "sky", "building"),
-    *_optional(Double, "gvi_street", "gvi_panorama", "gvi_flat", *MEASURE_COLUMNS),
-    *_optional(Integer, "captures", "views", "blocks", "points"),
-    *_optional(Double, "coverage", "panorama_share"),
+    *_measures("district", "group"),
     *_optional(Text, "first_taken", "last_taken", "months"),
     Column("sufficient", Boolean, nullable=False),
 )
@@ -221,8 +234,7 @@ street_results = Table(
     metadata,
     _job_id(primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("gvi", Double),
-    Column("captures", Integer),
+    *_measures("street"),
     Column("length_m", Double),
 )
 
@@ -243,9 +255,7 @@ buffer_results = Table(
     _job_id(primary_key=True),
     Column("home", Integer, primary_key=True),
     Column("radius_m", Double, primary_key=True),
-    *_optional(Double, "gvi", "gvi_low", "gvi_high"),
-    Column("captures", Integer),
-    Column("coverage", Double),
+    *_measures("buffer"),
 )
 
 # The list of work. A row is deleted when its subject reaches a final state.

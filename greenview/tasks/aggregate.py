@@ -30,8 +30,9 @@ from greenview.geo.hexagons import hexagon_districts
 from greenview.geo.shapes import in_any
 from greenview.geo.summary import summarise
 from greenview.imagery.signatures import are_near_duplicates
+from greenview.measures import averaged
 from greenview.settings import JobSettings
-from greenview.states import MEASURES, Stage, State
+from greenview.states import Stage, State
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 
@@ -93,7 +94,7 @@ def _mark_near_duplicates(pairs: Integers, scored: Arrays, twin: Integers) -> No
 
 def summarise_job(database: Database, job: Job) -> None:
     settings = JobSettings.model_validate(job.settings)
-    measures = [name for stage in job.optional_stages for name in MEASURES[stage]]
+    measures = [name for stage in job.optional_stages for name in averaged("capture", stage)]
     sampled = settings.provider is not None
     with database.read() as connection:
         given = inputs.given_districts(connection, job.id)

@@ -11,12 +11,13 @@ from PIL import Image
 import greenview
 from greenview.errors import JobError
 from greenview.imagery.store import ImageStore
+from greenview.measures import averaged
 from greenview.models.depth import DepthEstimator
-from greenview.states import MEASURES, Stage
+from greenview.states import Stage
 from tests.jobs import all_rows, by, photo_street, rendered_street, rows, run, write_boxes
 from tests.standins.google import GoogleStandIn
 
-DEPTH = MEASURES[Stage.DEPTH]
+DEPTH = averaged("capture", Stage.DEPTH)
 
 
 def without_depth(found):
