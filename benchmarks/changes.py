@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.intervals import SPATIAL_SHARE, Field, greenery, layout, underlying_level
 from greenview.geo.change import Sightings, changes, pair
 from greenview.geo.earth import degree_east_m, degree_north_m
-from greenview.geo.features import Flags, Floats, SnappedPoints, Survey
+from greenview.geo.features import Flags, Floats, SnappedPoints, Study
 from greenview.geo.runs import means
 from greenview.geo.shapes import districts_of
 
@@ -43,20 +43,20 @@ def sightings(
     )
 
 
-def simulate(survey: Survey, range_m: float, repeats: int, patchy: bool) -> dict[str, Floats]:
+def simulate(study: Study, range_m: float, repeats: int, patchy: bool) -> dict[str, Floats]:
     """For districts and the city: intervals that held the truth, intervals, and areas."""
-    assert survey.points is not None
-    random, field = np.random.default_rng(1), Field(survey.points, range_m)
+    assert study.points is not None
+    random, field = np.random.default_rng(1), Field(study.points, range_m)
 
     def draw() -> Floats:
-        own = random.standard_normal(len(survey.captures))
+        own = random.standard_normal(len(study.captures))
         return np.asarray(
             SPATIAL_SHARE**0.5 * field.draw(random) + (1 - SPATIAL_SHARE) ** 0.5 * own
         )
 
-    imagery, size = Field(survey.points, 200), len(survey.districts)
+    imagery, size = Field(study.points, 200), len(study.districts)
     point, its_district = districts_of(
-        survey.points.latitude, survey.points.longitude, survey.districts
+        study.points.latitude, study.points.longitude, study.districts
     )
     counts: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
     for _ in range(repeats):
@@ -65,11 +65,11 @@ def simulate(survey: Survey, range_m: float, repeats: int, patchy: bool) -> dict
         earlier, later = greenery(first), KEPT * greenery(second)
         # Patches that take in about a quarter of the points.
         reached = imagery.draw(random) > 0.67 if patchy else np.ones(len(first), bool)
-        before = sightings(survey.points, earlier, reached, random)
-        after = sightings(survey.points, later, reached, random)
+        before = sightings(study.points, earlier, reached, random)
+        after = sightings(study.points, later, reached, random)
         change = (later - earlier)[point]
         pairing = pair(before, after)
-        capture, district = districts_of(before.latitude, before.longitude, survey.districts)
+        capture, district = districts_of(before.latitude, before.longitude, study.districts)
         everything = np.unique(capture)
         for label, own_change, members in (
             ("districts", means(its_district, change, size), (district, capture, size)),
@@ -89,14 +89,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument("--layouts", nargs="+", default=["kita", "cambridge"])
     parser.add_argument("--ranges", nargs="+", type=float, default=[0, 100, 200, 400])
-    parser.add_argument("--patchy", action="store_true", help="the truth is the complete survey")
+    parser.add_argument("--patchy", action="store_true", help="the truth is complete imagery")
     args = parser.parse_args()
 
     print("| Areas | With an interval |", " | ".join(f"{r:.0f} m" for r in args.ranges), "|")
     print("|---" * (2 + len(args.ranges)) + "|")
     for name in args.layouts:
-        survey = layout(name, args.folder).survey
-        results = [simulate(survey, range_m, args.repeats, args.patchy) for range_m in args.ranges]
+        study = layout(name, args.folder).study
+        results = [simulate(study, range_m, args.repeats, args.patchy) for range_m in args.ranges]
         for label, (_, given, areas) in results[0].items():
             shares = " | ".join(f"{each[label][0] / each[label][1]:.1%}" for each in results)
             print(f"| {name.title()}, {label} | {given / areas:.0%} | {shares} |", flush=True)

@@ -19,11 +19,19 @@ from scipy.special import expit
 
 from greenview.geo import intervals
 from greenview.geo.earth import degree_east_m, degree_north_m
-from greenview.geo.features import MIN_CAPTURES, Flags, Floats, Points
+from greenview.geo.features import (
+    MIN_CAPTURES,
+    Captures,
+    Flags,
+    Floats,
+    Points,
+    SnappedPoints,
+    Study,
+)
 from greenview.geo.hexagons import hexagon_districts
 from greenview.geo.plan import plan_survey
 from greenview.geo.shapes import in_any
-from greenview.geo.summary import Captures, SnappedPoints, Summary, Survey, summarise
+from greenview.geo.summary import Summary, summarise
 from greenview.settings import JobSettings
 
 RASTER_M = 10
@@ -35,7 +43,7 @@ LAYOUTS = ("kita", "cambridge", "hexagons", "buffers", "metropolis")
 class Layout(NamedTuple):
     """Districts, homes and points, and the tables of the summary to judge, by their labels."""
 
-    survey: Survey
+    study: Study
     tables: dict[str, str]
 
 
@@ -98,19 +106,19 @@ def layout(name: str, folder: Path) -> Layout:
         districts, tables = [], {"Buffers": "buffers"}
     points = SnappedPoints(latitude, longitude, np.arange(len(latitude)))
     captures = captures_at(latitude, longitude, np.zeros(len(latitude)))
-    return Layout(Survey(districts, [], homes, RADII_M, 50, captures, points), tables)
+    return Layout(Study(districts, [], homes, RADII_M, 50, captures, points), tables)
 
 
 def captures_at(latitude: Floats, longitude: Floats, gvi: Floats) -> Captures:
     views, taken = np.full(len(gvi), 4), np.full(len(gvi), np.datetime64("NaT", "D"))
-    return Captures(latitude, longitude, gvi, gvi, gvi, gvi, views, views > 0, taken)
+    return Captures(latitude, longitude, {"gvi": gvi}, views, views > 0, taken)
 
 
-def observed(survey: Survey, gvi: Floats, seen: Flags) -> Summary:
-    assert survey.points is not None
-    points = replace(survey.points, capture=np.where(seen, np.cumsum(seen) - 1, -1))
+def observed(study: Study, gvi: Floats, seen: Flags) -> Summary:
+    assert study.points is not None
+    points = replace(study.points, capture=np.where(seen, np.cumsum(seen) - 1, -1))
     captures = captures_at(points.latitude[seen], points.longitude[seen], gvi[seen])
-    return summarise(replace(survey, captures=captures, points=points))
+    return summarise(replace(study, captures=captures, points=points))
 
 
 def rows(summary: Summary, tables: dict[str, str]) -> Iterator[tuple[str, dict[str, Floats]]]:
@@ -127,17 +135,17 @@ def rows(summary: Summary, tables: dict[str, str]) -> Iterator[tuple[str, dict[s
 
 def simulate(place: Layout, range_m: float, repeats: int, patchy: bool) -> dict[str, Floats]:
     """Per label: how many intervals held the truth, how many there were, and how many areas."""
-    survey, tables = place
-    assert survey.points is not None
+    study, tables = place
+    assert study.points is not None
     random = np.random.default_rng(1)
-    field, imagery = Field(survey.points, range_m), Field(survey.points, 200)
+    field, imagery = Field(study.points, range_m), Field(study.points, 200)
     counts: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
     for _ in range(repeats):
-        own = random.standard_normal(len(survey.captures))
+        own = random.standard_normal(len(study.captures))
         gvi = greenery(SPATIAL_SHARE**0.5 * field.draw(random) + (1 - SPATIAL_SHARE) ** 0.5 * own)
-        whole = dict(rows(observed(survey, gvi, np.ones(len(gvi), bool)), tables))
+        whole = dict(rows(observed(study, gvi, np.ones(len(gvi), bool)), tables))
         # Imagery comes in patches that take in about a quarter of the points.
-        part = rows(observed(survey, gvi, imagery.draw(random) > 0.67), tables) if patchy else ()
+        part = rows(observed(study, gvi, imagery.draw(random) > 0.67), tables) if patchy else ()
         for label, table in part or whole.items():
             truth = whole[label]["gvi"] if patchy else underlying_level()
             held = (table["gvi_low"] <= truth) & (truth <= table["gvi_high"])
@@ -152,7 +160,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
     parser.add_argument("--ranges", nargs="+", type=float, default=[0, 50, 100, 200, 400])
-    parser.add_argument("--patchy", action="store_true", help="the truth is the complete survey")
+    parser.add_argument("--patchy", action="store_true", help="the truth is complete imagery")
     parser.add_argument("--smallest-block", type=float, default=intervals.SMALLEST_BLOCK_M)
     parser.add_argument("--enough-blocks", type=float, default=intervals.ENOUGH_BLOCKS)
     args = parser.parse_args()

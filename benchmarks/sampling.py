@@ -21,10 +21,20 @@ import psutil
 import shapely
 
 from greenview.errors import InputError
-from greenview.geo.features import District, Floats, Geometries, Points, Street
+from greenview.geo.features import (
+    Captures,
+    District,
+    Floats,
+    Geometries,
+    Points,
+    SnappedPoints,
+    Street,
+    Study,
+)
 from greenview.geo.hexagons import hexagon_districts
 from greenview.geo.plan import plan_survey
-from greenview.geo.summary import Captures, SnappedPoints, Survey, summarise
+from greenview.geo.summary import summarise
+from greenview.measures import SHARES
 from greenview.settings import JobSettings
 
 CORNER = np.array([24.5, 60.0])
@@ -92,14 +102,14 @@ def summary(_: Path, *, own: bool = False, buffers: bool = False, network: bool 
     """250,000 captures, as dense as a 50 m grid."""
     count, side_m, random = 250_000, 25_000, np.random.default_rng(2)
     latitude, longitude = scattered(count, side_m, 3)
-    measures = random.uniform(0, 60, (4, count))
+    measures = random.uniform(0, 60, (len(SHARES), count))
     taken = np.datetime64("2020-01-01") + random.integers(0, 1500, count)
     views = np.full(count, 4)
     districts = [
         District(str(index), "", str(index % 20), 1.0 + index % 7, polygon)
         for index, polygon in enumerate([] if buffers else polygons(side_m))
     ]
-    survey = Survey(
+    study = Study(
         districts,
         [
             Street(str(i), None, line)
@@ -108,11 +118,13 @@ def summary(_: Path, *, own: bool = False, buffers: bool = False, network: bool 
         Points.at(*scattered(40_000 if buffers else 0, side_m, 1)),
         RADII_M,
         50,
-        Captures(latitude, longitude, *measures, views, views > 0, taken),
+        Captures(
+            latitude, longitude, dict(zip(SHARES, measures, strict=True)), views, views > 0, taken
+        ),
         None if own else SnappedPoints(latitude, longitude, np.arange(count)),
     )
     table = "buffers" if buffers else "districts"
-    return lambda: f"{len(getattr(summarise(survey), table)['gvi']):,} {table}"
+    return lambda: f"{len(getattr(summarise(study), table)['gvi']):,} {table}"
 
 
 def hexagons(_: Path) -> Work:

@@ -166,8 +166,6 @@ MEASURES = (
     ),
 )
 
-BY_NAME = {measure.name: measure for measure in MEASURES}
-
 
 def carried_by(level: str) -> list[Measure]:
     return [measure for measure in MEASURES if level in measure.levels]

@@ -11,7 +11,7 @@ from greenview.db import work
 from greenview.db.schema import captures, images
 from greenview.db.statements import insert_many, stream, update_many
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
-from greenview.states import MEASURES, Rejection, Stage, State
+from greenview.states import OPTIONAL_STAGES, Rejection, Stage, State
 
 
 class Facts(NamedTuple):
@@ -57,16 +57,6 @@ class NewCapture(NamedTuple):
     images: Sequence[Image]
 
 
-class CaptureScore(NamedTuple):
-    gvi: float
-    gvi_cells: float
-    sky: float | None
-    building: float | None
-    views: int
-    fingerprint: int
-    signature: bytes
-
-
 def find_captures(
     connection: Connection, job_id: int, keys: Collection[str]
 ) -> dict[str, tuple[int, int | None]]:
@@ -105,7 +95,7 @@ def add_captures(connection: Connection, job_id: int, new: Sequence[NewCapture])
 
 def remove_captures(connection: Connection, job_id: int, ids: Collection[int]) -> None:
     if ids:
-        for stage in (Stage.FETCH, Stage.DEDUPE, Stage.INFER, *MEASURES):
+        for stage in (Stage.FETCH, Stage.DEDUPE, Stage.INFER, *OPTIONAL_STAGES):
             work.finish(connection, job_id, stage, ids)
         connection.execute(delete(captures).where(captures.c.id.in_(ids)))
 
@@ -135,11 +125,6 @@ def write_images(connection: Connection, by_capture: Mapping[int, Sequence[Image
 def write_result_keys(connection: Connection, by_capture: Mapping[int, Sequence[Image]]) -> None:
     rows = (row[-4:] for row in _image_rows(by_capture))
     update_many(connection, images, Image._fields[-2:], rows)
-
-
-def write_scores(connection: Connection, scores: Mapping[int, CaptureScore]) -> None:
-    rows = ((State.SCORED.value, *score, key) for key, score in scores.items())
-    update_many(connection, captures, ("state", *CaptureScore._fields), rows)
 
 
 def reject_captures(connection: Connection, rejections: Mapping[int, Rejection]) -> None:

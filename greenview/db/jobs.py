@@ -11,7 +11,6 @@ from sqlalchemy import (
     Connection,
     Select,
     and_,
-    case,
     delete,
     exists,
     func,
@@ -33,6 +32,7 @@ from greenview.db.schema import (
     unplaced_points,
 )
 from greenview.db.statements import Now, upsert
+from greenview.db.views import CAPTURE_STATE, COUNTED, IMAGE_STATE, of_point
 from greenview.db.work import stages_with_work
 from greenview.errors import JobError
 from greenview.states import Stage, State
@@ -42,6 +42,8 @@ Runner = Literal["local", "cluster"]
 # The time over which a job's rate is averaged.
 PACE_WINDOW_S = 30.0
 LONGEST_WAIT_S = 60.0
+
+PROBLEMS = (State.UNREADABLE, State.NO_POSITION, State.FAILED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -231,10 +233,6 @@ def _hold(
     )
 
 
-PROBLEMS = (State.UNREADABLE, State.NO_POSITION, State.FAILED)
-_STATUS = func.coalesce(captures.c.verdict, captures.c.state)
-
-
 def _counts(connection: Connection, states: Select[Any] | CompoundSelect[Any]) -> dict[str, int]:
     (state,) = states.subquery().c
     found = {
@@ -245,8 +243,7 @@ def _counts(connection: Connection, states: Select[Any] | CompoundSelect[Any]) -
 
 def count_points(connection: Connection, job_id: int) -> dict[str, int]:
     its_capture = and_(captures.c.job_id == job_id, captures.c.key == points.c.capture_key)
-    unreplaced = case((~captures.c.replaced, captures.c.verdict))
-    states = select(func.coalesce(points.c.state, unreplaced, captures.c.state))
+    states = select(of_point(points.c.state, captures.c.verdict, captures.c.state))
     states = states.outerjoin_from(points, captures, its_capture)
     # Where the user's points are homes, the job's own are others, laid out around them.
     unplaced = select(literal(State.NO_POSITION.value)).where(
@@ -256,11 +253,11 @@ def count_points(connection: Connection, job_id: int) -> dict[str, int]:
 
 
 def count_captures(connection: Connection, job_id: int) -> dict[str, int]:
-    return _counts(connection, select(_STATUS).where(captures.c.job_id == job_id))
+    return _counts(connection, select(CAPTURE_STATE).where(captures.c.job_id == job_id))
 
 
 def count_images(connection: Connection, job_id: int) -> dict[str, int]:
-    states = select(case((images.c.repeated, State.DUPLICATE.value), else_=_STATUS))
+    states = select(IMAGE_STATE)
     return _counts(
         connection, states.join_from(images, captures).where(captures.c.job_id == job_id)
     )
@@ -268,7 +265,7 @@ def count_images(connection: Connection, job_id: int) -> dict[str, int]:
 
 def count_measured(connection: Connection, job_id: int, stage: Stage) -> dict[str, int]:
     states = select(func.coalesce(captures.c[f"{stage}_state"], State.PENDING.value))
-    return _counts(connection, states.where(captures.c.job_id == job_id, _STATUS == State.SCORED))
+    return _counts(connection, states.where(captures.c.job_id == job_id, COUNTED))
 
 
 def total_of_stage(connection: Connection, job_id: int, stage: Stage) -> int:

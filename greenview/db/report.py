@@ -10,8 +10,8 @@ from greenview.db.captures import Image
 from greenview.db.jobs import Job
 from greenview.db.schema import captures, images, streets, views
 from greenview.db.statements import stream
+from greenview.db.views import COUNTED
 from greenview.geo.features import Floats, Integers
-from greenview.states import State
 
 
 class RankedCaptures(NamedTuple):
@@ -39,9 +39,20 @@ class ScoredView(NamedTuple):
     licence: str | None
 
 
-def counted(job: Job) -> ColumnElement[bool]:
-    ours = captures.c.job_id == job.id
-    return and_(ours, captures.c.state == State.SCORED, captures.c.verdict.is_(None))
+class Candidate(NamedTuple):
+    """A capture that people may be asked to rate."""
+
+    id: int
+    key: str
+    latitude: float
+    longitude: float
+    gvi: float
+    author: str | None
+    licence: str | None
+
+
+def _counted(job: Job) -> ColumnElement[bool]:
+    return and_(captures.c.job_id == job.id, COUNTED)
 
 
 def read_street_shapes(connection: Connection, job: Job, limit: int) -> list[bytes]:
@@ -52,7 +63,7 @@ def read_street_shapes(connection: Connection, job: Job, limit: int) -> list[byt
 
 
 def read_captures(connection: Connection, job: Job) -> RankedCaptures:
-    query = select(*captures.c["id", "longitude", "latitude", "gvi"]).where(counted(job))
+    query = select(*captures.c["id", "longitude", "latitude", "gvi"]).where(_counted(job))
     query = query.order_by(captures.c.gvi.desc(), captures.c.key)
     parts = (np.array([*map(tuple, rows)], float) for rows in stream(connection, query))
     found = np.concatenate([np.empty((0, 4)), *parts])
@@ -62,7 +73,7 @@ def read_captures(connection: Connection, job: Job) -> RankedCaptures:
 def read_credits(connection: Connection, job: Job) -> list[Credit]:
     """Who took the captures that count, most first."""
     named = captures.c.author, captures.c.licence
-    rows = connection.execute(select(*named, func.count()).where(counted(job)).group_by(*named))
+    rows = connection.execute(select(*named, func.count()).where(_counted(job)).group_by(*named))
     found = [Credit(author or "", licence or "", count) for author, licence, count in rows]
     return sorted(found, key=lambda one: (-one.captures, one.author, one.licence))
 
@@ -88,19 +99,9 @@ def typical_views(connection: Connection, ids: Collection[int]) -> dict[int, Sco
     return typical
 
 
-class Candidate(NamedTuple):
-    id: int
-    key: str
-    latitude: float
-    longitude: float
-    gvi: float
-    author: str | None
-    licence: str | None
-
-
 def list_counted(connection: Connection, job: Job) -> list[int]:
     """The ids of the captures that count, in an order that is the same in every run of a job."""
-    query = select(captures.c.id).where(counted(job)).order_by(captures.c.key)
+    query = select(captures.c.id).where(_counted(job)).order_by(captures.c.key)
     return list(connection.scalars(query))
 
 

@@ -1,21 +1,35 @@
-"""What the models found: scored views, which every job shares, and depth and preference."""
+"""What the models found: scored views, which jobs share, and each capture's own measures."""
 
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
-from operator import attrgetter
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
 from sqlalchemy import Connection, literal, select, update
 
 from greenview.db.jobs import Job
 from greenview.db.schema import captures, measurements, views, work
 from greenview.db.statements import insert_many, update_many, upsert
+from greenview.measures import SHARES
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection, Stage, State
 
 _NUMBERS = tuple(f.name for f in fields(ViewScore) if f.name not in ("flaw", "signature"))
 _numbers_of = attrgetter(*_NUMBERS)
+_in_order = itemgetter(*SHARES)
+
+Columns = Mapping[str, float | str | None]
+
+
+class CaptureScore(NamedTuple):
+    """Equal fingerprints mean the same bytes, and like signatures the same scene."""
+
+    shares: Mapping[str, float | None]
+    views: int
+    fingerprint: int
+    signature: bytes
 
 
 def read_views(connection: Connection, results: Collection[str]) -> dict[str, list[ViewScore]]:
@@ -41,7 +55,12 @@ def add_views(
     insert_many(connection, views, columns, rows, skip_existing=True)
 
 
-Columns = Mapping[str, float | str | None]
+def write_scores(connection: Connection, scores: Mapping[int, CaptureScore]) -> None:
+    rows = (
+        (State.SCORED.value, *_in_order(shares), *others, capture_id)
+        for capture_id, (shares, *others) in scores.items()
+    )
+    update_many(connection, captures, ("state", *SHARES, *CaptureScore._fields[1:]), rows)
 
 
 def read_measurements(connection: Connection, results: Collection[str]) -> dict[str, Columns]:

@@ -32,10 +32,23 @@ from greenview.db.schema import (
     views,
 )
 from greenview.db.statements import insert_many, stream, update_many
+from greenview.db.views import COUNTED
 from greenview.states import State
 
 Arrays = dict[str, NDArray[Any]]
 Columns = Mapping[str, Iterable[Any]]
+
+# What is read of every capture, with its type in NumPy.
+_TYPES = {
+    "id": np.int64,
+    "latitude": float,
+    "longitude": float,
+    "gvi": float,
+    "views": np.int64,
+    "panorama": bool,
+    "taken": "datetime64[D]",
+    "fingerprint": np.int64,
+}
 
 
 class Verdict(NamedTuple):
@@ -44,22 +57,6 @@ class Verdict(NamedTuple):
     verdict: str | None = None
     verdict_reason: str | None = None
     replaced: bool | None = None
-
-
-_SCORED_TYPES = {
-    "id": np.int64,
-    "latitude": float,
-    "longitude": float,
-    "gvi": float,
-    "gvi_cells": float,
-    "sky": float,
-    "building": float,
-    "views": np.int64,
-    "panorama": bool,
-    "taken": "datetime64[D]",
-    "fingerprint": np.int64,
-    "signature": object,
-}
 
 
 def read_arrays(connection: Connection, query: Select[Any], types: Sequence[Any]) -> Arrays:
@@ -74,13 +71,14 @@ def scored_captures(
     connection: Connection, job_id: int, measures: Sequence[str], *, with_keys: bool
 ) -> Arrays:
     """In key order, which is the same however the captures arrived. NULL becomes NaN or NaT."""
-    types = _SCORED_TYPES | dict.fromkeys(measures, float) | ({"key": object} if with_keys else {})
+    objects = ("signature", "key") if with_keys else ("signature",)
+    types = _TYPES | dict.fromkeys(measures, float) | dict.fromkeys(objects, object)
     query = select(*captures.c[*types]).order_by(captures.c.key)
     query = query.where(captures.c.job_id == job_id, captures.c.state == State.SCORED)
     return read_arrays(connection, query, [*types.values()])
 
 
-def points_in_survey(connection: Connection, job_id: int) -> Arrays:
+def sampled_points(connection: Connection, job_id: int) -> Arrays:
     """Each point's position and the id of its capture, or -1."""
     its_capture = and_(captures.c.job_id == job_id, captures.c.key == points.c.capture_key)
     query = (
@@ -90,6 +88,29 @@ def points_in_survey(connection: Connection, job_id: int) -> Arrays:
         .order_by(points.c.position)
     )
     return read_arrays(connection, query, (float, float, np.int64))
+
+
+def counted_captures(connection: Connection, job_id: int) -> Arrays:
+    """The captures that the job's figures count, in key order, with a flat one's camera."""
+    camera = map(_least_if_flat, ("heading_deg", "fov_deg"))
+    query = select(*captures.c[*_TYPES], *camera).where(captures.c.job_id == job_id, COUNTED)
+    return read_arrays(connection, query.order_by(captures.c.key), [*_TYPES.values(), float, float])
+
+
+def runtimes(connection: Connection, job_id: int) -> set[str]:
+    """What scored the job's captures, going by the first view of each."""
+    query = (
+        select(views.c.runtime)
+        .join_from(captures, images)
+        .join(views, views.c.result == images.c.result)
+        .where(captures.c.job_id == job_id, COUNTED, images.c.position == 0)
+    )
+    return set(connection.scalars(query.where(views.c.position == 0).distinct()))
+
+
+def _least_if_flat(name: str) -> ColumnElement[Any]:
+    least = select(func.min(images.c[name])).where(images.c.capture_id == captures.c.id)
+    return case((~captures.c.panorama, least.scalar_subquery())).label(name)
 
 
 def keys_of_captures(connection: Connection, ids: Sequence[int]) -> dict[int, str]:
@@ -144,39 +165,3 @@ def add_buffers(connection: Connection, job_id: int, figures: Columns) -> None:
 def _add(connection: Connection, table: Table, job_id: int, columns: Columns) -> None:
     rows = ((job_id, *row) for row in zip(*columns.values(), strict=False))
     insert_many(connection, table, ("job_id", *columns), rows)
-
-
-_TYPES = {
-    "id": np.int64,
-    "latitude": float,
-    "longitude": float,
-    "gvi": float,
-    "views": np.int64,
-    "panorama": bool,
-    "taken": "datetime64[D]",
-    "fingerprint": np.int64,
-}
-_COUNTED = (captures.c.state == State.SCORED, captures.c.verdict.is_(None))
-
-
-def counted_captures(connection: Connection, job_id: int) -> Arrays:
-    """The captures that the job's figures count, in key order, with a flat one's camera."""
-    camera = map(_least_if_flat, ("heading_deg", "fov_deg"))
-    query = select(*captures.c[*_TYPES], *camera).where(captures.c.job_id == job_id, *_COUNTED)
-    return read_arrays(connection, query.order_by(captures.c.key), [*_TYPES.values(), float, float])
-
-
-def runtimes(connection: Connection, job_id: int) -> set[str]:
-    """What scored the job's captures, going by the first view of each."""
-    query = (
-        select(views.c.runtime)
-        .join_from(captures, images)
-        .join(views, views.c.result == images.c.result)
-        .where(captures.c.job_id == job_id, *_COUNTED, images.c.position == 0)
-    )
-    return set(connection.scalars(query.where(views.c.position == 0).distinct()))
-
-
-def _least_if_flat(name: str) -> ColumnElement[Any]:
-    least = select(func.min(images.c[name])).where(images.c.capture_id == captures.c.id)
-    return case((~captures.c.panorama, least.scalar_subquery())).label(name)

@@ -1,7 +1,4 @@
-"""The change between two surveys, over the places that both saw in the same way.
-
-The method and its measured coverage are in docs/results.md.
-"""
+"""The change between two jobs, over the places that both saw in the same way."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -7,7 +7,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from greenview.geo.earth import Edges, area_m2, cartesian, edges_of
-from greenview.geo.features import Floats, Integers, Survey, geometries_of
+from greenview.geo.features import Floats, Integers, Study, geometries_of
 from greenview.geo.runs import means, run_starts, slices, totals
 from greenview.geo.sampling import grid_in_each
 from greenview.geo.shapes import districts_of
@@ -28,15 +28,15 @@ class Extent(NamedTuple):
 class OwnCaptures:
     """Finds the nearest capture among those of one district, for many districts at once."""
 
-    def __init__(self, survey: Survey, district: Integers, capture: Integers) -> None:
-        captures = survey.captures
+    def __init__(self, study: Study, district: Integers, capture: Integers) -> None:
+        captures = study.captures
         sites = self._apart(captures.latitude[capture], captures.longitude[capture], district)
         # Captures at one position share its street equally. They arrive next to one another.
         first = run_starts(*sites.T)
         self._tree = KDTree(sites[first])
         # The tree answers "none" with the index after its last, whose mean is NaN.
         self._gvi = means(np.cumsum(first) - 1, captures.gvi[capture], int(first.sum()) + 1)
-        self.count = np.bincount(district, minlength=len(survey.districts))
+        self.count = np.bincount(district, minlength=len(study.districts))
 
     @staticmethod
     def _apart(latitude: Floats, longitude: Floats, district: Integers) -> Floats:
@@ -52,33 +52,33 @@ class OwnCaptures:
         return distance_m, self._gvi[site]
 
 
-def street_pieces(survey: Survey) -> Edges:
-    edges = edges_of(geometries_of(survey.streets))
+def street_pieces(study: Study) -> Edges:
+    edges = edges_of(geometries_of(study.streets))
     return edges.cut(float(np.clip(edges.length_m().sum() / _PIECES, *_PIECE_M)))
 
 
-def along_streets(survey: Survey, pieces: Edges, own: OwnCaptures) -> tuple[Extent, Floats]:
+def along_streets(study: Study, pieces: Edges, own: OwnCaptures) -> tuple[Extent, Floats]:
     """Each district's streets, and its standardised GVI (Kumakoshi et al. 2020)."""
-    size = len(survey.districts)
+    size = len(study.districts)
     latitude, longitude = pieces.middles()
-    piece, district = districts_of(latitude, longitude, survey.districts)
+    piece, district = districts_of(latitude, longitude, study.districts)
     piece_m = pieces.length_m()[piece]
     covered, gvi = np.empty((2, len(piece)))
     for some in slices(np.ones_like(piece), _PROBES_AT_ONCE):
         at = piece[some]
         distance_m, gvi[some] = own.nearest(latitude[at], longitude[at], district[some])
-        covered[some] = distance_m <= survey.max_distance_m
+        covered[some] = distance_m <= study.max_distance_m
     streets = Extent(totals(district, piece_m, size), means(district, covered, size, piece_m))
     return streets, means(district, gvi, size, piece_m)
 
 
-def over_area(survey: Survey, own: OwnCaptures) -> Extent:
+def over_area(study: Study, own: OwnCaptures) -> Extent:
     """Each district's area, with the covered share counted on a grid of probes."""
-    polygons = geometries_of(survey.districts)
+    polygons = geometries_of(study.districts)
     area = area_m2(polygons)
     covered = np.zeros(len(polygons))
     seen = np.flatnonzero((own.count > 0) & (area > 0))
-    probes = np.clip(area[seen] / (survey.max_distance_m / 3) ** 2, *_PROBES_PER_DISTRICT)
+    probes = np.clip(area[seen] / (study.max_distance_m / 3) ** 2, *_PROBES_PER_DISTRICT)
     for some in slices(probes.astype(np.int64), _PROBES_AT_ONCE):
         chosen = seen[some]
         positions, owner = grid_in_each(polygons[chosen], np.sqrt(area[chosen] / probes[some]))
@@ -87,17 +87,17 @@ def over_area(survey: Survey, own: OwnCaptures) -> Extent:
         inner = shapely.get_coordinates(shapely.point_on_surface(polygons[chosen[missed]]))
         latitude, longitude = np.concatenate([positions, inner.T[::-1]], axis=1)
         owner = np.concatenate([owner, missed])
-        distance_m, _ = own.nearest(latitude, longitude, chosen[owner], survey.max_distance_m)
+        distance_m, _ = own.nearest(latitude, longitude, chosen[owner], study.max_distance_m)
         covered[chosen] = means(owner, np.isfinite(distance_m).astype(float), len(chosen))
     # In a very large district every probe can miss the captures, which still cover something.
-    least = np.minimum(np.pi * survey.max_distance_m**2 / area[seen], 0.5 / probes)
+    least = np.minimum(np.pi * study.max_distance_m**2 / area[seen], 0.5 / probes)
     covered[seen] = np.where(covered[seen] > 0, covered[seen], least)
     return Extent(area, covered)
 
 
-def nearest_street(survey: Survey, pieces: Edges) -> Integers:
+def nearest_street(study: Study, pieces: Edges) -> Integers:
     """Each capture's nearest street within the maximum distance, or -1."""
-    captures = survey.captures
+    captures = study.captures
     street = np.full(len(captures), -1)
     if not len(pieces.line):
         return street
@@ -112,5 +112,5 @@ def nearest_street(survey: Survey, pieces: Edges) -> Integers:
         share = np.clip(np.vecdot(offset, along) / np.maximum(np.vecdot(along, along), 1e-12), 0, 1)
         distance_m = np.linalg.norm(offset - share[..., None] * along, axis=-1)
         best = pieces.line[near[np.arange(len(near)), distance_m.argmin(axis=1)]]
-        street[some] = np.where(distance_m.min(axis=1) <= survey.max_distance_m, best, -1)
+        street[some] = np.where(distance_m.min(axis=1) <= study.max_distance_m, best, -1)
     return street

@@ -17,6 +17,8 @@ _RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014
 _EQUATOR_M = 2 * np.pi * _RADIUS_M
 
+_PAIRS_AT_ONCE = 400_000
+
 
 def _normal_radius_m(latitude: Degrees) -> Floats:
     sine = np.sin(np.radians(latitude, dtype=float))
@@ -128,9 +130,6 @@ def points_along(lines: Geometries, counts: Integers) -> Positions:
     short = (reached_m[edge] - along_m) / edge_m[edge]
     longitude, latitude = (edges.end[edge] - short[:, None] * (edges.end - edges.start)[edge]).T
     return latitude, longitude
-
-
-_PAIRS_AT_ONCE = 400_000
 
 
 def pairs_around(

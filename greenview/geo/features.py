@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+from greenview.measures import averaged
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -15,6 +17,9 @@ Geometries = NDArray[np.object_]
 # Latitudes and longitudes, in that order.
 Positions = tuple[Floats, Floats]
 Degrees = Sequence[float] | NDArray[np.floating[Any]]
+
+MIN_CAPTURES = 5
+MIN_VIEWS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,60 +56,32 @@ class Points:
         return len(self.latitude)
 
 
-def geometries_of(features: Sequence[District] | Sequence[Street]) -> Geometries:
-    return np.array([feature.geometry for feature in features], dtype=object)
-
-
-def counted(count: SupportsInt, noun: str) -> str:
-    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"
-
-
-def a_few(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
-
-
-MIN_CAPTURES = 5
-MIN_VIEWS = 10
-
-
-def is_sufficient(captures: NDArray[Any], views: NDArray[Any]) -> Flags:
-    return (captures >= MIN_CAPTURES) & (views >= MIN_VIEWS)
-
-
 @dataclass(frozen=True, slots=True)
 class Captures:
-    """The scored captures. NaN and NaT are unknown. Each of `extra` is averaged under its name."""
+    """The captures that count, with their measures by name. NaN and NaT are unknown."""
 
     latitude: Floats
     longitude: Floats
-    gvi: Floats
-    gvi_cells: Floats
-    sky: Floats
-    building: Floats
+    measures: Mapping[str, Floats]
     views: Integers
     panorama: Flags
     taken: NDArray[np.datetime64]
-    extra: Mapping[str, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.latitude)
 
-    def take(self, index: Integers) -> Self:
-        names = [column.name for column in fields(self) if column.name != "extra"]
-        extra = {name: values[index] for name, values in self.extra.items()}
-        return type(self)(**{name: getattr(self, name)[index] for name in names}, extra=extra)
+    @property
+    def gvi(self) -> Floats:
+        return self.measures["gvi"]
 
-    def measures(self) -> dict[str, Floats]:
-        """Everything that a district averages, by column name."""
-        return {
-            "gvi": self.gvi,
-            "gvi_cells": self.gvi_cells,
-            "sky": self.sky,
-            "building": self.building,
-            "gvi_panorama": np.where(self.panorama, self.gvi, np.nan),
-            "gvi_flat": np.where(self.panorama, np.nan, self.gvi),
-            **self.extra,
-        }
+    def take(self, index: Integers) -> Self:
+        names = [column.name for column in fields(self) if column.name != "measures"]
+        measures = {name: values[index] for name, values in self.measures.items()}
+        return type(self)(**{name: getattr(self, name)[index] for name in names}, measures=measures)
+
+    def averaged_at(self, level: str) -> dict[str, Floats]:
+        """Those of the measures of which an area of this level has the mean."""
+        return {name: self.measures[name] for name in averaged(level) if name in self.measures}
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,8 +94,8 @@ class SnappedPoints:
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
-    """`points` is None for a user's own photos."""
+class Study:
+    """All that a job's figures are made from. `points` is None for a user's own photos."""
 
     districts: Sequence[District]
     streets: Sequence[Street]
@@ -127,3 +104,19 @@ class Survey:
     max_distance_m: float
     captures: Captures
     points: SnappedPoints | None
+
+
+def geometries_of(features: Sequence[District] | Sequence[Street]) -> Geometries:
+    return np.array([feature.geometry for feature in features], dtype=object)
+
+
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"
+
+
+def a_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+
+
+def is_sufficient(captures: NDArray[Any], views: NDArray[Any]) -> Flags:
+    return (captures >= MIN_CAPTURES) & (views >= MIN_VIEWS)

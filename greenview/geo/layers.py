@@ -25,6 +25,12 @@ _NAME_NAMES = ("name", "sname", "moji", "namelsad", "fullname", "street", "nom",
 _NAME_LIKE = re.compile(r"name|^nom|^nimi|^naam|^navn|^namn|nm$|^label$|名")
 _MEASURE_LIKE = re.compile(r"pop|area$|leng|perim|count$|total|weight|jinko|setai|人口")
 
+_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".fgb", ".gml", ".kml", ".tab", ".gdb"}
+_KINDS = {0: ("Point", "point"), 1: ("Line|Curve", "line"), 2: ("Polygon|Surface", "polygon")}
+# The fields of e-Stat's census areas, which are published in code page 932.
+CENSUS_ID = "KEY_CODE"
+_CENSUS_NAMES = {"S_NAME", "MOJI"}
+
 
 def _fields(frame: GeoDataFrame) -> list[str]:
     return [name for name in frame.columns if name != frame.geometry.name]
@@ -96,13 +102,6 @@ def natural_key(text: str) -> tuple[list[str | int], str]:
     """Sorts 2 before 10."""
     parts = re.split(r"(\d{1,18})", text)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
-
-
-_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".fgb", ".gml", ".kml", ".tab", ".gdb"}
-_KINDS = {0: ("Point", "point"), 1: ("Line|Curve", "line"), 2: ("Polygon|Surface", "polygon")}
-# The fields of e-Stat's census areas, which are published in code page 932.
-CENSUS_ID = "KEY_CODE"
-_CENSUS_NAMES = {"S_NAME", "MOJI"}
 
 
 class Content(NamedTuple):

@@ -45,6 +45,10 @@ _STEPS_M = degree_north_m((_LATITUDES[1:] + _LATITUDES[:-1]) / 2) * np.diff(_LAT
 _NORTHINGS_M = np.concatenate([[0], np.cumsum(_STEPS_M)])
 _SPANS_AT_ONCE = 500_000
 
+MAX_POINTS = 20_000_000
+_CLEAR_OF_HOMES_M = 1.0
+_STREET_STEP_M = 10.0
+
 
 def _northing_m(latitude: Floats) -> Floats:
     return np.asarray(np.interp(latitude, _LATITUDES, _NORTHINGS_M))
@@ -150,16 +154,11 @@ def grid_around(centres: Positions, radius_m: float, spacing_m: float) -> Positi
     return spans.points(spacing_m, meridian)[0]
 
 
-MAX_POINTS = 20_000_000
-_CLEAR_OF_HOMES_M = 1.0
-_STREET_STEP_M = 10.0
-
-
 def _refuse_too_many(count: float, spacing_m: float) -> None:
     if count > MAX_POINTS:
         raise InputError(
             f"A spacing of {spacing_m:g} m gives about {count:,.0f} points, over the limit of "
-            f"{MAX_POINTS:,}. --spacing is in metres; raise it, or survey a smaller area."
+            f"{MAX_POINTS:,}. --spacing is in metres; raise it, or choose a smaller area."
         )
 
 

@@ -16,11 +16,9 @@ from greenview.geo.coverage import (
 )
 from greenview.geo.earth import Edges, length_m
 from greenview.geo.features import (
-    Captures,
     Floats,
     Integers,
-    SnappedPoints,
-    Survey,
+    Study,
     geometries_of,
     is_sufficient,
 )
@@ -28,15 +26,13 @@ from greenview.geo.intervals import estimate, smallest_blocks
 from greenview.geo.runs import means, ratio, totals, unique_pairs
 from greenview.geo.shapes import districts_of
 
-__all__ = ["Captures", "SnappedPoints", "Summary", "Survey", "summarise"]
-
 Table = dict[str, list[Any]]
 _Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Tables as columns of plain values, None where missing. docs/statistics.md defines them."""
+    """Tables as columns of plain values, None where missing."""
 
     districts: Table
     groups: Table
@@ -45,54 +41,56 @@ class Summary:
     buffers: Table
 
 
-def summarise(survey: Survey) -> Summary:
+def summarise(study: Study) -> Summary:
     """Compute every figure. The order of the captures and points changes none of them."""
-    survey, cell = _in_block_order(survey)
-    pieces = street_pieces(survey)
-    areas = _Areas(survey, cell, pieces)
-    names = sorted({district.group for district in survey.districts if district.group is not None})
+    study, cell = _in_block_order(study)
+    pieces = street_pieces(study)
+    areas = _Areas(study, cell, pieces)
+    names = sorted({district.group for district in study.districts if district.group is not None})
     number = {name: index for index, name in enumerate(names)}
-    group = [-1 if d.group is None else number[d.group] for d in survey.districts]
+    group = [-1 if d.group is None else number[d.group] for d in study.districts]
     return Summary(
         districts=_table(areas.districts),
         groups={"id": names} | _table(areas.combined(np.array(group, np.int64), len(names))),
         city=_table(areas.city()),
-        streets=_table(_street_figures(survey, pieces)),
-        buffers=_table(buffer_figures(survey, cell)),
+        streets=_table(_street_figures(study, pieces)),
+        buffers=_table(buffer_figures(study, cell)),
     )
 
 
-def _in_block_order(survey: Survey) -> tuple[Survey, Integers]:
+def _in_block_order(study: Study) -> tuple[Study, Integers]:
     """Sort the captures by block, as intervals need, and further so that sums round alike."""
-    captures, points = survey.captures, survey.points
+    captures, points = study.captures, study.points
     cell = smallest_blocks(captures.latitude, captures.longitude)
-    order = np.lexsort((*captures.measures().values(), captures.longitude, captures.latitude, cell))
+    ties = (*captures.measures.values(), captures.panorama)
+    order = np.lexsort((*ties, captures.longitude, captures.latitude, cell))
     if points is not None:
         moved_to = np.append(np.argsort(order), -1)
         points = replace(points, capture=moved_to[points.capture])
-    return replace(survey, captures=captures.take(order), points=points), cell[order]
+    return replace(study, captures=captures.take(order), points=points), cell[order]
 
 
 class _Areas:
     """The figures of the districts, and of larger areas that are made of them."""
 
-    def __init__(self, survey: Survey, cell: Integers, pieces: Edges) -> None:
-        self._survey, self._cell = survey, cell
-        captures, points, size = survey.captures, survey.points, len(survey.districts)
-        self._measures = captures.measures()
-        weights = [district.weight for district in survey.districts]
+    def __init__(self, study: Study, cell: Integers, pieces: Edges) -> None:
+        self._study, self._cell = study, cell
+        captures, points, size = study.captures, study.points, len(study.districts)
+        self._measures = captures.averaged_at("district") | {
+            "gvi_panorama": np.where(captures.panorama, captures.gvi, np.nan),
+            "gvi_flat": np.where(captures.panorama, np.nan, captures.gvi),
+        }
+        weights = [district.weight for district in study.districts]
         weighted = any(weight is not None for weight in weights)
         self._weights = np.array([weight or 0.0 for weight in weights]) if weighted else None
 
         if points is None:
-            capture, district = districts_of(
-                captures.latitude, captures.longitude, survey.districts
-            )
+            capture, district = districts_of(captures.latitude, captures.longitude, study.districts)
             self._point = self._point_district = np.empty(0, np.int64)
             self._scored = np.empty(0)
         else:
             self._point, self._point_district = districts_of(
-                points.latitude, points.longitude, survey.districts
+                points.latitude, points.longitude, study.districts
             )
             self._scored = (points.capture >= 0).astype(float)
             capture = points.capture[self._point]
@@ -103,20 +101,20 @@ class _Areas:
         self.districts |= self._of_points(self._point_district, self._point, size)
         self.districts["gvi_street"] = np.full(size, np.nan)
         self._street_m = np.zeros(size)
-        if points is None or survey.streets:
+        if points is None or study.streets:
             self._measure_ground(pieces)
 
     def _measure_ground(self, pieces: Edges) -> None:
-        own = OwnCaptures(self._survey, self._district, self._capture)
-        streets, self.districts["gvi_street"] = along_streets(self._survey, pieces, own)
+        own = OwnCaptures(self._study, self._district, self._capture)
+        streets, self.districts["gvi_street"] = along_streets(self._study, pieces, own)
         self._street_m = streets.size
-        if self._survey.points is None:
-            self._area_m2, covered = over_area(self._survey, own)
+        if self._study.points is None:
+            self._area_m2, covered = over_area(self._study, own)
             self.districts["coverage"] = np.where(streets.size > 0, streets.covered, covered)
 
     def city(self) -> _Columns:
-        if self._survey.districts:
-            return self.combined(np.zeros(len(self._survey.districts), np.int64), 1)
+        if self._study.districts:
+            return self.combined(np.zeros(len(self._study.districts), np.int64), 1)
         capture, point = np.arange(len(self._cell)), np.arange(len(self._scored))
         columns = self._of_captures(np.zeros_like(capture), capture, 1)
         columns |= self._of_points(np.zeros_like(point), point, 1)
@@ -136,7 +134,7 @@ class _Areas:
         columns = self._of_captures(*lifted(self._district, self._capture), size)
         columns |= self._of_points(*lifted(self._point_district, self._point), size)
         columns["gvi_street"] = averaged("gvi_street", self._street_m)
-        if self._survey.points is None:
+        if self._study.points is None:
             by_street = averaged("coverage", self._street_m)
             by_area = averaged("coverage", self._area_m2)
             columns["coverage"] = np.where(np.isnan(by_street), by_area, by_street)
@@ -166,7 +164,7 @@ class _Areas:
         return {"points": count, "coverage": means(area, self._scored[point], size)}
 
     def _of_captures(self, area: Integers, capture: Integers, size: int) -> _Columns:
-        captures = self._survey.captures
+        captures = self._study.captures
         count = np.bincount(area, minlength=size)
         views = totals(area, captures.views[capture], size).astype(np.int64)
         return {
@@ -190,14 +188,14 @@ def _dates(area: Integers, taken: NDArray[np.datetime64], size: int) -> _Columns
     return {"first_taken": first, "last_taken": last, "months": months}
 
 
-def _street_figures(survey: Survey, pieces: Edges) -> _Columns:
-    size = len(survey.streets)
-    street = nearest_street(survey, pieces)
-    near = street >= 0
+def _street_figures(study: Study, pieces: Edges) -> _Columns:
+    size = len(study.streets)
+    street = nearest_street(study, pieces)
+    near, measures = street >= 0, study.captures.averaged_at("street")
     return {
-        "gvi": means(street[near], survey.captures.gvi[near], size),
+        **{name: means(street[near], values[near], size) for name, values in measures.items()},
         "captures": np.bincount(street[near], minlength=size),
-        "length_m": length_m(geometries_of(survey.streets)),
+        "length_m": length_m(geometries_of(study.streets)),
     }
 
 

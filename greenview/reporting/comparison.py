@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from greenview.db.jobs import Job
 from greenview.db.results import Batch, Rows
-from greenview.db.summaries import Arrays, counted_captures, points_in_survey, runtimes
+from greenview.db.summaries import Arrays, counted_captures, runtimes, sampled_points
 from greenview.errors import JobError
 from greenview.geo.change import SAME_PLACE_M, Sightings, changes, pair
 from greenview.geo.features import District, Integers
@@ -90,7 +90,7 @@ def _membership(
 ) -> tuple[Integers, Integers]:
     """(District, capture) pairs: by the points that snapped to a capture, if the job has any."""
     sampled = job.settings["source"] in PROVIDER_NAMES
-    places = points_in_survey(connection, job.id) if sampled else captures
+    places = sampled_points(connection, job.id) if sampled else captures
     place, district = districts_of(places["latitude"], places["longitude"], districts)
     ids = places["id"][place]
     counted = np.isin(ids, captures["id"])

@@ -19,6 +19,10 @@ from greenview.reporting.tables import print_json_list, to_json
 
 WGS84 = "EPSG:4326"
 
+_GEOMETRY_TYPES = {"district": "MultiPolygon", "group": "MultiPolygon", "street": "MultiLineString"}
+# Every append opens the file again and updates its spatial index.
+_BATCHES_PER_APPEND = 6
+
 
 def with_shapes(connection: Connection, job: Job, level: Level, rows: Rows) -> Rows:
     """Give the rows a `geometry`, which is None for one without a position."""
@@ -56,11 +60,6 @@ def _outlines(districts: list[tuple[str | None, bytes]]) -> Callable[[Batch], An
         return np.array([city if level == "city" else groups[key] for level, key in areas], object)
 
     return shapes_of
-
-
-_GEOMETRY_TYPES = {"district": "MultiPolygon", "group": "MultiPolygon", "street": "MultiLineString"}
-# Every append opens the file again and updates its spatial index.
-_BATCHES_PER_APPEND = 6
 
 
 def write_geojson(rows: Rows, file: Path) -> None:

@@ -39,6 +39,24 @@ _FAMILIES = (
     *("Noto Sans Thai", "Leelawadee UI", "Noto Sans Devanagari", "Nirmala UI"),
 )
 
+_SMALLEST_SPAN_M = 200.0
+_MARGIN = 1.06
+
+_DPI = 300
+_MAP_WIDTH_IN = 7.0
+# Left, bottom, right, top.
+_MARGINS_IN = (0.3, 0.95, 1.2, 0.6)
+_MOST_LABELS = 600
+# The greenest district of a grey city must not look like a forest.
+_LOWEST_TOP_OF_SCALE = 40
+# Without its palest part, which would vanish on paper.
+_GREENS = ListedColormap(colormaps["YlGn"](np.linspace(0.14, 1, 256)))
+_GREY, _INK = "#c4c4c4", "#404040"
+_NO_DATA: dict[str, Any] = {"facecolor": "#dedede", "hatch": "xxxxx", "hatchcolor": "#a0a0a0"}
+_TOO_FEW: dict[str, Any] = {"facecolor": "none", "hatch": "///////", "hatchcolor": "black"}
+_STYLE = {"text.parse_math": False, "font.size": 9, "hatch.linewidth": 0.4}
+_CREDITS = {"google": "Google", "mapillary": "Mapillary", "panoramax": "Panoramax"}
+
 
 def family_for(text: str) -> str | None:
     """A font family that has every character of the text, or None."""
@@ -51,10 +69,6 @@ def _characters(family: str) -> frozenset[int]:
     if family not in fontManager.get_font_names():
         return frozenset()
     return frozenset(get_font(findfont(FontProperties(family=family))).get_charmap())
-
-
-_SMALLEST_SPAN_M = 200.0
-_MARGIN = 1.06
 
 
 class LocalPlane:
@@ -110,22 +124,6 @@ def draw_north_arrow(axes: Axes) -> None:
         arrowprops={"arrowstyle": "-|>", "color": "black", "mutation_scale": 16},
     )
     axes.text(1.075, 0.965, "N", ha="center", va="bottom", size=12, transform=axes.transAxes)
-
-
-_DPI = 300
-_MAP_WIDTH_IN = 7.0
-# Left, bottom, right, top.
-_MARGINS_IN = (0.3, 0.95, 1.2, 0.6)
-_MOST_LABELS = 600
-# The greenest district of a grey city must not look like a forest.
-_LOWEST_TOP_OF_SCALE = 40
-# Without its palest part, which would vanish on paper.
-_GREENS = ListedColormap(colormaps["YlGn"](np.linspace(0.14, 1, 256)))
-_GREY, _INK = "#c4c4c4", "#404040"
-_NO_DATA: dict[str, Any] = {"facecolor": "#dedede", "hatch": "xxxxx", "hatchcolor": "#a0a0a0"}
-_TOO_FEW: dict[str, Any] = {"facecolor": "none", "hatch": "///////", "hatchcolor": "black"}
-_STYLE = {"text.parse_math": False, "font.size": 9, "hatch.linewidth": 0.4}
-_CREDITS = {"google": "Google", "mapillary": "Mapillary", "panoramax": "Panoramax"}
 
 
 class _Features(NamedTuple):

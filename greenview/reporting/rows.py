@@ -8,14 +8,16 @@ from sqlalchemy import Connection
 from greenview.db.jobs import Job
 from greenview.db.results import Batch, Rows, has_level, read_level
 from greenview.errors import InputError, JobError
+from greenview.measures import MEASURES
 from greenview.options import Level
 
 # A centimetre on the ground.
 DEGREE_DECIMALS = 7
 # Finer than any measure's error, and coarse enough to hide the order in which a sum was taken.
 DECIMALS = 3
-# Shares run from 0 to 1, not to 100.
-SHARE_DECIMALS = DECIMALS + 2
+# Fractions run from 0 to 1, not to 100.
+FRACTION_DECIMALS = DECIMALS + 2
+_FRACTIONS = tuple(measure.name for measure in MEASURES if measure.unit == "0-1")
 
 _HOW_TO_GET = {
     "street": "Run it with --streets or --place.",
@@ -52,7 +54,8 @@ def rounded(rows: Rows) -> Rows:
 def _decimals(name: str) -> int:
     if name in ("latitude", "longitude"):
         return DEGREE_DECIMALS
-    return SHARE_DECIMALS if name.startswith("coverage") or name.endswith("_share") else DECIMALS
+    # A buffer's columns end in its radius.
+    return FRACTION_DECIMALS if name.startswith(_FRACTIONS) else DECIMALS
 
 
 def _round(name: str, values: Sequence[float | None]) -> list[float | None]:

@@ -17,6 +17,12 @@ _TRUTH = {True: "true", False: "false", None: None}
 
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
+# Excel's limits. The header takes one of its rows.
+MAX_ROWS = 1_048_575
+_MAX_CHARACTERS = 32_767
+
+_TEXT_WIDTH, _NUMBER_WIDTH = 16, 11
+
 
 def write_csv(rows: Rows, file: Path) -> None:
     # Without the byte-order mark, Excel reads the file in the computer's own code page.
@@ -52,13 +58,6 @@ def _cells(kind: type, values: Sequence[Any]) -> Iterable[Any]:
         safe = {value: value and spreadsheet_text(value) for value in set(values)}
         return map(safe.__getitem__, values)
     return values
-
-
-# Excel's limits. The header takes one of its rows.
-MAX_ROWS = 1_048_575
-_MAX_CHARACTERS = 32_767
-
-_TEXT_WIDTH, _NUMBER_WIDTH = 16, 11
 
 
 def write_xlsx(rows: Rows, file: Path, sheet_name: str) -> None:

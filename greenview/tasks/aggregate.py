@@ -24,7 +24,7 @@ from greenview.geo.features import (
     Integers,
     Points,
     SnappedPoints,
-    Survey,
+    Study,
 )
 from greenview.geo.hexagons import hexagon_districts
 from greenview.geo.shapes import in_any
@@ -37,6 +37,9 @@ from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 
 NEAR_DUPLICATE_M = 10.0
+# A running job's figures are renewed this often, or less if that would take over 5% of a core.
+INTERIM_EVERY_S = 30.0
+_REST_PER_SECOND_OF_WORK = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,71 @@ class Settled:
         beside = np.linalg.norm(positions - positions[original], axis=1) <= NEAR_DUPLICATE_M
         original = np.where(self.near_twin[original] < 0, original, self.near_twin[original])
         return np.where(beside & self.kept[original], original, -1)
+
+
+def aggregate(context: Context, claim: Claim) -> None:
+    started = time.monotonic()
+    with context.database.write() as connection:
+        if work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}:
+            # Batches that were in hand when a stage was added to the job did not know of it.
+            scores.request_missing(connection, claim.job)
+        last = work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}
+        # Read after the check, so that the revision covers every row that was finished by then.
+        job = jobs.job_by_id(connection, claim.job.id) or claim.job
+        stale = jobs.summarised_revision(connection, job.id) < job.revision
+    if stale:
+        summarise_job(context.database, job)
+
+    if last:
+        with claim.recording(Outcomes(finished=[work.WHOLE_JOB])) as connection:
+            jobs.finish_job(connection, job.id)
+    else:
+        rest_s = max(INTERIM_EVERY_S, (time.monotonic() - started) * _REST_PER_SECOND_OF_WORK)
+        claim.record(Outcomes(postponed={work.WHOLE_JOB: rest_s}))
+
+
+def summarise_job(database: Database, job: Job) -> None:
+    settings = JobSettings.model_validate(job.settings)
+    measures = averaged("capture", Stage.INFER, *job.optional_stages)
+    sampled = settings.provider is not None
+    with database.read() as connection:
+        given = inputs.given_districts(connection, job.id)
+        streets = inputs.read_streets(connection, job.id)
+        homes = inputs.read_homes(connection, job.id)
+        scored = summaries.scored_captures(connection, job.id, measures, with_keys=len(homes) > 0)
+        points = summaries.sampled_points(connection, job.id) if sampled else None
+
+    outside = _outside(scored, [] if sampled else given, homes, settings)
+    settled = settle(scored, outside, None if sampled else settings.spacing)
+    del scored["signature"]
+    kept = settled.kept
+    facts = (field.name for field in fields(Captures) if field.name != "measures")
+    captures = Captures(
+        **{name: scored[name][kept] for name in facts},
+        measures={name: scored[name][kept] for name in measures},
+    )
+    snapped = None if points is None else _snapped(points, scored, settled)
+    districts = given or _hexagons(captures, snapped)
+    summary = summarise(
+        Study(districts, streets, homes, settings.buffer, settings.max_distance, captures, snapped)
+    )
+
+    with database.write() as connection:
+        if not summaries.begin_summary(connection, job.id, job.revision):
+            return
+        verdicts = _verdicts(connection, scored, settled, settings)
+        summaries.write_verdicts(connection, job.id, verdicts)
+        if not given:
+            inputs.replace_hexagons(connection, job.id, districts)
+        keys = [district.id for district in districts]
+        summaries.add_areas(connection, job.id, "district", keys, summary.districts)
+        summaries.add_areas(connection, job.id, "group", summary.groups["id"], summary.groups)
+        summaries.add_areas(connection, job.id, "city", ["all"], summary.city)
+        summaries.add_streets(connection, job.id, len(streets), summary.streets)
+        summaries.add_buffers(connection, job.id, summary.buffers)
+        if len(homes):
+            rows = _nearest_captures(homes, captures, scored["key"][kept], settings.max_distance)
+            summaries.add_homes(connection, job.id, rows)
 
 
 def settle(scored: Arrays, outside: Flags, spacing_m: float | None) -> Settled:
@@ -90,48 +158,6 @@ def _mark_near_duplicates(pairs: Integers, scored: Arrays, twin: Integers) -> No
         # A chain of slightly different frames must not collapse into its first.
         if twin[first] < 0 and twin[second] < 0:
             twin[second] = first
-
-
-def summarise_job(database: Database, job: Job) -> None:
-    settings = JobSettings.model_validate(job.settings)
-    measures = [name for stage in job.optional_stages for name in averaged("capture", stage)]
-    sampled = settings.provider is not None
-    with database.read() as connection:
-        given = inputs.given_districts(connection, job.id)
-        streets = inputs.read_streets(connection, job.id)
-        homes = inputs.read_homes(connection, job.id)
-        scored = summaries.scored_captures(connection, job.id, measures, with_keys=len(homes) > 0)
-        points = summaries.points_in_survey(connection, job.id) if sampled else None
-
-    outside = _outside(scored, [] if sampled else given, homes, settings)
-    settled = settle(scored, outside, None if sampled else settings.spacing)
-    del scored["signature"]
-    kept = settled.kept
-    names = [field.name for field in fields(Captures) if field.name != "extra"]
-    extra = {name: scored[name][kept] for name in measures}
-    captures = Captures(**{name: scored[name][kept] for name in names}, extra=extra)
-    snapped = None if points is None else _snapped(points, scored, settled)
-    districts = given or _hexagons(captures, snapped)
-    summary = summarise(
-        Survey(districts, streets, homes, settings.buffer, settings.max_distance, captures, snapped)
-    )
-
-    with database.write() as connection:
-        if not summaries.begin_summary(connection, job.id, job.revision):
-            return
-        verdicts = _verdicts(connection, scored, settled, settings)
-        summaries.write_verdicts(connection, job.id, verdicts)
-        if not given:
-            inputs.replace_hexagons(connection, job.id, districts)
-        keys = [district.id for district in districts]
-        summaries.add_areas(connection, job.id, "district", keys, summary.districts)
-        summaries.add_areas(connection, job.id, "group", summary.groups["id"], summary.groups)
-        summaries.add_areas(connection, job.id, "city", ["all"], summary.city)
-        summaries.add_streets(connection, job.id, len(streets), summary.streets)
-        summaries.add_buffers(connection, job.id, summary.buffers)
-        if len(homes):
-            rows = _nearest_captures(homes, captures, scored["key"][kept], settings.max_distance)
-            summaries.add_homes(connection, job.id, rows)
 
 
 def _outside(
@@ -200,29 +226,3 @@ def _nearest_captures(
             yield home, State.TOO_FAR.value, reason, None, None
         else:
             yield home, State.SCORED.value, None, keys[capture], distance_m
-
-
-# A running job's figures are renewed this often, or less if that would take over 5% of a core.
-INTERIM_EVERY_S = 30.0
-_REST_PER_SECOND_OF_WORK = 20
-
-
-def aggregate(context: Context, claim: Claim) -> None:
-    started = time.monotonic()
-    with context.database.write() as connection:
-        if work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}:
-            # Batches that were in hand when a stage was added to the job did not know of it.
-            scores.request_missing(connection, claim.job)
-        last = work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}
-        # Read after the check, so that the revision covers every row that was finished by then.
-        job = jobs.job_by_id(connection, claim.job.id) or claim.job
-        stale = jobs.summarised_revision(connection, job.id) < job.revision
-    if stale:
-        summarise_job(context.database, job)
-
-    if last:
-        with claim.recording(Outcomes(finished=[work.WHOLE_JOB])) as connection:
-            jobs.finish_job(connection, job.id)
-    else:
-        rest_s = max(INTERIM_EVERY_S, (time.monotonic() - started) * _REST_PER_SECOND_OF_WORK)
-        claim.record(Outcomes(postponed={work.WHOLE_JOB: rest_s}))

@@ -16,7 +16,7 @@ from greenview.db.jobs import Job
 from greenview.db.work import Batch, Claimed
 from greenview.errors import DatabaseUnavailableError
 from greenview.settings import JobSettings
-from greenview.states import MEASURES, Rejection, Stage
+from greenview.states import OPTIONAL_STAGES, Rejection, Stage
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ class Claim:
             if outcomes.moved and self.stage is not Stage.AGGREGATE:
                 jobs.lift_lapsed_hold(connection, self.job.id, self.stage)
                 ended = len(outcomes.finished) + len(outcomes.rejected)
-                settles_captures = self.stage not in (Stage.LOCATE, *MEASURES)
+                settles_captures = self.stage not in (Stage.LOCATE, *OPTIONAL_STAGES)
                 jobs.note_progress(connection, self.job.id, ended if settles_captures else 0)
 
     def record(self, outcomes: Outcomes) -> None:
@@ -118,7 +118,7 @@ class Claim:
         job_id, stage = self.job.id, self.stage
         if stage is Stage.LOCATE:
             providers.settle_points(connection, job_id, outcomes.rejected)
-        elif stage in MEASURES:
+        elif stage in OPTIONAL_STAGES:
             scores.reject_measures(connection, stage, outcomes.rejected)
         else:
             captures.reject_captures(connection, outcomes.rejected)

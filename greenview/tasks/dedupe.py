@@ -26,7 +26,7 @@ def dedupe(context: Context, claim: Claim) -> None:
     outcomes.advanced = dict.fromkeys(images.keys() - outcomes.moved, Stage.INFER)
     with claim.recording(outcomes) as connection:
         captures.write_result_keys(connection, images)
-        captures.write_scores(connection, finished)
+        scores.write_scores(connection, finished)
 
 
 def _keyed(images: Sequence[Image], claim: Claim) -> list[Image]:

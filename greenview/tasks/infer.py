@@ -45,7 +45,7 @@ def infer(context: Context, claim: Claim) -> None:
     views = {key: result for key, result in fresh.items() if not isinstance(result, Rejection)}
     with claim.recording(outcomes) as connection:
         scores.add_views(connection, views, scorer.runtime)
-        captures.write_scores(connection, finished)
+        scores.write_scores(connection, finished)
 
 
 def _groups(

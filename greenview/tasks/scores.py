@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from math import fsum
 
-from greenview.db.captures import CaptureScore, Image
-from greenview.imagery.screening import screen_capture
+from greenview.db.captures import Image
+from greenview.db.scores import CaptureScore
+from greenview.models.greenery.captures import score_capture
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection
 from greenview.tasks.claim import Outcomes
@@ -47,20 +47,13 @@ def _capture_score(images: Mapping[str, Image], results: Results) -> CaptureScor
         if isinstance(result, Rejection):
             return Rejection(result.state, of_image(result.reason, image, [*images.values()]))
         views += result
-    if rejection := screen_capture([view.flaw for view in views]):
-        return rejection
+    shares = score_capture(views)
+    if isinstance(shares, Rejection):
+        return shares
     contents = "".join(sorted(str(image.sha256) for image in images.values()))
     return CaptureScore(
-        gvi=fsum(view.gvi for view in views) / len(views),
-        gvi_cells=fsum(view.gvi_cells for view in views) / len(views),
-        sky=_mean([view.sky for view in views]),
-        building=_mean([view.building for view in views]),
+        shares,
         views=len(views),
         fingerprint=int.from_bytes(hashlib.sha256(contents.encode()).digest()[:8], signed=True),
         signature=b"".join(view.signature for view in views),
     )
-
-
-def _mean(shares: Sequence[float | None]) -> float | None:
-    known = [share for share in shares if share is not None]
-    return fsum(known) / len(known) if known else None

@@ -17,7 +17,6 @@ from greenview.db import jobs
 from greenview.db.database import open_database
 from greenview.errors import InputError
 from greenview.models.folder import open_model
-from greenview.reporting.report import measures
 from tests.jobs import EAST, NORTH, cli, photo_street, rows, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
 from tests.standins.google import GoogleStandIn
@@ -196,17 +195,6 @@ def test_a_job_with_no_districts_and_nothing_scored_has_no_figure():
     page = written()
     assert "No photo has been scored" in page
     assert "No position" in page
-
-
-def test_a_new_measure_needs_only_its_row(monkeypatch):
-    cells = measures.Measure("gvi_cells", "Green cells", "Of a grid.", measures.BLUES, unit=" m")
-    absent = measures.Measure("depth", "Depth", "Not in this job.", measures.BLUES)
-    monkeypatch.setattr(measures, "MEASURES", (*measures.MEASURES, cells, absent))
-    run(source=photo_street("photos", 1))
-    page = written()
-    assert "<option>Green cells</option>" in page
-    assert "Green cells (m)" in page
-    assert "Depth" not in page
 
 
 def test_a_grey_town_is_not_painted_green():

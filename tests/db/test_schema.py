@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
+from alembic.autogenerate import produce_migrations, render_python_code
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
@@ -19,7 +19,8 @@ from tests.servers import free_port
 def test_the_migrations_give_the_tables_that_the_code_uses():
     with open_database(create=True).read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "greenview_schema"})
-        assert compare_metadata(context, metadata) == []
+        missing = produce_migrations(context, metadata).upgrade_ops
+        assert missing.is_empty(), f"The newest migration lacks:\n{render_python_code(missing)}"
         assert ScriptDirectory.from_config(configuration(connection)).get_heads() == [REVISION]
         columns = {column["name"] for column in inspect(connection).get_columns("district_gvi")}
     promised = "job district name gvi gvi_low gvi_high sky building captures views sufficient"

@@ -9,10 +9,9 @@ import numpy as np
 import pyproj
 import shapely
 
-from greenview.geo.features import District, Points, Street
+from greenview.geo.features import Captures, District, Points, Street, Study
 from greenview.geo.plan import plan_survey
 from greenview.geo.shapes import cut_at_antimeridian
-from greenview.geo.summary import Captures, Survey
 from greenview.settings import JobSettings
 
 GEOD = pyproj.Geod(ellps="WGS84")
@@ -55,17 +54,15 @@ class Site:
         path.write_text("id,lat,lon\n" + "".join(f"{n:03},{y},{x}\n" for n, (y, x) in rows))
         return path
 
-    def captures(self, metres, gvi, **columns):
+    def captures(self, metres, gvi, others=(), **columns):
         gvi = np.array(gvi, float)
+        shares = {"gvi": gvi, "gvi_cells": gvi / 2, "sky": 100 - gvi, "building": gvi * np.nan}
         defaults = {
-            "gvi_cells": gvi / 2,
-            "sky": 100 - gvi,
-            "building": gvi * np.nan,
             "views": np.full(len(gvi), 4),
             "panorama": np.ones(len(gvi), bool),
             "taken": np.full(len(gvi), np.datetime64("NaT", "D")),
         }
-        return Captures(*self.degrees(metres), gvi, **defaults | columns)
+        return Captures(*self.degrees(metres), shares | dict(others), **defaults | columns)
 
 
 HELSINKI = Site(60.17, 24.94)
@@ -82,8 +79,8 @@ def plan(source="panoramax", cache=Path("unused"), **options):
     return plan_survey(JobSettings(source=source, **options), cache)
 
 
-def survey(captures, districts=(), streets=(), homes=None, radii_m=(), points=None):
-    return Survey(districts, streets, homes or Points(), radii_m, 50, captures, points)
+def study(captures, districts=(), streets=(), homes=None, radii_m=(), points=None):
+    return Study(districts, streets, homes or Points(), radii_m, 50, captures, points)
 
 
 def distances_m(first, second):

@@ -65,13 +65,13 @@ def test_a_like_capture_is_preferred_to_a_nearer_unlike_one():
     assert whole(seen([0], 30), after)["change"] == 1
 
 
-def test_a_survey_against_itself_shows_no_change_even_from_one_spot():
-    survey = seen(np.zeros(60), np.arange(60))
-    assert pair(survey, survey).partner.tolist() == list(range(60))
-    assert whole(survey, survey)["same_photo"] == 60
+def test_a_job_against_itself_shows_no_change_even_from_one_spot():
+    job = seen(np.zeros(60), np.arange(60))
+    assert pair(job, job).partner.tolist() == list(range(60))
+    assert whole(job, job)["same_photo"] == 60
 
 
-def test_a_survey_without_captures_gives_no_number():
+def test_a_job_without_captures_gives_no_number():
     assert np.isnan(whole(seen([]), seen([0]))["change"])
     assert whole(seen([0]), seen([]))["unmatched"] == 1
 

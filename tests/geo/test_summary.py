@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from shapely import Point, box
 
-from greenview.geo.features import Points
-from greenview.geo.summary import SnappedPoints, summarise
-from tests.geo.ground import HELSINKI, survey
+from greenview.geo.features import Points, SnappedPoints
+from greenview.geo.summary import summarise
+from tests.geo.ground import HELSINKI, study
 
 WEST, EAST, FAR = box(-500, -500, 0, 500), box(0, -500, 500, 500), box(2000, 0, 2100, 100)
 
@@ -24,13 +24,15 @@ def test_every_figure_of_a_district(site):
     captures = site.captures(
         [(-100, 0), (-200, 0), (-300, 0), (5000, 0)],
         [0, 30, 60, 99],
-        building=np.array([10, np.nan, 20, 0]),
         views=np.array([4, 1, 1, 4]),
         panorama=np.array([True, False, False, True]),
         taken=np.array(["2021-12-31", "NaT", "1969-02-01", "2024-01-01"], "datetime64[D]"),
-        extra={"depth_m": np.array([5, 7, np.nan, 1])},
+        others={
+            "building": np.array([10, np.nan, 20, 0]),
+            "street_width": np.array([5, 7, np.nan, 1]),
+        },
     )
-    summary = summarise(survey(captures, [site.district(WEST)]))
+    summary = summarise(study(captures, [site.district(WEST)]))
     assert row(summary.districts) == {
         "gvi": 30,
         "gvi_low": None,
@@ -38,7 +40,7 @@ def test_every_figure_of_a_district(site):
         "gvi_cells": 15,
         "sky": 70,
         "building": 15,
-        "depth_m": 6,
+        "street_width": 6,
         "gvi_street": None,
         "gvi_panorama": 0,
         "gvi_flat": 45,
@@ -62,7 +64,7 @@ def test_every_figure_of_a_district(site):
 def test_nothing_scored_is_null_and_never_zero(points):
     districts = [HELSINKI.district(WEST, group="a", weight=1.0)]
     homes, streets = Points.at(*HELSINKI.degrees([-9, 0])), [HELSINKI.street((-90, 0), (0, 0))]
-    summary = summarise(survey(HELSINKI.captures([], []), districts, streets, homes, [100], points))
+    summary = summarise(study(HELSINKI.captures([], []), districts, streets, homes, [100], points))
     for table in asdict(summary).values():
         assert (table["gvi"], table["captures"]) == ([None], [0])
     assert row(summary.districts)["first_taken"] is None
@@ -70,14 +72,14 @@ def test_nothing_scored_is_null_and_never_zero(points):
 
 
 def test_without_districts_the_city_is_every_capture():
-    summary = summarise(survey(HELSINKI.captures([(0, 0), (9e5, 0)], [10, 20])))
+    summary = summarise(study(HELSINKI.captures([(0, 0), (9e5, 0)], [10, 20])))
     assert (summary.city["gvi"], summary.districts["gvi"], summary.groups["id"]) == ([15], [], [])
 
 
 @pytest.mark.parametrize(("count", "views", "enough"), [(5, 2, True), (4, 4, False), (9, 1, False)])
 def test_sufficient(count, views, enough):
     captures = HELSINKI.captures([(-9, 0)] * count, [9] * count, views=np.full(count, views))
-    assert summarise(survey(captures, [HELSINKI.district(WEST)])).city["sufficient"] == [enough]
+    assert summarise(study(captures, [HELSINKI.district(WEST)])).city["sufficient"] == [enough]
 
 
 def test_a_capture_counts_once_in_each_district_that_snapped_to_it(site):
@@ -85,7 +87,7 @@ def test_a_capture_counts_once_in_each_district_that_snapped_to_it(site):
     captures = site.captures([(5, 0), (-200, 0), (200, 0)], [10, 40, 70])
     metres = [(-10, 0), (-20, 0), (-30, 0), (-200, 0), (20, 0), (200, 0), (300, 0), (400, 0)]
     points = snapped(site, metres, [0, 0, 0, 1, 0, 2, -1, -1])
-    summary = summarise(survey(captures, districts, points=points))
+    summary = summarise(study(captures, districts, points=points))
     assert summary.districts["gvi"] == [25, 40, None]
     assert summary.districts["coverage"] == [1, 0.5, None]
     for total in (summary.groups, summary.city):
@@ -101,7 +103,7 @@ def test_weights_pass_over_districts_without_a_number():
     ]
     districts = [HELSINKI.district(shape, "", group, weight) for shape, group, weight in shapes]
     captures = HELSINKI.captures([(-9, 0), (9, 0), (90, 0), (50, 950)], [10, 40, 60, 90])
-    summary = summarise(survey(captures, districts))
+    summary = summarise(study(captures, districts))
     assert (summary.groups["id"], summary.groups["gvi"]) == (["a", "b"], [20, None])
     assert [summary.city[name] for name in ("gvi", "sky", "captures")] == [[20], [80], [4]]
 
@@ -110,7 +112,7 @@ def test_the_standardised_index_weights_by_nearest_street_inside_the_district(si
     # The last capture is nearest to the street's east end, but stands in the next district.
     captures = site.captures([(-400, 0), (-400, 0), (-350, 0), (10, 0)], [0, 20, 50, 100])
     districts = [site.district(WEST), site.district(EAST)]
-    summary = summarise(survey(captures, districts, [site.street((-500, 0), (100, 0))]))
+    summary = summarise(study(captures, districts, [site.street((-500, 0), (100, 0))]))
     west = (125 * 10 + 375 * 50) / 500
     assert summary.districts["gvi_street"] == pytest.approx([west, 100], abs=0.2)
     assert summary.city["gvi_street"] == pytest.approx([(5 * west + 100) / 6], abs=0.2)
@@ -120,7 +122,7 @@ def test_the_standardised_index_weights_by_nearest_street_inside_the_district(si
 def test_a_capture_belongs_to_its_nearest_street(site):
     corners = [((-99, 0), (99, 0)), ((0, 0), (0, 200)), ((0, 900), (30, 940))]
     captures = site.captures([(0.3, 0.1), (60, 20), (0, 0.4), (0, 300)], [10, 20, 70, 99])
-    streets = summarise(survey(captures, streets=[site.street(*c) for c in corners])).streets
+    streets = summarise(study(captures, streets=[site.street(*c) for c in corners])).streets
     assert (streets["gvi"], streets["captures"]) == ([15, 70, None], [2, 1, 0])
     assert streets["length_m"] == pytest.approx([198, 200, 50], abs=0.01)
 
@@ -131,7 +133,7 @@ def test_buffers_agree_with_brute_force_and_with_a_round_district(site, random):
     points = snapped(site, np.vstack([metres, metres[:100]]), [*range(400), *[-1] * 100])
     circle = site.district(Point(0, 0).buffer(400, 256))
     at = Points.at(*site.degrees(homes))
-    summary = summarise(survey(site.captures(metres, gvi), [circle], [], at, (100, 400), points))
+    summary = summarise(study(site.captures(metres, gvi), [circle], [], at, (100, 400), points))
     assert summary.buffers["home"] == [0, 0, 1, 1, 2, 2]
     for found in (row(summary.buffers, index) for index in range(6)):
         near = np.linalg.norm(metres - homes[found["home"]], axis=1) <= found["radius_m"]
@@ -147,7 +149,7 @@ def test_buffers_agree_with_brute_force_and_with_a_round_district(site, random):
 def test_a_buffers_coverage_by_own_photos(site):
     homes = Points.at(*site.degrees([(0, 0), (0, 2000)]))
     captures, street = site.captures([(0, 0), (0, 2000)], [1, 2]), site.street((-300, 0), (300, 0))
-    buffers = summarise(survey(captures, [], [street], homes, [100])).buffers
+    buffers = summarise(study(captures, [], [street], homes, [100])).buffers
     assert buffers["coverage"] == pytest.approx([1 / 2, 1 / 4], abs=0.04)
 
 
@@ -163,7 +165,7 @@ def test_order_changes_not_one_bit(seed, sampled):
         [HELSINKI.street((-400, 0), (400, 9))],
     )
     points = snapped(HELSINKI, metres, range(600)) if sampled else None
-    before = survey(captures, districts, streets, homes, (100, 300), points)
+    before = study(captures, districts, streets, homes, (100, 300), points)
     order = random.permutation(600)
     points = snapped(HELSINKI, metres[::-1], np.argsort(order)[::-1]) if sampled else None
     summary = summarise(before)
@@ -173,5 +175,5 @@ def test_order_changes_not_one_bit(seed, sampled):
 
 def test_one_capture_in_a_vast_district_covers_more_than_nothing():
     district = HELSINKI.district(box(0, 0, 20_000, 20_000))
-    found = summarise(survey(HELSINKI.captures([(7003, 9001)], [20]), [district]))
+    found = summarise(study(HELSINKI.captures([(7003, 9001)], [20]), [district]))
     assert found.districts["coverage"][0] == pytest.approx(np.pi * 50**2 / 20_000**2, rel=0.01)

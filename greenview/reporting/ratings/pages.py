@@ -35,6 +35,17 @@ _XMP = (
     "</rdf:RDF></x:xmpmeta>"
 )
 
+_PACKAGE = "greenview.reporting.ratings"
+_ASSETS = {
+    "pannellum.js": "vendor/pannellum/pannellum.js",
+    "pannellum.css": "vendor/pannellum/pannellum.css",
+    "pannellum-LICENSE.txt": "vendor/pannellum/LICENSE",
+    "survey.js": "static/survey.js",
+    "survey.css": "static/survey.css",
+}
+# The paper's four answers, from a score of 1 up.
+_ANSWERS = ("Poor", "Moderately bad", "Moderately good", "Good")
+
 
 class Stimulus(NamedTuple):
     """A JPEG whose tags give its camera and nothing else. `part` is None for a flat photo."""
@@ -84,18 +95,6 @@ def _xmp(part: SphereCrop | None, size: tuple[int, int]) -> bytes:
             "CroppedAreaTopPixels": round(part.top * full_height),
         }
     return _XMP.format(" ".join(f'GPano:{name}="{value}"' for name, value in tags.items())).encode()
-
-
-_PACKAGE = "greenview.reporting.ratings"
-_ASSETS = {
-    "pannellum.js": "vendor/pannellum/pannellum.js",
-    "pannellum.css": "vendor/pannellum/pannellum.css",
-    "pannellum-LICENSE.txt": "vendor/pannellum/LICENSE",
-    "survey.js": "static/survey.js",
-    "survey.css": "static/survey.css",
-}
-# The paper's four answers, from a score of 1 up.
-_ANSWERS = ("Poor", "Moderately bad", "Moderately good", "Good")
 
 
 class Place(NamedTuple):

@@ -4,7 +4,7 @@ A line is a flat list: latitude and longitude in `STEPS_PER_DEGREE`, then each s
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import Any
@@ -15,8 +15,8 @@ import shapely
 from greenview.db.report import RankedCaptures
 from greenview.geo.features import Floats, Geometries
 from greenview.geo.shapes import eastward
+from greenview.reporting.report.columns import Column
 from greenview.reporting.report.findings import Area, Findings, uses_openstreetmap
-from greenview.reporting.report.measures import GREENERY, Measure
 
 # About a metre.
 STEPS_PER_DEGREE = 100_000
@@ -25,6 +25,15 @@ MAX_DISTRICT_VERTICES = 400_000
 MAX_STREET_VERTICES = 200_000
 MAX_DOTS = 400_000
 _MAX_HALVINGS = 12
+
+TILE_SERVER = "https://tile.openstreetmap.org"
+_OPENSTREETMAP = (
+    '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors'
+)
+_TOO_FEW, _MISSING = -1, -2
+_MOST_CLASSES = 8
+# More would hide the districts' colours until the reader zooms in.
+_MOST_DOTS_AT_FIRST = 500
 
 
 def draw_shapes(
@@ -83,21 +92,11 @@ def _encoded_lines(lines: Geometries) -> list[list[int]]:
     return [_encoded(line) for line in np.split(shapely.get_coordinates(lines), ends)[:-1]]
 
 
-TILE_SERVER = "https://tile.openstreetmap.org"
-_OPENSTREETMAP = (
-    '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors'
-)
-_TOO_FEW, _MISSING = -1, -2
-_MOST_CLASSES = 8
-# More would hide the districts' colours until the reader zooms in.
-_MOST_DOTS_AT_FIRST = 500
-
-
 @dataclass(frozen=True, slots=True)
 class Layer:
     """`breaks` lie between the `colours`, and each belongs to the class above it."""
 
-    measure: Measure
+    column: Column
     breaks: list[float]
     colours: list[str]
     classes: list[int]
@@ -106,7 +105,7 @@ class Layer:
     def legend(self) -> list[tuple[str, str]]:
         if not self.breaks:
             return []
-        unit = self.measure.unit
+        unit = self.column.unit
         labels = [
             f"under {self.breaks[0]:g}{unit}",
             *(f"{low:g} to {high:g}{unit}" for low, high in pairwise(self.breaks)),
@@ -138,18 +137,22 @@ class Choropleth:
 
 
 def draw_choropleth(
-    findings: Findings, districts: Sequence[Area], measures: Sequence[Measure]
+    findings: Findings, districts: Sequence[Area], columns: Iterable[Column]
 ) -> Choropleth:
-    layers = [_layer(measure, districts) for measure in measures if measure.ramp]
+    layers = [_layer(column, districts) for column in columns if column.ramp]
+    greenery = layers[0]
     captures = findings.captures or RankedCaptures(np.empty(0, int), np.empty((0, 2)), np.empty(0))
     step = max(math.ceil(len(captures.ids) / MAX_DOTS), 1)
-    positions, gvi = captures.positions[::step], captures.gvi[::step].round(GREENERY.digits)
+    positions, gvi = (
+        captures.positions[::step],
+        captures.gvi[::step].round(greenery.column.shown.digits),
+    )
     # By position, since dots that are drawn in order of greenery would bury one end of the scale.
     order = np.lexsort(positions.T)
     shapes = [district["geometry"] for district in districts]
     data = draw_shapes(shapes, findings.streets, positions[order]) | {
         "layers": [{"colours": layer.colours, "classes": layer.classes} for layer in layers],
-        "dotClasses": np.digitize(gvi[order], layers[0].breaks).tolist(),
+        "dotClasses": np.digitize(gvi[order], greenery.breaks).tolist(),
         "tooFew": _TOO_FEW,
         "missing": _MISSING,
         "named": findings.has_own_districts,
@@ -159,23 +162,25 @@ def draw_choropleth(
     return Choropleth(layers, data, len(order), step)
 
 
-def _layer(measure: Measure, districts: Sequence[Area]) -> Layer:
-    values = np.array([measure.value(district) for district in districts], float)
-    trusted = np.array([area["sufficient"] or not measure.of_photos for area in districts], bool)
+def _layer(column: Column, districts: Sequence[Area]) -> Layer:
+    values = np.array([column.value(district) for district in districts], float)
+    trusted = np.array([area["sufficient"] or not column.of_photos for area in districts], bool)
     known = ~np.isnan(values)
     coloured = known & trusted
-    breaks = _breaks(values[coloured if coloured.any() else known], measure)
+    breaks = _breaks(values[coloured if coloured.any() else known], column)
     classes = np.select([~known, ~trusted], [_MISSING, _TOO_FEW], np.digitize(values, breaks))
-    return Layer(measure, breaks, _colours(measure.ramp or (), len(breaks) + 1), classes.tolist())
+    return Layer(column, breaks, _colours(column.ramp, len(breaks) + 1), classes.tolist())
 
 
-def _breaks(values: Floats, measure: Measure) -> list[float]:
+def _breaks(values: Floats, column: Column) -> list[float]:
     """Equal, round steps from zero, so that a small difference does not look like a large one."""
     if not len(values):
         return []
     # The top class is open, so that a few outliers do not stretch the scale.
-    high = max(float(np.quantile(values, 0.98, method="nearest")), measure.least_top)
-    low, digits = 0 if measure.from_zero else float(values.min()), measure.digits
+    high = max(float(np.quantile(values, 0.98, method="nearest")), column.shown.least_top)
+    # A scale of ratings may start anywhere, below zero too.
+    low = float(values.min()) if column.measure.unit == "rating" else 0
+    digits = column.shown.digits
     steps = (factor * 10.0**power for power in count(1 - digits) for factor in (1, 2, 5))
     step = next(step for step in steps if high - low <= step * _MOST_CLASSES)
     first = math.floor(low / step) + 1

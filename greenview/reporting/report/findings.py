@@ -33,6 +33,24 @@ Area = dict[str, Any]
 # Streets only help the reader find their way, and more than this would slow the map.
 _MAX_STREETS = 50_000
 
+_VEGETATION = "vegetation: trees, shrubs, hedges and grass."
+_OWN_DEFINITION = (
+    "greenery, as marked in the examples that this survey\u2019s own model learned from."
+)
+_BY_PIXEL = "A model labels the pixels of each view."
+_BY_CELL = (
+    "Each view is scaled to 640 pixels wide, and a model calls each 32-pixel cell greenery or not: "
+    "the chopped picture method of Kameoka et al. (2022)."
+)
+_BY_COLOUR = (
+    "green, by the colour rule of Li et al. (2015). The rule also counts green paint and "
+    "some shadows, and misses leaves that are not green."
+)
+
+_DEMO_TOWN = Path(greenview.__file__).resolve().parent / "town/demo_data"
+# The name of a file of homes can say whose they are.
+_UNSAID = ("points", "point_id_field", "source_is_folder", "have_google_licence")
+
 
 @dataclass(frozen=True, slots=True)
 class Findings:
@@ -88,21 +106,6 @@ def read_findings(connection: Connection, job: Job) -> Findings:
     )
 
 
-_VEGETATION = "vegetation: trees, shrubs, hedges and grass."
-_OWN_DEFINITION = (
-    "greenery, as marked in the examples that this survey\u2019s own model learned from."
-)
-_BY_PIXEL = "A model labels the pixels of each view."
-_BY_CELL = (
-    "Each view is scaled to 640 pixels wide, and a model calls each 32-pixel cell greenery or not: "
-    "the chopped picture method of Kameoka et al. (2022)."
-)
-_BY_COLOUR = (
-    "green, by the colour rule of Li et al. (2015). The rule also counts green paint and "
-    "some shadows, and misses leaves that are not green."
-)
-
-
 class ModelText(NamedTuple):
     """`method` ends the sentence "The index is the percentage of a view that is"."""
 
@@ -142,11 +145,6 @@ def _method(folder: ModelFolder) -> str:
         return f"greenery. {_BY_PIXEL} These of its labels count: {labels}."
     definition = _VEGETATION if folder.is_shipped else _OWN_DEFINITION
     return f"{definition} {_BY_CELL if folder.kind == PATCH else _BY_PIXEL}"
-
-
-_DEMO_TOWN = Path(greenview.__file__).resolve().parent / "town/demo_data"
-# The name of a file of homes can say whose they are.
-_UNSAID = ("points", "point_id_field", "source_is_folder", "have_google_licence")
 
 
 def file_name(path: object) -> str:

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from greenview.geo.features import MIN_CAPTURES, MIN_VIEWS, counted
 from greenview.geo.intervals import MIN_BLOCKS
 from greenview.reporting.report.choropleth import TILE_SERVER, draw_choropleth
+from greenview.reporting.report.columns import COLUMNS, columns_of
 from greenview.reporting.report.findings import (
     Area,
     Findings,
@@ -24,7 +25,6 @@ from greenview.reporting.report.findings import (
     is_rendered,
     uses_openstreetmap,
 )
-from greenview.reporting.report.measures import COVERAGE, measures_of
 from greenview.reporting.report.samples import Samples
 from greenview.states import State
 
@@ -52,6 +52,16 @@ STATE_MEANINGS = {
 }
 
 _KANA = re.compile("[\u3041-\u30ff]")
+
+_PACKAGE = "greenview.reporting.report"
+_STYLES = ("vendor/leaflet/leaflet.css", "static/report.css")
+_SCRIPTS = (
+    "vendor/leaflet/leaflet.js",
+    "static/dots.js",
+    "static/map.js",
+    "static/table.js",
+    "static/page.js",
+)
 
 
 def _month(taken: str) -> str:
@@ -83,23 +93,12 @@ def filters(names: str) -> dict[str, Callable[..., Any]]:
     }
 
 
-_PACKAGE = "greenview.reporting.report"
-_STYLES = ("vendor/leaflet/leaflet.css", "static/report.css")
-_SCRIPTS = (
-    "vendor/leaflet/leaflet.js",
-    "static/dots.js",
-    "static/map.js",
-    "static/table.js",
-    "static/page.js",
-)
-
-
 def render_page(findings: Findings, samples: Samples, title: str | None) -> str:
     districts = sorted(findings.districts, key=_rank)
     ranked = [district for district in districts if district["sufficient"]]
     areas = [*districts, *findings.groups, findings.city]
     highs = [area["gvi_high"] or 0 for area in areas if area and area["sufficient"]]
-    measures = measures_of(districts)
+    columns = columns_of(districts)
     title = title or findings.settings.place or findings.job.name
     # A browser's developer tools would ask for the source map.
     script = _joined(_SCRIPTS).replace("//# sourceMappingURL=leaflet.js.map", "")
@@ -114,11 +113,11 @@ def render_page(findings: Findings, samples: Samples, title: str | None) -> str:
         groups=sorted(findings.groups, key=_rank),
         districts=districts,
         ranked=ranked,
-        measures=measures,
-        coverage=COVERAGE,
+        columns=columns,
+        coverage=COLUMNS["coverage"],
         dated=any(district["first_taken"] for district in districts),
         interval_top=max([1, *highs]),
-        map=draw_choropleth(findings, districts, measures) if districts else None,
+        map=draw_choropleth(findings, districts, columns.values()) if districts else None,
         samples=samples,
         has_samples=samples != Samples(),
         point_states=findings.point_states,
