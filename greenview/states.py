@@ -1,7 +1,7 @@
 """The stages of the pipeline, and the states that a point, capture or image can end in.
 
-The results show a state in the column `status`. A scored capture that aggregation sets aside keeps
-its stored state, and gets another beside it, its `verdict`, which a later aggregation may lift.
+The results show a state in the column `status`. A scored capture that aggregation sets aside gets a
+second state, stored as `verdict`, which a later aggregation may lift.
 """
 
 from enum import StrEnum

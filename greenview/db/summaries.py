@@ -49,13 +49,14 @@ _TYPES = {
     "taken": "datetime64[D]",
     "fingerprint": np.int64,
 }
+_SET_ASIDE = ("verdict", "verdict_reason", "replaced")
 
 
-class Verdict(NamedTuple):
+class SetAside(NamedTuple):
     """Why a scored capture does not count. `replaced` says that a twin beside it does."""
 
-    verdict: str | None = None
-    verdict_reason: str | None = None
+    state: str | None = None
+    reason: str | None = None
     replaced: bool | None = None
 
 
@@ -128,17 +129,17 @@ def begin_summary(connection: Connection, job_id: int, revision: int) -> bool:
     return True
 
 
-def write_verdicts(connection: Connection, job_id: int, verdicts: Mapping[int, Verdict]) -> None:
-    """Change only the rows that differ, since most verdicts stand from one time to the next."""
-    query = select(captures.c.id, *captures.c[*Verdict._fields])
+def write_set_aside(connection: Connection, job_id: int, set_aside: Mapping[int, SetAside]) -> None:
+    """Change only the rows that differ, since most stay the same from one time to the next."""
+    query = select(captures.c.id, *captures.c[*_SET_ASIDE])
     query = query.where(captures.c.job_id == job_id, captures.c.verdict.is_not(None))
-    changes = dict(verdicts)
+    changes = dict(set_aside)
     for rows in stream(connection, query):
         for capture_id, *stored in rows:
-            if changes.setdefault(capture_id, Verdict()) == Verdict(*stored):
+            if changes.setdefault(capture_id, SetAside()) == SetAside(*stored):
                 del changes[capture_id]
     changed = ((*change, capture_id) for capture_id, change in sorted(changes.items()))
-    update_many(connection, captures, Verdict._fields, changed)
+    update_many(connection, captures, _SET_ASIDE, changed)
 
 
 def add_areas(

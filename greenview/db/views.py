@@ -2,7 +2,7 @@
 
 PostgreSQL replaces a view in place, with its grants and the users' own views that read it, only
 if it keeps every column's name, type and place. So each view lists its released columns in their
-order, and any others follow them.
+order, and any others follow them. Before a release, add those others to the lists.
 """
 
 from collections.abc import Iterator, Mapping
@@ -51,7 +51,7 @@ from greenview.states import State
 
 _Columns = Mapping[str, ColumnElement[Any]]
 
-# A capture that aggregation has set aside shows that verdict in place of its state.
+# A capture that aggregation has set aside shows the state that it got then.
 CAPTURE_STATE = func.coalesce(captures.c.verdict, captures.c.state)
 IMAGE_STATE = case((images.c.repeated, State.DUPLICATE.value), else_=CAPTURE_STATE)
 COUNTED = and_(captures.c.state == State.SCORED.value, captures.c.verdict.is_(None))
@@ -65,10 +65,10 @@ _AREA_ORDER = """
 
 
 def of_point(
-    own: ColumnElement[Any], verdict: ColumnElement[Any], captured: ColumnElement[Any]
+    own: ColumnElement[Any], set_aside: ColumnElement[Any], captured: ColumnElement[Any]
 ) -> ColumnElement[Any]:
-    """A point's own state or reason, or else its capture's. A twin that counts lifts a verdict."""
-    return func.coalesce(own, case((~captures.c.replaced, verdict)), captured)
+    """A point's own state or reason, or else its capture's. A twin that counts serves it too."""
+    return func.coalesce(own, case((~captures.c.replaced, set_aside)), captured)
 
 
 def _select(released: str, *stored: ColumnElement[Any], **named: ColumnElement[Any]) -> Select[Any]:

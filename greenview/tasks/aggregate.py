@@ -15,7 +15,7 @@ from greenview.db import inputs, jobs, scores, summaries, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job
 from greenview.db.statements import chunks
-from greenview.db.summaries import Arrays, Verdict
+from greenview.db.summaries import Arrays, SetAside
 from greenview.geo.earth import cartesian, nearest, pair_chunks_within, thin, within_reach
 from greenview.geo.features import (
     Captures,
@@ -115,8 +115,8 @@ def summarise_job(database: Database, job: Job) -> None:
     with database.write() as connection:
         if not summaries.begin_summary(connection, job.id, job.revision):
             return
-        verdicts = _verdicts(connection, scored, settled, settings)
-        summaries.write_verdicts(connection, job.id, verdicts)
+        set_aside = _set_aside(connection, scored, settled, settings)
+        summaries.write_set_aside(connection, job.id, set_aside)
         if not given:
             inputs.replace_hexagons(connection, job.id, districts)
         keys = [district.id for district in districts]
@@ -191,16 +191,16 @@ def _hexagons(captures: Captures, points: SnappedPoints | None) -> list[District
     return hexagon_districts(captures.latitude, captures.longitude, captures.views, over)
 
 
-def _verdicts(
+def _set_aside(
     connection: Connection, scored: Arrays, settled: Settled, settings: JobSettings
-) -> dict[int, Verdict]:
+) -> dict[int, SetAside]:
     ids = scored["id"]
     replaced = set(ids[~settled.kept & (settled.stand_ins(scored) >= 0)].tolist())
-    outside = Verdict(State.OUTSIDE.value, "the capture lies in no district", False)
+    outside = SetAside(State.OUTSIDE.value, "the capture lies in no district", False)
     too_near = f"within --spacing {settings.spacing or 0:g} m of another"
-    thinned = Verdict(State.FILTERED.value, too_near, False)
-    verdicts = dict.fromkeys(ids[settled.outside].tolist(), outside)
-    verdicts |= dict.fromkeys(ids[settled.thinned].tolist(), thinned)
+    thinned = SetAside(State.FILTERED.value, too_near, False)
+    set_aside = dict.fromkeys(ids[settled.outside].tolist(), outside)
+    set_aside |= dict.fromkeys(ids[settled.thinned].tolist(), thinned)
     for twin, likeness in ((settled.exact_twin, "bytes"), (settled.near_twin, "scene")):
         copies = np.flatnonzero(twin >= 0)
         pairs = zip(ids[copies].tolist(), ids[twin[copies]].tolist(), strict=True)
@@ -208,8 +208,8 @@ def _verdicts(
             keys = summaries.keys_of_captures(connection, [original for _, original in some])
             for copy, original in some:
                 reason = f"the same {likeness} as {keys.get(original)}"
-                verdicts[copy] = Verdict(State.DUPLICATE.value, reason, copy in replaced)
-    return verdicts
+                set_aside[copy] = SetAside(State.DUPLICATE.value, reason, copy in replaced)
+    return set_aside
 
 
 def _nearest_captures(
