@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BUILD_SITE := NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 # The tests start hundreds of processes, and each would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint programs
+.PHONY: demo test lint docs programs
 
 demo: $(VENV)/.base
 	$(BIN)/greenview demo
@@ -17,6 +18,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check . .ci
 	$(BIN)/ruff format --check . .ci
 	$(BIN)/mypy
+	$(BUILD_SITE)
+
+# Writes the reference pages from the code, and builds the manual in site/.
+docs: $(VENV)/.dev
+	$(BIN)/python -m docs.generate
+	$(BUILD_SITE)
 
 # PostgreSQL, Redis, Chromium and Docker Compose, which the tests use for real.
 programs:

@@ -5,7 +5,7 @@ from tests.jobs import EAST, METRE, NORTH, cli, photo_street, write_boxes
 from tests.manual import blocks, commands
 
 
-def test_the_commands_and_queries_of_the_cluster_page(cluster):
+def test_the_cluster_pages_commands_and_the_sql_pages_queries(cluster):
     photo_street("photos", 12)
     box = (EAST - 0.001, NORTH - METRE, EAST + 0.001, NORTH + 400 * METRE)
     write_boxes("districts.geojson", {"1": box})
@@ -14,6 +14,6 @@ def test_the_commands_and_queries_of_the_cluster_page(cluster):
         cli(*arguments)
     with open_database().read() as connection:
         districts, states = (
-            connection.execute(text(query)).one() for query in blocks("docs/cluster.md", "sql")
+            connection.execute(text(query)).one() for query in blocks("docs/sql.md", "sql")
         )
     assert districts.captures == states.views == 12
