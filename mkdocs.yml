@@ -6,6 +6,7 @@ use_directory_urls: false
 hooks: [docs/hooks.py]
 exclude_docs: |
   *.py
+  *.toml
   __pycache__/
 
 theme:

@@ -140,3 +140,10 @@ def test_the_examples_run(page, monkeypatch):
     if any(line[0] in ("run", "demo") for line in lines):
         ends = {(job.state, "scored" in greenview.status(job.name).captures) for job in greenview.jobs()}
         assert ends == {("done", True)}
+
+
+def test_the_columns_of_a_comparison_are_described():
+    rendered_street("photos", 2)
+    greenview.run(name="ride", source="photos")
+    described = tomllib.loads(read("docs/reference/columns.toml"))["comparisons"]
+    assert set(greenview.compare("ride", "ride").columns) == {*described, "geometry"}
