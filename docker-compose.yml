@@ -1,4 +1,4 @@
-# The whole cluster on one machine. docs/cluster.md shows how to write the .env file that it needs.
+# The whole cluster on one machine. docs/guides/operator.md shows how to write its .env file.
 
 x-greenview: &greenview
   build: .

@@ -1,4 +1,4 @@
-"""What docs/preference.md measures: tables of ratings, exact depth, and the cost of a capture.
+"""What docs/accuracy.md measures: tables of ratings, exact depth, and the cost of a capture.
 
 python -m benchmarks.preference blocks SCORES.csv OUT.csv [--every N] [--shuffle]
 python -m benchmarks.preference openness RENDERED_SET OUT.csv
