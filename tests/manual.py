@@ -23,7 +23,9 @@ def blocks(page, language):
 def commands(page):
     """The arguments of each greenview command in a page's `sh` examples, without redirection."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [shlex.split(line.split(" > ")[0])[1:] for line in lines if line.startswith("greenview ")]
+    return [
+        shlex.split(line.split(" > ")[0])[1:] for line in lines if line.startswith("greenview ")
+    ]
 
 
 def saved_files(page):

@@ -138,7 +138,9 @@ def test_the_examples_run(page, monkeypatch):
             assert done.returncode == 0, done.stderr
             assert done.stdout
     if any(line[0] in ("run", "demo") for line in lines):
-        ends = {(job.state, "scored" in greenview.status(job.name).captures) for job in greenview.jobs()}
+        ends = {
+            (job.state, "scored" in greenview.status(job.name).captures) for job in greenview.jobs()
+        }
         assert ends == {("done", True)}
 
 
