@@ -2,13 +2,55 @@
 
 import re
 import sys
+import time
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
+
+# A parser gets a stripped cell that is not empty. Its ValueError ends the sentence 'name "cell" '.
+Parser = Callable[[str], Any]
+Kind = Callable[["Context"], Parser]
+
+# What R, pandas, databases and spreadsheets write for a number or date that they do not have.
+NO_VALUE = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "–"})
+# Japanese spreadsheets also act on the full-width forms.
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+_LARGEST = sys.float_info.max
+_PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
+_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_PART = r"(\d+(?:[.,]\d+)?)"
+_DEGREES = re.compile(
+    rf"([NSEW+-]?) ?{_PART} ?(?:(?:°|DEG|度) ?(?:{_PART} ?['分] ?(?:{_PART} ?(?:\"|''|秒))?)?)?"
+    r" ?([NSEW]?)"
+)
+# Minus signs, ordinal marks, primes and curly quotes, as word processors substitute them.
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00ba\u2032\u2019\u2033\u201d", "--°''\"\"")
+
+# Spellings for `strptime`, once separators are spaces, and the order that each commits a column to.
+_DATE_ORDERS = {
+    **dict.fromkeys(["%Y %m %d", "%Y %m", "%m %Y", "%b %Y", "%B %Y", "%Y %b %d"], "any"),
+    **dict.fromkeys(["%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y"], "any"),
+    **dict.fromkeys(["%d%b%Y", "%d%b%y"], "any"),  # Stata and SAS
+    **dict.fromkeys(["%d %m %Y", "%d %m %y"], "dmy"),
+    **dict.fromkeys(["%m %d %Y", "%m %d %y"], "mdy"),
+    "%y %m %d": "ymd",
+}
+_DATE_SEPARATORS = re.compile(r"[-/.:, 年月日]+")
+# A weekday, the "st" of "31st", and a time of day with its zone.
+_BESIDE_DATE = re.compile(
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\([月火水木金土日]\)|(?<=\d)(?:st|nd|rd|th)\b"
+    r"|(?:t| | at )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"
+    r" ?(?:z|[a-z]{3,4})? ?(?:[+-]\d\d(?::?\d\d)?)?$"
+)
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+_DATE_FIX = "write it year first, like 2024-05-31 or 2024-05"
 
 
 class Context(NamedTuple):
@@ -16,16 +58,6 @@ class Context(NamedTuple):
 
     delimiter: str
     cells: Callable[[], Iterator[str]]
-
-
-# A parser gets a stripped cell that is not empty. Its ValueError ends the sentence 'name "cell" '.
-Parser = Callable[[str], Any]
-Kind = Callable[[Context], Parser]
-
-# What R, pandas, databases and spreadsheets write for a number or date that they do not have.
-NO_VALUE = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "–"})
-# Japanese spreadsheets also act on the full-width forms.
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def text(_context: Context) -> Parser:
@@ -82,21 +114,8 @@ def spreadsheet_text(text: str) -> str:
     return "'" + text if risky else text
 
 
-_LARGEST = sys.float_info.max
-_PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
-_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_PART = r"(\d+(?:[.,]\d+)?)"
-_DEGREES = re.compile(
-    rf"([NSEW+-]?) ?{_PART} ?(?:(?:°|DEG|度) ?(?:{_PART} ?['分] ?(?:{_PART} ?(?:\"|''|秒))?)?)?"
-    r" ?([NSEW]?)"
-)
-# Minus signs, ordinal marks, primes and curly quotes, as word processors substitute them.
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00ba\u2032\u2019\u2033\u201d", "--°''\"\"")
-
-
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY)).removeprefix("'")
+    return unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
 
 
 def _decimal(cell: str) -> float:
@@ -126,39 +145,39 @@ def _decimal_mark(context: Context) -> str | None:
 
 def number(low: float = -_LARGEST, high: float = _LARGEST) -> Kind:
     """Finite numbers in a range, as floats. Thousands may be grouped."""
-    return lambda context: _NumberColumn(context, low, high).parse
+
+    def kind(context: Context) -> Parser:
+        decimal_mark = cache(lambda: _decimal_mark(context))
+
+        def settle(cell: str, mark: str) -> float:
+            """Decide whether 1,234 or 1.234 is over a thousand or just over one."""
+            small, large = _decimal(cell), float(cell.replace(mark, ""))
+            if not low <= large <= high or (mark, context.delimiter) == (".", ","):
+                return small
+            if decimal_mark() is None:
+                raise ValueError(f"could be {large:g} or {small:g}; write {large:g} or {cell}0")
+            return small if decimal_mark() == mark else large
+
+        def parse(cell: str) -> float | None:
+            if cell.lower() in NO_VALUE:
+                return None
+            cell = _tidy(cell)
+            either = _EITHER.fullmatch(cell)
+            return _in_range(settle(cell, either[1]) if either else _number(cell), low, high)
+
+        return parse
+
+    return kind
 
 
-class _NumberColumn:
-    def __init__(self, context: Context, low: float, high: float) -> None:
-        self._low, self._high = low, high
-        self._delimiter = context.delimiter
-        self._decimal_mark = cache(lambda: _decimal_mark(context))
-
-    def parse(self, cell: str) -> float | None:
-        if cell.lower() in NO_VALUE:
-            return None
-        if cell.endswith("%"):
-            raise ValueError("is a percentage; format the column as plain numbers")
-        cell = _tidy(cell)
-        if either := _EITHER.fullmatch(cell):
-            value = self._settle(cell, either[1])
-        elif _PLAIN.fullmatch(cell):
-            value = _decimal(cell)
-        elif grouped := _GROUPED.fullmatch(cell):
-            value = float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
-        else:
-            raise ValueError("is not a number; write it like 12.5, or leave the cell empty")
-        return _in_range(value, self._low, self._high)
-
-    def _settle(self, cell: str, mark: str) -> float:
-        """Decide whether 1,234 or 1.234 is over a thousand or just over one."""
-        small, large = _decimal(cell), float(cell.replace(mark, ""))
-        if not self._low <= large <= self._high or (mark, self._delimiter) == (".", ","):
-            return small
-        if self._decimal_mark() is None:
-            raise ValueError(f"could be {large:g} or {small:g}; write {large:g} or {cell}0")
-        return small if self._decimal_mark() == mark else large
+def _number(cell: str) -> float:
+    if _PLAIN.fullmatch(cell):
+        return _decimal(cell)
+    if grouped := _GROUPED.fullmatch(cell):
+        return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+    if cell.endswith("%"):
+        raise ValueError("is a percentage; format the column as plain numbers")
+    raise ValueError("is not a number; write it like 12.5, or leave the cell empty")
 
 
 def _degrees(cell: str, hemispheres: str) -> float:
@@ -209,135 +228,63 @@ LONGITUDE = Column(
 )
 
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_SPREADSHEET_EPOCH = date(1899, 12, 30)
-_TIME = re.compile(
-    r"(?:t|,? |, at | at )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"
-    r" ?(?:z|[a-z]{3,4})? ?(?:[+-]\d\d(?::?\d\d)?)?$"
-)
-_DECORATION = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b")
-_FIX = "write it year first, like 2024-05-31 or 2024-05"
-
-
-def _spell(year: str, month: str, day: str | None = None) -> str | None:
-    """The date in ISO spelling, or None if there is no such date."""
-    if len(year) not in (2, 4) or len(month) > 2 or len(day or "") > 2:
-        return None
-    # Two digits are read as POSIX reads them.
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
-    try:
-        spelled = date(century + int(year), int(month), int(day or 1)).isoformat()
-    except ValueError:
-        return None
-    return spelled if day else spelled[:7]
-
-
-def _one_number(cell: str) -> str | None:
-    whole = re.split("[.,]", cell)[0]
-    if len(whole) == 5:
-        return (_SPREADSHEET_EPOCH + timedelta(days=int(whole))).isoformat()
-    if len(whole) in (10, 13):
-        return datetime.fromtimestamp(int(whole[:10]), UTC).date().isoformat()
-    if len(whole) in (8, 14):
-        return _spell(whole[:4], whole[4:6], whole[6:8])
-    return None
-
-
-def _with_month_name(word: str, numbers: list[str]) -> str | None:
-    months = [n for n, name in enumerate(_MONTHS, 1) if len(word) >= 3 and name.startswith(word)]
-    if not months:
-        return None
-    if len(numbers) == 2:
-        year, day = numbers if len(numbers[0]) == 4 else reversed(numbers)
-        return _spell(year, str(months[0]), day)
-    # May-24 could be a day or a year.
-    return _spell(numbers[0], str(months[0])) if [len(n) for n in numbers] == [4] else None
-
-
-def _readings(cell: str) -> dict[str, str]:
-    """Each date that a cell can mean, by its order of day, month and year, or by "any"."""
-    cell = " ".join(unicodedata.normalize("NFKC", cell).lower().removeprefix("'").split())
-    cell = _DECORATION.sub("", _TIME.sub("", cell))
-    numbers, words = re.findall(r"\d+", cell), re.findall("[a-z]+", cell)
-    found: dict[str, str | None] = {}
-    if compact := re.fullmatch(r"(\d{5,}(?:[.,]\d+)?)(?:[t_ ]\d{4,6}z?)?", cell):
-        found["any"] = _one_number(compact[1])
-    elif len(words) == 1:
-        found["any"] = _with_month_name(words[0], numbers)
-    elif words or len(numbers) not in (2, 3):
-        return {}
-    elif len(numbers[0]) == 4:
-        found["any"] = _spell(*numbers)
-    elif len(numbers) == 2:
-        found["any"] = _spell(numbers[1], numbers[0]) if len(numbers[1]) == 4 else None
-    else:
-        first, second, third = numbers
-        found["dmy"] = _spell(third, second, first)
-        found["mdy"] = _spell(third, first, second)
-        found["ymd"] = _spell(first, second, third)
-    return {order: day for order, day in found.items() if day}
-
-
-def _orders_that_fit(context: Context) -> set[str]:
-    orders = {"dmy", "mdy", "ymd"}
-    for cell in context.cells():
-        readings = _readings(cell)
-        if readings and "any" not in readings:
-            orders &= readings.keys()
-    return orders
-
-
 def day_or_month(context: Context) -> Parser:
     """Dates as YYYY-MM-DD or YYYY-MM. The column's other cells decide what 01/02/2024 means."""
-    orders_that_fit = cache(lambda: _orders_that_fit(context))
 
-    @lru_cache(maxsize=4096)
-    def parse_any_spelling(cell: str) -> str | None:
+    @cache
+    def orders_that_fit() -> set[str]:
+        orders = set(_DATE_ORDERS.values())
+        for readings in map(_readings, context.cells()):
+            if readings and "any" not in readings:
+                orders &= readings.keys()
+        return orders
+
+    def parse(cell: str) -> str | None:
         # Cameras whose clock was never set write zeros.
         if cell.lower() in NO_VALUE or cell.startswith(("0000:00:00", "0000-00-00")):
             return None
         readings = _readings(cell)
         days = set(readings.values())
         if not days:
-            raise ValueError(f"is not a date; {_FIX}")
-        if len(days) == 1:
-            return days.pop()
-        settled = {day for order, day in readings.items() if order in orders_that_fit()}
-        if len(settled) != 1:
-            raise ValueError(f"could be {' or '.join(sorted(settled or days))}; {_FIX}")
-        return settled.pop()
-
-    def parse(cell: str) -> str | None:
-        if cell[4:5] == cell[7:8] == "-":
-            try:
-                datetime.fromisoformat(cell)
-            except ValueError:
-                return parse_any_spelling(cell)
-            return cell[:10]
-        return parse_any_spelling(cell)
+            raise ValueError(f"is not a date; {_DATE_FIX}")
+        if len(days) > 1:
+            days = {day for order, day in readings.items() if order in orders_that_fit()} or days
+        if len(days) > 1:
+            raise ValueError(f"could be {' or '.join(sorted(days))}; {_DATE_FIX}")
+        return days.pop()
 
     return parse
 
 
 def lone_date(written: str) -> str:
     """Read a date that has no column to settle its meaning, as YYYY-MM-DD or YYYY-MM."""
-    # Outside a spreadsheet, five digits are a mistyped year and not a count of days.
-    if re.fullmatch(r"\d{5}", written):
-        raise ValueError(f"is not a date; {_FIX}")
     spelled: str | None = day_or_month(Context(",", lambda: iter(())))(written)
-    if spelled is None:
-        raise ValueError(f"is not a date; {_FIX}")
+    # Outside a spreadsheet, five digits are a mistyped year and not a count of days.
+    if spelled is None or re.fullmatch(r"\d{5}", written):
+        raise ValueError(f"is not a date; {_DATE_FIX}")
     return spelled
+
+
+def _readings(cell: str) -> dict[str, str]:
+    """Each date that a cell can mean, by its order of day, month and year, or by "any"."""
+    # Most cells are ISO 8601. The dashes keep a Unix time from passing for its compact form.
+    if cell[4:5] == cell[7:8] == "-":
+        with suppress(ValueError):
+            return {"any": datetime.fromisoformat(cell).date().isoformat()}
+    cell = " ".join(_tidy(cell).lower().split())
+    if serial := re.fullmatch(r"(\d{5})(?:[.,]\d+)?", cell):
+        return {"any": (_SPREADSHEET_EPOCH + timedelta(days=int(serial[1]))).isoformat()}
+    if unix := re.fullmatch(r"(\d{10})(?:\d{3})?(?:[.,]\d+)?", cell):
+        return {"any": datetime.fromtimestamp(int(unix[1]), UTC).date().isoformat()}
+    cell = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", _BESIDE_DATE.sub("", cell))
+    return _spelled_readings(_DATE_SEPARATORS.sub(" ", cell).strip().replace("sept ", "sep "))
+
+
+@lru_cache(maxsize=4096)
+def _spelled_readings(parts: str) -> dict[str, str]:
+    readings = {}
+    for spelling, order in _DATE_ORDERS.items():
+        with suppress(ValueError):
+            day = date(*time.strptime(parts, spelling)[:3])
+            readings[order] = day.isoformat()[: 10 if "%d" in spelling else 7]
+    return readings

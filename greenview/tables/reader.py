@@ -12,6 +12,9 @@ from greenview.errors import InputError
 from greenview.tables.cells import Column, Context, simplify
 
 _DELIMITERS = ",;\t|"
+_HEADER_WITHIN_LINES = 50
+_LONGEST_LINE = 1 << 20
+_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "average", "合計", "平均"})
 
 
 class Header(NamedTuple):
@@ -20,7 +23,33 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(path: Path, lines: Iterable[str], columns: Sequence[Column]) -> Header:
+def read_table(path: Path, columns: Sequence[Column]) -> Iterator[tuple[int, list[Any]]]:
+    """Yield each row's line number and its values, in the order of `columns`."""
+    with _opened(path) as file:
+        header = _find_header(path, islice(_lines(path, file), _HEADER_WITHIN_LINES), columns)
+    indices = [_find_column(path, header, column) for column in columns]
+    parsers = [
+        (slot, index, column.kind(Context(header.delimiter, partial(_cells, path, header, index))))
+        for slot, (column, index) in enumerate(zip(columns, indices, strict=True))
+        if index is not None
+    ]
+    for line, row in _rows(path, header):
+        values: list[Any] = [None] * len(columns)
+        try:
+            for slot, index, parse in parsers:
+                if cell := row[index].strip():
+                    values[slot] = parse(cell)
+        except ValueError as error:
+            raise row_error(path, line, f'{header.names[index]} "{cell[:80]}" {error}') from None
+        yield line, values
+
+
+def row_error(path: Path, line: int, problem: str) -> InputError:
+    """The error for one row, for checks that a caller makes across cells."""
+    return InputError(f"{path}, line {line}: {problem}")
+
+
+def _find_header(path: Path, lines: Iterable[str], columns: Sequence[Column]) -> Header:
     """Take the line and delimiter that show the most of the wanted columns.
 
     This passes over titles and `sep=` lines, and no data cell can mislead it about the delimiter.
@@ -44,7 +73,7 @@ def find_header(path: Path, lines: Iterable[str], columns: Sequence[Column]) -> 
     return max(candidates, key=lambda header: (merit(header), len(header.names)))
 
 
-def find_column(path: Path, header: Header, column: Column) -> int | None:
+def _find_column(path: Path, header: Header, column: Column) -> int | None:
     """The column's index, or None if it is optional and absent."""
     names = [simplify(name) for name in header.names]
     for spelling in _spellings(column):
@@ -65,37 +94,6 @@ def find_column(path: Path, header: Header, column: Column) -> int | None:
 
 def _spellings(column: Column) -> list[str]:
     return [simplify(name) for name in (column.name, *column.aliases)]
-
-
-_HEADER_WITHIN_LINES = 50
-_LONGEST_LINE = 1 << 20
-_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "average", "合計", "平均"})
-
-
-def read_table(path: Path, columns: Sequence[Column]) -> Iterator[tuple[int, list[Any]]]:
-    """Yield each row's line number and its values, in the order of `columns`."""
-    with _opened(path) as file:
-        header = find_header(path, islice(_lines(path, file), _HEADER_WITHIN_LINES), columns)
-    indices = [find_column(path, header, column) for column in columns]
-    parsers = [
-        (slot, index, column.kind(Context(header.delimiter, partial(_cells, path, header, index))))
-        for slot, (column, index) in enumerate(zip(columns, indices, strict=True))
-        if index is not None
-    ]
-    for line, row in _rows(path, header):
-        values: list[Any] = [None] * len(columns)
-        try:
-            for slot, index, parse in parsers:
-                if cell := row[index].strip():
-                    values[slot] = parse(cell)
-        except ValueError as error:
-            raise row_error(path, line, f'{header.names[index]} "{cell[:80]}" {error}') from None
-        yield line, values
-
-
-def row_error(path: Path, line: int, problem: str) -> InputError:
-    """The error for one row, for checks that a caller makes across cells."""
-    return InputError(f"{path}, line {line}: {problem}")
 
 
 @contextmanager

@@ -61,6 +61,10 @@ def test_the_range_or_the_delimiter_can_settle_a_mark():
         (day_or_month, "2024-02-30", "not a date"),
         (day_or_month, "May-24", "not a date"),
         (day_or_month, "2024", "not a date"),
+        (day_or_month, "3 мая 2024", "not a date"),
+        (day_or_month, "令和2年7月20日", "not a date"),
+        (day_or_month, "20240531_141113", "not a date"),
+        (day_or_month, "20240531141113", "not a date"),
     ],
 )
 def test_refusals(kind, cell, message):
@@ -80,11 +84,12 @@ def test_latitudes(cell):
         "2024:05:31 14:11:13",
         "2024/5/31 9:05",
         "20240531",
-        "20240531_141113",
         "2024年5月31日",
         "31.05.2024",
         "5/31/24 2:11 PM",
         "31-May-24",
+        "31may2024",
+        "2024年5月31日(金)",
         "Friday, May 31st, 2024",
         "Fri, 31 May 2024 14:11:13 GMT",
         "45443",
@@ -98,6 +103,11 @@ def test_days(cell):
 @pytest.mark.parametrize("cell", ["2024-05", "5/2024", "May 2024", "2024年5月"])
 def test_months(cell):
     assert parse(day_or_month, cell) == "2024-05"
+
+
+@pytest.mark.parametrize("cell", ["3 Sept 2024", "03-Sep-24", "September 3, 2024"])
+def test_september(cell):
+    assert parse(day_or_month, cell) == "2024-09-03"
 
 
 def test_a_later_row_settles_day_and_month_unless_rows_disagree():
