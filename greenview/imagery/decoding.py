@@ -1,23 +1,23 @@
-"""Image bytes to upright RGBX pixels, at the smallest scale that serves."""
+"""Opening image files, and decoding them to upright RGBX pixels at the smallest scale that serves.
+
+Pillow reads headers and tags. JPEG pixels come from simplejpeg, which reports lost data.
+"""
 
 import io
 import re
 import struct
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Generic, NamedTuple, TypeVar, cast
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
-from PIL import Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.header import Header, bare_jpeg, read_header, read_orientation
-
-try:
-    import simplejpeg
-except ImportError:  # A bare GPU host lacks it; Pillow then decodes what the card cannot.
-    simplejpeg = None
 
 Pixels = NDArray[np.uint8]
 Size = tuple[int, int]
@@ -27,13 +27,26 @@ NeededSize = Callable[[Size], Size]
 
 PixelsT = TypeVar("PixelsT")
 
-# Opened through their classes, since `Image.open` has a lower, process-wide limit on size.
-_PILLOW_READERS: dict[str, Callable[[io.BytesIO], Image.Image]] = {
-    "JPEG": JpegImagePlugin.JpegImageFile,
-    "PNG": PngImagePlugin.PngImageFile,
-    "WEBP": WebPImagePlugin.WebPImageFile,
-}
-_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
+MAX_PIXELS = 300_000_000
+
+# What Pillow raises for a damaged file or tag. A warning is raised where a program asks for that.
+PILLOW_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    EOFError,
+    LookupError,
+    ArithmeticError,
+    struct.error,
+    UserWarning,
+)
+
+_PNG_TAG_CHUNKS = {"exif": b"eXIf", "xmp": b"iTXtXML:com.adobe.xmp"}
+
+_SCAN, _APP0 = 0xDA, 0xE0
+_PROGRESSIVE_FRAMES = frozenset({0xC2, 0xCA})
+_MARKERS_WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
 
 # libjpeg's other scales, such as 3/8, have no SIMD code and are slower than the next one up.
 _MAX_DCT_REDUCTION = 8
@@ -54,12 +67,30 @@ ORIENTATION_STEPS = {
     8: (True, True, False),
 }
 
+# Pillow has only process-wide settings for these. Changing them around each call would not be safe
+# across threads. Its own limit on size would refuse the photos of a 200-megapixel phone.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Png)ImagePlugin")
+
 
 class Decoded(NamedTuple, Generic[PixelsT]):
     """Upright pixels, perhaps reduced, and the upright size of the whole picture."""
 
     pixels: PixelsT
     size: Size
+
+
+class Header(NamedTuple):
+    """What a file says of itself. The size is as stored, before any EXIF orientation."""
+
+    format: str | None
+    width: int
+    height: int
+    exif: Image.Exif
+    xmp: bytes
+    baseline_colour_jpeg: bool
+    scan_offset: int
 
 
 class Layout(NamedTuple):
@@ -71,10 +102,36 @@ class Layout(NamedTuple):
     reduction: int
 
 
+class _JpegFile(JpegImagePlugin.JpegImageFile):
+    def _read_dpi_from_exif(self) -> None:
+        """Skip a step in which one damaged tag can stop Pillow from opening the photo."""
+
+
+# Each format by its first bytes, so that a damaged photo is told from a file of another kind.
+_READERS: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
+    rb"\xff\xd8\xff": _JpegFile,
+    rb"\x89PNG\r\n\x1a\n": PngImagePlugin.PngImageFile,
+    rb"RIFF....WEBP": WebPImagePlugin.WebPImageFile,
+}
+
+
+def image_reader(start: bytes) -> Callable[[io.BytesIO], Image.Image]:
+    """Choose Pillow's reader by a file's first 12 bytes, or raise UnreadableImageError."""
+    for signature, reader in _READERS.items():
+        if re.match(signature, start, re.DOTALL):
+            return reader
+    raise UnreadableImageError(
+        "the file is not a JPEG, PNG or WebP image" if start else "the file is empty"
+    )
+
+
 def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
-    """Plan to halve a picture for as long as it stays as large as `needed`."""
-    header = read_header(data)
-    orientation = read_orientation(header.exif)
+    """Plan to halve a picture for as long as it stays as large as `needed`.
+
+    Raises UnreadableImageError unless `data` starts an image that may be decoded.
+    """
+    header = _read_header(data)
+    orientation = _orientation(header.exif)
     transposed = ORIENTATION_STEPS[orientation][0]
     width, height = (header.height, header.width) if transposed else (header.width, header.height)
     least_width, least_height = needed((width, height)) if needed else (width, height)
@@ -97,7 +154,46 @@ def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
 
 def is_sound_jpeg(data: bytes, header: Header) -> bool:
     """Say whether libjpeg reads a file to its end without a warning."""
-    return _has_jpeg_ending(data, header) and (simplejpeg is None or not _first_warning(data))
+    return _has_jpeg_ending(data, header) and not _first_warning(data)
+
+
+@contextmanager
+def _opened(stream: io.BytesIO, fault: str) -> Iterator[Image.Image]:
+    limit = f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
+    try:
+        with image_reader(stream.getvalue())(stream) as image:
+            if image.width * image.height > MAX_PIXELS:
+                size = f"{image.width}x{image.height}"
+                raise UnreadableImageError(f"the image is {size} pixels, {limit}")
+            yield image
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise UnreadableImageError(f"the image is {limit}") from error
+    except PILLOW_ERRORS as error:
+        raise UnreadableImageError(f"{fault} is truncated or damaged: {error}") from error
+
+
+def _read_header(data: bytes) -> Header:
+    stream = io.BytesIO(data)
+    with _opened(stream, "the image's header") as image:
+        scan_offset, info = stream.tell(), image.info
+        if image.format == "PNG" and any(
+            name not in info and chunk in data for name, chunk in _PNG_TAG_CHUNKS.items()
+        ):
+            # Some programs put tags after the pixels, where Pillow finds them only by decoding.
+            image.load()
+        # Not `getexif`, which decodes every untagged PNG, and takes an orientation from XMP too.
+        exif = Image.Exif()
+        with suppress(*PILLOW_ERRORS):
+            exif.load(info.get("exif", b""))
+        baseline = image.format == "JPEG" and image.mode == "RGB" and "progressive" not in info
+        return Header(image.format, *image.size, exif, info.get("xmp", b""), baseline, scan_offset)
+
+
+def _orientation(exif: Image.Exif) -> int:
+    with suppress(*PILLOW_ERRORS):
+        if (orientation := exif.get(ExifTags.Base.Orientation)) in ORIENTATION_STEPS:
+            return int(orientation)
+    return 1
 
 
 def _has_jpeg_ending(data: bytes, header: Header) -> bool:
@@ -116,8 +212,6 @@ def _first_warning(data: bytes) -> str:
 def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
     if not _has_jpeg_ending(data, header):
         raise UnreadableImageError("the JPEG file is truncated")
-    if simplejpeg is None:
-        return _decode_with_pillow(data, header, reduction)
     width, height = -(-header.width // reduction), -(-header.height // reduction)
     try:
         return cast(
@@ -125,11 +219,31 @@ def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
         )
     except ValueError:
         # libjpeg tells only its first warning, so an odd header would hide any loss after it.
-        warning = _first_warning(bare_jpeg(data))
+        warning = _first_warning(_bare_jpeg(data))
     if _means_lost_data(warning):
         raise UnreadableImageError(f"the JPEG file is damaged: {warning}")
     # Pillow passes over harmless warnings, and knows the rarer colour spaces and samplings.
     return _decode_with_pillow(data, header, reduction)
+
+
+def _bare_jpeg(data: bytes) -> bytes:
+    """Give a JPEG file whose header holds only what decoding needs, in standard form."""
+    parts, progressive, at = [data[:2]], False, 2
+    # Searching, not assuming, because some cameras leave stray bytes between segments.
+    while (start := data.find(b"\xff", at, -1)) >= 0:
+        marker, at = data[start + 1], start + 1
+        if marker in _MARKERS_WITHOUT_LENGTH:
+            continue
+        at = start + 2 + int.from_bytes(data[start + 2 : start + 4])
+        progressive |= marker in _PROGRESSIVE_FRAMES
+        if marker == _SCAN:
+            # Some phones write zeros for these three bytes, which only progressive scans use.
+            selection = data[at - 3 : at] if progressive else b"\x00\x3f\x00"
+            parts += data[start : at - 3], selection, data[at:]
+            break
+        if marker < _APP0:
+            parts.append(data[start:at])
+    return b"".join(parts)
 
 
 def _means_lost_data(warning: str) -> bool:
@@ -139,18 +253,13 @@ def _means_lost_data(warning: str) -> bool:
 
 
 def _decode_with_pillow(data: bytes, header: Header, reduction: int) -> Pixels:
-    try:
-        with _PILLOW_READERS[header.format](io.BytesIO(data)) as image:
-            if image.size != (header.width, header.height):
-                raise UnreadableImageError("the image's header gives two different sizes")
-            image.draft("RGB", (header.width // reduction, header.height // reduction))
-            rgb = _as_rgb(image)
-            if header.format != "JPEG" and reduction > 1:
-                rgb = rgb.reduce(reduction)
-            packed = rgb.tobytes("raw", "RGBX")
-            return np.frombuffer(packed, np.uint8).reshape(rgb.height, rgb.width, 4)
-    except _PILLOW_ERRORS as error:
-        raise UnreadableImageError(f"the image is truncated or damaged: {error}") from error
+    with _opened(io.BytesIO(data), "the image") as image:
+        image.draft("RGB", (header.width // reduction, header.height // reduction))
+        rgb = _as_rgb(image)
+        if header.format != "JPEG" and reduction > 1:
+            rgb = rgb.reduce(reduction)
+        packed = rgb.tobytes("raw", "RGBX")
+        return np.frombuffer(packed, np.uint8).reshape(rgb.height, rgb.width, 4)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from greenview.errors import InputError, UnreadableImageError
-from greenview.imagery.header import image_format
+from greenview.imagery.decoding import image_reader
 from greenview.imagery.pictures import Picture, Projection
 from greenview.imagery.tags import read_tags
 from greenview.states import Rejection, State
+
+# An uncompressed picture at the limit of 300 megapixels is just under this.
+MAX_FILE_BYTES = 1 << 30
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp")
 # Left by operating systems and network drives. Some hold thumbnails, or photos that were deleted.
@@ -73,17 +76,13 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-# An uncompressed picture at the limit of 300 megapixels is just under this.
-MAX_FILE_BYTES = 1 << 30
-
-
 def read_picture(file: Path, projection: Projection | None = None) -> Picture | Rejection:
     """Give a file with the camera that its tags describe, or why it cannot be read."""
     try:
         if not file.is_file():
             return Rejection(State.UNREADABLE, "it is not an ordinary file")
         with file.open("rb") as stream:
-            image_format(stream.peek())  # Refuses a video without reading all of it.
+            image_reader(stream.peek())  # Refuses a video without reading all of it.
         if file.stat().st_size > MAX_FILE_BYTES:
             return Rejection(State.UNREADABLE, "the file is larger than 1 GB")
         data = file.read_bytes()

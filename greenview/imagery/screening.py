@@ -1,7 +1,10 @@
 """Which views and captures are too poor to score, judged by the detail that they hold.
 
-It uses only operators and slices on 16-bit integers, so it runs unchanged, and gives the same
-numbers, on NumPy arrays and on PyTorch tensors on a GPU.
+Measuring detail uses only operators and slices on 16-bit integers, so it runs unchanged, and gives
+the same numbers, on NumPy arrays and on PyTorch tensors on a GPU.
+
+Every rule reads grey levels alone, and asks for evidence of a flaw, not merely a lack of detail:
+a plain wall is a real zero.
 """
 
 from collections import Counter
@@ -11,11 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.imagery.signatures import are_near_duplicates, sign_views
+from greenview.imagery.signatures import sign_views
 from greenview.states import Rejection, State
 
 # A NumPy array or a PyTorch tensor, which have no common type.
 Array = Any
+Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
 
 # Half the default view's side. Blur that matters shows at this scale, while sensor noise, JPEG
 # blocks and the differences between decoders do not.
@@ -24,6 +29,34 @@ _GREY_SIZE_STEP = 16
 
 THUMBNAIL_REDUCTION = 4
 TILE_SIDE = 8
+
+# Levels and detail are in grey levels, 0 to 255. Shares are of a view's tiles.
+_FLAT_DETAIL = 0.1
+_BLANK_SHARE = 0.97
+_PLACEHOLDER_LEVEL = 227
+_PLACEHOLDER_SHARE = 0.7
+
+_DARK_LEVEL = 42
+_DARK_SHARE = 0.9
+
+_MAX_NOISE = 3.0
+_MIN_SHARPNESS = 0.16
+_MIN_SHAKEN_SHARPNESS = 0.23
+_SHAKEN_RATIO = 0.75
+_MIN_STRUCTURE = 3.5
+# Clouds are as soft as any blur, so nothing brighter counts as evidence of one.
+_SKY_LEVEL = 180
+
+_SMOOTH_DETAIL = 0.6
+_SMOOTH_RATIO = 0.15
+_MIN_SHADING = 4.0
+_SMEARED_SHARE = 0.12
+
+_REASONS = {
+    State.BLANK: "blank or a placeholder",
+    State.DARK: "too dark",
+    State.BLURRED: "blurred",
+}
 
 
 class Detail(NamedTuple):
@@ -37,6 +70,15 @@ class Detail(NamedTuple):
     thumbnail: Array
     fine: list[Array]
     coarse: list[Array]
+
+
+class Quality(NamedTuple):
+    """A view's mean grey level, its ratio of fine to coarse detail, and what is wrong with it."""
+
+    brightness: float
+    sharpness: float
+    flaw: State | None
+    signature: bytes
 
 
 def grey_size(view_size: tuple[int, int], short_side: int) -> tuple[int, int]:
@@ -83,54 +125,6 @@ def _second_differences(grey: Array, tile_side: int) -> list[Array]:
         curvature[:, :, :: width - 1] = 0
         sums.append(sum_blocks(curvature, tile_side))
     return sums
-
-
-# Which views and captures are too poor to score.
-# Every rule reads grey levels alone, and asks for evidence of a flaw, not merely a lack of detail:
-# a plain wall is a real zero. docs/screening.md gives the rates that the thresholds lead to.
-
-
-__all__ = ["Quality", "are_near_duplicates", "screen_capture", "screen_views"]
-
-Floats = NDArray[np.float32]
-Flags = NDArray[np.bool_]
-
-# Levels and detail are in grey levels, 0 to 255. Shares are of a view's tiles.
-_FLAT_DETAIL = 0.1
-_BLANK_SHARE = 0.97
-_PLACEHOLDER_LEVEL = 227
-_PLACEHOLDER_SHARE = 0.7
-
-_DARK_LEVEL = 42
-_DARK_SHARE = 0.9
-
-_MAX_NOISE = 3.0
-_MIN_SHARPNESS = 0.16
-_MIN_SHAKEN_SHARPNESS = 0.23
-_SHAKEN_RATIO = 0.75
-_MIN_STRUCTURE = 3.5
-# Clouds are as soft as any blur, so nothing brighter counts as evidence of one.
-_SKY_LEVEL = 180
-
-_SMOOTH_DETAIL = 0.6
-_SMOOTH_RATIO = 0.15
-_MIN_SHADING = 4.0
-_SMEARED_SHARE = 0.12
-
-_REASONS = {
-    State.BLANK: "blank or a placeholder",
-    State.DARK: "too dark",
-    State.BLURRED: "blurred",
-}
-
-
-class Quality(NamedTuple):
-    """A view's mean grey level, its ratio of fine to coarse detail, and what is wrong with it."""
-
-    brightness: float
-    sharpness: float
-    flaw: State | None
-    signature: bytes
 
 
 def screen_views(detail: Detail) -> list[Quality]:

@@ -14,6 +14,9 @@ from typing import Any, Protocol
 
 from greenview.errors import BlockedError, InputError, UnavailableError
 
+_MARKER = "greenview-store.json"
+_FORMAT = 1
+
 # These show an object only once all of it has arrived.
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs")
 _CONNECTIONS = 16
@@ -38,10 +41,6 @@ class Storage(Protocol):
 
     def discard(self, name: str) -> None:
         """Remove a file, where that is allowed."""
-
-
-def _partial_name(name: str) -> str:
-    return f"{name}.{uuid.uuid4().hex}.part"
 
 
 class FolderStorage:
@@ -160,15 +159,6 @@ class RemoteStorage:
             raise OSError(_s3_code(error) or type(error).__name__) from None
 
 
-def _s3_code(error: BaseException) -> str | None:
-    reply = getattr(error.__cause__ or error, "response", None)
-    return reply.get("Error", {}).get("Code") if isinstance(reply, dict) else None
-
-
-_MARKER = "greenview-store.json"
-_FORMAT = 1
-
-
 class ImageStore:
     """A folder or an fsspec URL. Any number of threads, processes and machines may share it."""
 
@@ -250,6 +240,15 @@ def _name(sha256: str) -> str:
         raise ValueError(f"{sha256!r} is not a SHA-256 in hex")
     # 4,096 folders hold 100 million images at about 25,000 each.
     return f"{sha256[:3]}/{sha256}"
+
+
+def _partial_name(name: str) -> str:
+    return f"{name}.{uuid.uuid4().hex}.part"
+
+
+def _s3_code(error: BaseException) -> str | None:
+    reply = getattr(error.__cause__ or error, "response", None)
+    return reply.get("Error", {}).get("Code") if isinstance(reply, dict) else None
 
 
 def _format_of(marker: bytes) -> object:

@@ -3,18 +3,20 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from numbers import Real
 
-from greenview.imagery.header import (
-    Field,
-    Value,
-    first_number,
-    read_fields,
-    read_header,
-    read_orientation,
-)
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+from greenview.imagery.decoding import PILLOW_ERRORS, read_layout
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
+
+Value = str | tuple[float, ...]
+"""An EXIF field: text or numbers. A damaged one holds no numbers, or NaN."""
 
 # Cameras whose clock was never set say 1970, 1980 or 2000.
 _EARLIEST_DAY = date(2001, 1, 1)
@@ -22,7 +24,21 @@ _EARLIEST_DAY = date(2001, 1, 1)
 MIN_UNTAGGED_PANORAMA_WIDTH = 1024
 
 FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
-_DATE_FIELDS = (Field.DATE_ORIGINAL, Field.DATE_DIGITISED, Field.GPS_DATE, Field.DATE_CHANGED)
+_DATE_FIELDS = (Base.DateTimeOriginal, Base.DateTimeDigitized, GPS.GPSDateStamp, Base.DateTime)
+_GPS_FIELDS = (
+    GPS.GPSLatitudeRef,
+    GPS.GPSLatitude,
+    GPS.GPSLongitudeRef,
+    GPS.GPSLongitude,
+    GPS.GPSImgDirection,
+    GPS.GPSDateStamp,
+)
+_CAMERA_FIELDS = (
+    Base.DateTimeOriginal,
+    Base.DateTimeDigitized,
+    Base.DateTime,
+    Base.FocalLengthIn35mmFilm,
+)
 _DATE = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)")
 # An attribute or a child element: both are common.
 _XMP_PROPERTY = re.compile(r"""(?:GPano|exif):(\w+)\s*(?:=\s*["']|>)\s*([^"'<\s]+)""")
@@ -53,14 +69,11 @@ def read_tags(data: bytes, projection: Projection | None = None) -> Tags:
     Raises UnreadableImageError for an empty file, another kind of file or an oversized image.
     Damaged tags count as absent.
     """
-    header = read_header(data)
-    exif = read_fields(header.exif)
+    header, _, (width, height), _ = read_layout(data)
+    exif = _exif_fields(header.exif)
     xmp = dict(_XMP_PROPERTY.findall(header.xmp.decode("latin-1")))
-    width, height = header.width, header.height
-    if read_orientation(header.exif) >= 5:
-        width, height = height, width
 
-    direction = first_number(exif.get(Field.DIRECTION))
+    direction = _first_number(exif.get(GPS.GPSImgDirection))
     heading = None if direction is None else direction % 360
     if (projection or _projection(xmp, width, height)) == "panorama":
         camera = _panorama_camera(xmp, heading)
@@ -73,10 +86,65 @@ def read_tags(data: bytes, projection: Projection | None = None) -> Tags:
     return Tags(*position, None, _date_taken(exif), camera)
 
 
+def believable_date(written: str | None) -> str | None:
+    """YYYY-MM-DD or YYYY-MM from ISO 8601 text, unless no street photo can have that date."""
+    spelled = (written or "")[:10]
+    try:
+        day = date.fromisoformat(spelled + "-01" if len(spelled) == 7 else spelled)
+    except ValueError:
+        return None
+    if not _EARLIEST_DAY <= day <= datetime.now(UTC).date() + timedelta(days=1):
+        return None
+    return day.isoformat()[: 7 if len(spelled) == 7 else 10]
+
+
+def _exif_fields(exif: Image.Exif) -> dict[int, Value]:
+    """Some programs put the camera's fields in the main directory, which then wins."""
+    fields: dict[int, Value] = {}
+    places = (IFD.GPSInfo, _GPS_FIELDS), (IFD.Exif, _CAMERA_FIELDS), (None, _CAMERA_FIELDS)
+    for pointer, wanted in places:
+        with suppress(*PILLOW_ERRORS):
+            directory = _directory(exif, pointer) if pointer else exif
+            for tag in wanted:
+                if tag in directory:
+                    fields[tag] = _value(directory, tag)
+    return fields
+
+
+def _directory(exif: Image.Exif, pointer: IFD) -> Mapping[int, object]:
+    """`Exif.get_ifd` converts every field, which is slow, and loses them all if one is damaged."""
+    offset = exif[pointer]
+    directory = ImageFileDirectory_v2(exif.head, group=pointer)
+    exif.fp.seek(offset)
+    directory.load(exif.fp)
+    return directory
+
+
+def _value(directory: Mapping[int, object], tag: int) -> Value:
+    try:
+        written = directory[tag]
+    except PILLOW_ERRORS:
+        return ()
+    if isinstance(written, tuple) and len(written) == 1:
+        (written,) = written
+    if isinstance(written, bytes):
+        written = written.decode("latin-1")
+    if isinstance(written, str):
+        return written.partition("\0")[0].strip()
+    parts = written if isinstance(written, tuple) else (written,)
+    return tuple(float(part) for part in parts if isinstance(part, Real))
+
+
+def _first_number(value: Value | None) -> float | None:
+    if isinstance(value, tuple) and value and math.isfinite(value[0]):
+        return value[0]
+    return None
+
+
 def _position(exif: Mapping[int, Value], xmp: Mapping[str, str]) -> tuple[float, float] | str:
-    if Field.LATITUDE in exif or Field.LONGITUDE in exif:
-        latitude = _degrees(exif.get(Field.LATITUDE), exif.get(Field.LATITUDE_REF), "NS")
-        longitude = _degrees(exif.get(Field.LONGITUDE), exif.get(Field.LONGITUDE_REF), "EW")
+    if GPS.GPSLatitude in exif or GPS.GPSLongitude in exif:
+        latitude = _degrees(exif.get(GPS.GPSLatitude), exif.get(GPS.GPSLatitudeRef), "NS")
+        longitude = _degrees(exif.get(GPS.GPSLongitude), exif.get(GPS.GPSLongitudeRef), "EW")
     elif "GPSLatitude" in xmp and "GPSLongitude" in xmp:
         latitude = _xmp_degrees(xmp["GPSLatitude"], "NS")
         longitude = _xmp_degrees(xmp["GPSLongitude"], "EW")
@@ -160,21 +228,9 @@ def _sphere_crop(xmp: Mapping[str, str]) -> SphereCrop | None:
 
 
 def _horizontal_fov(exif: Mapping[int, Value], width: int, height: int) -> float | None:
-    focal_mm = first_number(exif.get(Field.FOCAL_LENGTH_35MM))
+    focal_mm = _first_number(exif.get(Base.FocalLengthIn35mmFilm))
     if focal_mm is None or focal_mm <= 0:
         return None
     # The 35 mm equivalent is defined by the diagonal, so it holds for any aspect ratio.
     width_mm = FULL_FRAME_DIAGONAL_MM * width / math.hypot(width, height)
     return math.degrees(2 * math.atan(width_mm / (2 * focal_mm)))
-
-
-def believable_date(written: str | None) -> str | None:
-    """YYYY-MM-DD or YYYY-MM from ISO 8601 text, unless no street photo can have that date."""
-    spelled = (written or "")[:10]
-    try:
-        day = date.fromisoformat(spelled + "-01" if len(spelled) == 7 else spelled)
-    except ValueError:
-        return None
-    if not _EARLIEST_DAY <= day <= datetime.now(UTC).date() + timedelta(days=1):
-        return None
-    return day.isoformat()[: 7 if len(spelled) == 7 else 10]

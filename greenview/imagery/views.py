@@ -18,6 +18,34 @@ from greenview.imagery.pictures import Camera, SphereCrop, ViewScheme
 Fractions = NDArray[np.float32]
 
 WHOLE_SPHERE = SphereCrop(0.0, 0.0, 1.0, 1.0)
+COMPASS_HEADINGS = (0.0, 90.0, 180.0, 270.0)
+
+# A network halves a view five times.
+_SIZE_STEP = 32
+_MAX_ASPECT = 3.3
+_LOWEST_ELEVATION_DEG = -45
+_HIGHEST_SCREENED_ELEVATION_DEG = 45
+_MIN_SEEN_SHARE = 1 / 3
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A view to cut from a picture.
+
+    `grid` says where its pixels lie in the picture, as columns and rows that broadcast to its
+    size; without one it is the whole picture. `weights` says how much each pixel counts, if not
+    all alike. Screening skips the rows above `first_screened_row`.
+    """
+
+    size: Size
+    heading_deg: float | None
+    grid: tuple[Fractions, Fractions] | None = None
+    weights: Fractions | None = None
+    first_screened_row: int = 0
+
+    @property
+    def screened_size(self) -> Size:
+        return self.size[0], self.size[1] - self.first_screened_row
 
 
 def covered_part(camera: Camera, size: tuple[int, int]) -> SphereCrop:
@@ -64,36 +92,6 @@ def _perspective_rows(side: int, top: float, height: float) -> Fractions:
     rows: Fractions = ((0.5 + below_horizon / np.pi - top) / height).astype(np.float32)
     rows.flags.writeable = False
     return rows
-
-
-COMPASS_HEADINGS = (0.0, 90.0, 180.0, 270.0)
-
-# A network halves a view five times.
-_SIZE_STEP = 32
-_MAX_ASPECT = 3.3
-_LOWEST_ELEVATION_DEG = -45
-_HIGHEST_SCREENED_ELEVATION_DEG = 45
-_MIN_SEEN_SHARE = 1 / 3
-
-
-@dataclass(frozen=True, slots=True)
-class View:
-    """A view to cut from a picture.
-
-    `grid` says where its pixels lie in the picture, as columns and rows that broadcast to its
-    size; without one it is the whole picture. `weights` says how much each pixel counts, if not
-    all alike. Screening skips the rows above `first_screened_row`.
-    """
-
-    size: Size
-    heading_deg: float | None
-    grid: tuple[Fractions, Fractions] | None = None
-    weights: Fractions | None = None
-    first_screened_row: int = 0
-
-    @property
-    def screened_size(self) -> Size:
-        return self.size[0], self.size[1] - self.first_screened_row
 
 
 def working_size(size: Size, camera: Camera, short_side: int) -> Size:

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image, ImageOps
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery import decoding
 from greenview.imagery.decoding import decode
 from tests.photos import encoded, street_photo
 
@@ -97,13 +96,6 @@ def test_harmless_oddities_are_tolerated_but_hide_no_truncation():
             with pytest.raises(UnreadableImageError):
                 decode(odd[: len(odd) // 2] + ending)
     assert decode(data + b"a video follows").size == PHOTO.size
-
-
-def test_pillow_stands_in_for_a_missing_simplejpeg(monkeypatch):
-    data = encoded(PHOTO)
-    expected = decode(data, lambda _: (96, 64)).pixels
-    monkeypatch.setattr(decoding, "simplejpeg", None)
-    assert np.abs(decode(data, lambda _: (96, 64)).pixels - expected.astype(int)).mean() < 1
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

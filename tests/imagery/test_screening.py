@@ -6,12 +6,11 @@ from PIL import Image, ImageDraw
 
 from benchmarks.damage import add_noise, darken, defocus, privacy_blur, shake
 from greenview.imagery.screening import (
-    are_near_duplicates,
     measure_detail,
     screen_capture,
     screen_views,
 )
-from greenview.imagery.signatures import MAX_DIFFERING_BITS, SIGNATURE_BYTES
+from greenview.imagery.signatures import MAX_DIFFERING_BITS, SIGNATURE_BYTES, are_near_duplicates
 from greenview.states import State
 from tests.photos import encoded, street_photo
 

@@ -1,5 +1,8 @@
 import io
 import struct
+import subprocess
+import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 from PIL.TiffImagePlugin import IFDRational
 
 from greenview.errors import UnreadableImageError
+from greenview.imagery.decoding import decode
 from greenview.imagery.pictures import Camera, SphereCrop
 from greenview.imagery.tags import read_tags
 from tests.photos import save_photo
@@ -17,6 +21,7 @@ POSITION = {1: "S", 2: (33.0, 51.0, 36.0), 3: "W", 4: (70.0, 30.0, 0.0)}
 def photo(size=(64, 48), kind="JPEG", gps=None, details=None, orientation=1, xmp="", **options):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
+    exif[ExifTags.Base.XResolution] = 72.0
     if gps:
         exif[ExifTags.IFD.GPSInfo] = gps
     if details:
@@ -146,16 +151,49 @@ def test_other_files_are_unreadable(data, reason):
         read_tags(data)
 
 
-def test_the_size_limit_is_read_from_the_header():
-    def claiming(width, height):
-        data = photo(kind="PNG")
-        return data[:16] + struct.pack(">II", width, height) + data[24:]
+def claiming(kind, width, height):
+    data = photo(kind=kind)
+    if kind == "JPEG":
+        at = data.index(b"\xff\xc0") + 5
+        return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
+    chunk = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
+    return data[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + data[33:]
 
-    assert read_tags(claiming(20_000, 15_000)).camera.projection == "flat"
-    with pytest.raises(UnreadableImageError, match="300 megapixels"):
-        read_tags(claiming(20_000, 15_001))
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_the_size_limit_is_read_from_the_header(kind):
+    assert read_tags(claiming(kind, 20_000, 15_000)).camera.projection == "flat"
+    for height in (15_001, 60_000):
+        with pytest.raises(UnreadableImageError, match="300 megapixels"):
+            read_tags(claiming(kind, 20_000, height))
 
 
+def test_png_tags_may_follow_the_pixels():
+    data = photo(kind="PNG", gps=POSITION, orientation=6)
+    tags, pixels, end = (data.index(name) - 4 for name in (b"eXIf", b"IDAT", b"IEND"))
+    moved = data[:tags] + data[pixels:end] + data[tags:pixels] + data[end:]
+    assert read_tags(moved).latitude == pytest.approx(-33.86)
+    assert decode(moved).size == (48, 64)
+
+
+def test_a_damaged_tag_is_passed_over_quietly_in_any_thread():
+    data = photo(gps=POSITION | {17: 4.5})
+    pointer = data.index(b"\x00\x11\x00\x05") + 8
+    damaged = data[:pointer] + b"\x00\xff\xff\xff" + data[pointer + 4 :]
+    # In a process of its own, since pytest replaces the filters for warnings.
+    script = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from greenview.imagery.tags import read_tags
+(tags,) = set(ThreadPoolExecutor(4).map(read_tags, [sys.stdin.buffer.read()] * 200))
+print(round(tags.latitude), tags.camera.heading_deg)
+"""
+    result = subprocess.run([sys.executable, "-c", script], input=damaged, capture_output=True)
+    assert (result.stdout.split(), result.stderr) == ([b"-34", b"None"], b"")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_damaged_exif_never_raises():
     data = photo(gps=POSITION | {17: 4.5}, details={0xA405: 18, 0x9003: "2020:01:02 03:04:05"})
     start, end = data.index(b"Exif\0\0") + 6, data.index(b"\xff\xdb")
