@@ -24,7 +24,7 @@ from benchmarks.damage import darken, defocus, jpeg, privacy_blur
 from greenview.environment import usable_cores
 from greenview.imagery.files import is_photo_name, walk_files
 from greenview.imagery.pictures import Camera, Picture
-from greenview.imagery.screening import are_near_duplicates
+from greenview.imagery.signatures import are_near_duplicates
 from greenview.imagery.tags import read_tags
 from greenview.models.folder import open_model
 from greenview.models.greenery.contract import Scorer

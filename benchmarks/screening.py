@@ -21,7 +21,8 @@ from scipy.stats import spearmanr
 from benchmarks.damage import Damage, add_noise, darken, defocus, jpeg, privacy_blur, shake
 from greenview.imagery.files import is_photo_name, walk_files
 from greenview.imagery.pictures import Camera, Picture
-from greenview.imagery.screening import are_near_duplicates, screen_capture
+from greenview.imagery.screening import screen_capture
+from greenview.imagery.signatures import are_near_duplicates
 from greenview.models.folder import open_model
 from greenview.models.greenery.contract import Scorer, ViewScore
 from greenview.models.greenery.scorer import open_scorer
