@@ -24,7 +24,7 @@ from benchmarks.commands import CHECKOUT, GREENVIEW, measure
 from benchmarks.private_cluster import private_cluster
 from benchmarks.views import encoded_views
 from greenview.geo.plan import plan_survey
-from greenview.settings import check_settings
+from greenview.tasks.job_options import check_settings
 from tests.servers import PostgreSQL
 
 _PAPER_DISTRICTS = 224

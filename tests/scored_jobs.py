@@ -14,7 +14,8 @@ from greenview.db.database import open_database
 from greenview.db.statements import chunks, insert_many
 from greenview.geo.plan import plan_survey
 from greenview.models.greenery.contract import METHOD_VERSION
-from greenview.settings import FILE_OPTIONS, check_settings
+from greenview.settings import FILE_OPTIONS
+from greenview.tasks.job_options import check_settings
 from tests.jobs import EAST, METRE, NORTH, write_boxes, write_csv
 
 # An empty signature is never a near-duplicate.

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from greenview.api.jobs import gather_settings
 from greenview.errors import InputError
 from greenview.options import JobOptions
-from greenview.settings import JobSettings, check_settings
+from greenview.settings import JobSettings
+from greenview.tasks.job_options import check_settings
 
 
 def test_every_setting_is_an_option():
@@ -40,9 +41,9 @@ def test_a_range_of_months_may_wrap_the_year(first, length):
     ],
 )
 def test_values_as_people_write_them(option, written, meant):
-    assert (
-        getattr(JobSettings(source=".", points="homes.csv", **{option: written}), option) == meant
-    )
+    Path("homes.csv").touch()
+    found = check_settings({"source": ".", "points": "homes.csv", option: written})
+    assert getattr(found, option) == meant
 
 
 @pytest.mark.parametrize(
@@ -60,12 +61,19 @@ def test_values_as_people_write_them(option, written, meant):
         ({"since": 2025, "until": 2024}, "--since is later"),
         ({"buffer": 100}, "--buffer needs --points"),
         ({"id_field": "code"}, "--id-field needs --districts"),
+        ({"source": "Google", "place": "Kyoto", "views": "sphere"}, "leave out --views"),
         ({"grid": True}, "--grid is for a provider"),
     ],
 )
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(InputError, match=message):
         check_settings({"source": ".", **options})
+
+
+def test_a_folder_named_by_one_word_is_no_provider():
+    Path("photos").mkdir()
+    stored = check_settings({"source": "photos"}).model_dump(mode="json")
+    assert JobSettings.model_validate(stored).provider is None
 
 
 def test_a_job_file_counts_paths_from_itself_and_yields_to_flags():

@@ -18,11 +18,10 @@ from greenview.errors import DatabaseUnavailableError, InputError, JobError
 from greenview.geo.plan import plan_survey
 from greenview.models.folder import ModelFolder, open_model
 from greenview.options import FilePath, JobOptions
-from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings, check_settings, read_job_file
-from greenview.sources.google import cost_usd
-from greenview.sources.photo_list import list_photos
-from greenview.sources.registry import PROVIDERS
+from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings
+from greenview.sources.registry import source_of
 from greenview.states import Stage, State
+from greenview.tasks.job_options import check_settings, read_job_file
 
 if TYPE_CHECKING:
     from greenview.tasks.context import Context
@@ -60,7 +59,7 @@ def run_job(
     settings, models = _checked_for_start(settings)
     context = Context(open_database(create=True), device)
     if settings.provider:
-        context.provider(settings.provider)
+        context.client(settings.provider)
     context.load_model(models["greenery"])
     job = prepare_job(context.database, name, settings, models, "local")
     _log_notes(job)
@@ -170,18 +169,7 @@ def open_cluster_database() -> Database:
 
 
 def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, dict[str, ModelFolder]]:
-    if settings.source == "google":
-        if not settings.have_google_licence:
-            raise InputError(
-                "Google's standard terms forbid downloading Street View images and deriving an "
-                "index from them, also for research. If you have a contract with Google that "
-                "allows it, add --have-google-licence. Otherwise use panoramax or mapillary."
-            )
-        if settings.max_images is None:
-            raise InputError(
-                "Google bills every image, so set a cap with --max-images. "
-                "`greenview estimate` gives the count and the cost."
-            )
+    source_of(settings).check_start(settings)
     models = {}
     for task, option in MODEL_OPTIONS.items():
         name = getattr(settings, option)
@@ -280,14 +268,9 @@ def estimate(
     """`price` is in US dollars per 1,000 images, for a contract that differs from Google's list."""
     _, settings = gather_settings(job_file, None, options)
     plan = plan_survey(settings, environment.data_folder() / "cache")
-    if settings.provider is None:
-        images = sum(1 for _ in list_photos(Path(settings.source)))
-        disk = images * _DATABASE_BYTES_PER_IMAGE
-        return Estimate(len(plan.districts), 0, images, 0.0, disk, plan.notes)
-
-    provider = PROVIDERS[settings.provider]
-    points = int((~plan.points.outside).sum())
-    images = points * provider.images_per_capture
+    source = source_of(settings)
+    points = int((~plan.points.outside).sum()) if settings.provider else 0
+    images = source.count_images(points)
     notes = list(plan.notes)
     if settings.max_images is not None and settings.max_images < images:
         notes.append(f"The job will pause if it reaches --max-images {settings.max_images:,}.")
@@ -295,7 +278,7 @@ def estimate(
         districts=len(plan.districts),
         points=points,
         images=images,
-        cost_usd=round(cost_usd(images, price), 2) if provider.billed else 0.0,
-        disk_bytes=images * (provider.typical_image_bytes + _DATABASE_BYTES_PER_IMAGE),
+        cost_usd=round(source.cost_usd(images, price), 2),
+        disk_bytes=images * (source.stored_image_bytes + _DATABASE_BYTES_PER_IMAGE),
         notes=notes,
     )

@@ -20,8 +20,8 @@ from greenview.reporting.ratings.pages import Place, assign_images, prepare, wri
 from greenview.reporting.report.findings import read_findings
 from greenview.reporting.report.page import render_page
 from greenview.reporting.report.samples import choose_samples
-from greenview.reporting.rights import is_googles
 from greenview.settings import JobSettings
+from greenview.sources.registry import source_of
 from greenview.tasks.context import Context
 from greenview.tasks.reading import read_photo
 
@@ -60,7 +60,7 @@ def _scorer(context: Context, job: Job) -> Scorer | None:
     return context.scorer(job)
 
 
-_GOOGLE = "Google's terms do not allow its pictures to be copied into a survey."
+_WITHHELD = "{}'s terms do not allow its pictures to be copied into a survey."
 
 
 def survey(
@@ -86,19 +86,22 @@ def survey(
 
 def _draw(database: Database, job: Job, count: int, rng: random.Random) -> Iterator[Place]:
     settings, context = JobSettings.model_validate(job.settings), Context(database)
-    if settings.provider == "google":
-        raise InputError(f"{_GOOGLE} Use a job from Panoramax, Mapillary or your own photos.")
+    source = source_of(settings)
+    if owner := source.withheld_by():
+        raise InputError(
+            f"{_WITHHELD.format(owner)} Use a job with open imagery or your own photos."
+        )
     with database.read() as connection:
         ids = list_counted(connection, job)
     if len(ids) < count:
         raise _too_few(job, count, len(ids), "")
-    drawn = withheld = 0
+    drawn, why = 0, ""
     for capture_id in rng.sample(ids, len(ids)):
         with database.read() as connection:
             capture = read_candidate(connection, capture_id)
             images = captures.read_images(connection, [capture_id])[capture_id]
-        if is_googles(capture.author, capture.licence):
-            withheld += 1
+        if owner := source.withheld_by(capture.author, capture.licence):
+            why = f" {_WITHHELD.format(owner)}"
             continue
         try:
             stimuli = [
@@ -112,7 +115,7 @@ def _draw(database: Database, job: Job, count: int, rng: random.Random) -> Itera
         yield Place(capture, stimuli)
         if (drawn := drawn + 1) == count:
             return
-    raise _too_few(job, count, drawn, f" {_GOOGLE}" if withheld else "")
+    raise _too_few(job, count, drawn, why)
 
 
 def _too_few(job: Job, wanted: int, found: int, why: str) -> InputError:

@@ -15,7 +15,7 @@ from greenview.geo.features import District, Integers
 from greenview.geo.runs import unique_pairs
 from greenview.geo.shapes import districts_of
 from greenview.reporting.rows import level_rows, rounded
-from greenview.settings import PROVIDER_NAMES
+from greenview.settings import names_provider
 
 _KINDS = {"f": float, "i": int, "b": bool}
 
@@ -89,7 +89,7 @@ def _membership(
     connection: Connection, job: Job, captures: Arrays, districts: list[District]
 ) -> tuple[Integers, Integers]:
     """(District, capture) pairs: by the points that snapped to a capture, if the job has any."""
-    sampled = job.settings["source"] in PROVIDER_NAMES
+    sampled = names_provider(job.settings["source"])
     places = sampled_points(connection, job.id) if sampled else captures
     place, district = districts_of(places["latitude"], places["longitude"], districts)
     ids = places["id"][place]

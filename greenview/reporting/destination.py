@@ -10,6 +10,8 @@ from pathlib import Path
 from greenview.db.jobs import Job
 from greenview.errors import InputError
 from greenview.options import FilePath
+from greenview.settings import JobSettings
+from greenview.sources.registry import own_photos_of
 
 
 def check_destination(file: FilePath, job: Job, photos: Iterable[str] = ()) -> Path:
@@ -67,11 +69,11 @@ def _input_at(path: Path, job: Job, photos: Iterable[str]) -> str | None:
         given = Path(job.settings[option])
         if _same(path, given) or path.is_relative_to(given):
             return option
-    source = Path(job.settings["source"])
-    if not source.is_absolute():
+    settings = JobSettings.model_validate(job.settings)
+    if settings.provider:
         return None
-    root = source if job.settings["source_is_folder"] else source.parent
-    own = [source, *(root / photo for photo in photos)]
+    source = own_photos_of(settings)
+    own = [source.path, *(source.root / photo for photo in photos)]
     return "source" if any(_same(path, each) for each in own) else None
 
 

@@ -29,6 +29,8 @@ from greenview.db.results import Rows
 from greenview.errors import JobError
 from greenview.geo.features import Flags, Floats, Geometries
 from greenview.options import Level
+from greenview.settings import JobSettings
+from greenview.sources.registry import source_of
 
 # The first comes with Matplotlib. The others are what Linux, macOS and Windows have for Japanese,
 # then for Chinese, Korean, Thai and Devanagari.
@@ -55,7 +57,6 @@ _GREY, _INK = "#c4c4c4", "#404040"
 _NO_DATA: dict[str, Any] = {"facecolor": "#dedede", "hatch": "xxxxx", "hatchcolor": "#a0a0a0"}
 _TOO_FEW: dict[str, Any] = {"facecolor": "none", "hatch": "///////", "hatchcolor": "black"}
 _STYLE = {"text.parse_math": False, "font.size": 9, "hatch.linewidth": 0.4}
-_CREDITS = {"google": "Google", "mapillary": "Mapillary", "panoramax": "Panoramax"}
 
 
 def family_for(text: str) -> str | None:
@@ -298,8 +299,8 @@ def _draw_captions(figure: Figure, axes: Axes, job: Job, level: Level) -> None:
     family = family_for(named := f"{title}: {job.name[:40]}")
     axes.set_title(named if family else title, family=family or "DejaVu Sans", loc="left", size=13)
     notes = ["Made with greenview."]
-    if provider := _CREDITS.get(job.settings["source"]):
-        notes.append(f"Imagery: {provider}.")
+    if credit := source_of(JobSettings.model_validate(job.settings)).credit:
+        notes.append(f"Imagery: {credit.short}.")
     if job.settings["place"] or str(job.settings["streets"]).endswith((".osm", ".pbf")):
         notes.append("Map data © OpenStreetMap contributors.")
     if job.state != "done":

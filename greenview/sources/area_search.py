@@ -14,7 +14,7 @@ from cachetools import TTLCache, cached
 from numpy.typing import NDArray
 
 from greenview.errors import UnavailableError
-from greenview.sources.contract import Capture, Snap, Wanted, choose, measure
+from greenview.sources.contract import Capture, Snap, Wanted, choose, with_distances
 from greenview.states import Rejection
 
 # About 870 m. A power of two keeps the edges of all tiles exact.
@@ -109,7 +109,7 @@ class AreaSearch:
             for tile in self._leaves(root, window)
             for index in range(*tile.latitudes.searchsorted((window.south, window.north)))
         ]
-        return [snap for snap in measure(point, captures) if snap.distance_m <= radius_m]
+        return [snap for snap in with_distances(point, captures) if snap.distance_m <= radius_m]
 
     def _leaves(self, box: Box, window: Box) -> Iterator[_Tile]:
         if (tile := self._tile(box)) is not None:

@@ -1,19 +1,48 @@
-"""The contract that every source follows, and the rule by which a point chooses its capture."""
+"""The contract that every source of pictures follows, and how a point chooses its capture.
+
+A source either lists what it has (`OwnPhotos`) or finds a capture for each point (`Provider`).
+Code outside this package may depend on that difference, and on nothing else about a source.
+"""
 
 import calendar
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
-from typing import ClassVar, NamedTuple, Protocol
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 from pyproj import Geod
 
-from greenview.imagery.pictures import Camera
+from greenview.errors import InputError
+from greenview.imagery.pictures import Camera, Projection
+from greenview.imagery.tags import Tags
+from greenview.options import flag
+from greenview.settings import FILE_OPTIONS, JobSettings
 from greenview.states import Rejection, State
 
 # Called before each request to a provider's API. It returns when the shared rate limit allows one.
 Gate = Callable[[], None]
+
+# Positions are seldom better than this, so within such a band the date decides.
+_BAND_M = 10.0
+_EARTH = Geod(ellps="WGS84")
+
+
+class Credit(NamedTuple):
+    """A source's name as messages and maps give it, and in full for a report's credits."""
+
+    short: str
+    full: str
+
+
+class PriceTier(NamedTuple):
+    """The price of a month's images from the `first` to the `last`."""
+
+    first: int
+    last: float
+    usd_per_1000: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +54,10 @@ class Wanted:
     since: date | None = None
     until: date | None = None
     panoramas_only: bool = False
+
+    @classmethod
+    def by(cls, job: JobSettings) -> Self:
+        return cls(job.max_distance, job.months, job.since, job.until, job.panoramas_only)
 
 
 class Shot(NamedTuple):
@@ -55,23 +88,154 @@ class Snap(NamedTuple):
     distance_m: float
 
 
-class Provider(Protocol):
-    """A street-view service. Several threads may call one instance at once.
+class ListedPhoto(NamedTuple):
+    """One picture of the user's own, as its source lists it.
+
+    `locator` is what the source needs to read it again, and its name in the results.
+    """
+
+    locator: str
+    capture: str
+    line: int | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    heading_deg: float | None = None
+    fov_deg: float | None = None
+    projection: Projection | None = None
+    taken: str | None = None
+    author: str | None = None
+    licence: str | None = None
+
+
+class Source(ABC):
+    """Where a job's pictures come from. Creating one needs no key, file or network."""
+
+    credit: ClassVar[Credit | None] = None
+    # A source with a price is billed, and its jobs need a cap.
+    price: ClassVar[tuple[PriceTier, ...]] = ()
+    # Whether its terms let its pictures be copied into a report or a page for raters.
+    may_be_shown: ClassVar[bool] = True
+    # Above 0, each picture is fetched once into the image store, where it typically takes this
+    # much. That suits any picture that is costly to get again, such as a download or a frame.
+    stored_image_bytes: ClassVar[int] = 0
+
+    @abstractmethod
+    def check_options(self, settings: JobSettings) -> None:
+        """Raise InputError for options that this source cannot honour."""
+
+    @abstractmethod
+    def count_images(self, points: int) -> int:
+        """The most images that a job with so many points can have."""
+
+    def check_start(self, settings: JobSettings) -> None:
+        """Raise InputError for what a job needs before it starts, and an estimate does not."""
+        if self.price and settings.max_images is None:
+            raise InputError(
+                f"{self._title} bills every image, so set a cap with --max-images. "
+                "`greenview estimate` gives the count and the cost."
+            )
+
+    def cost_usd(self, images: int, usd_per_1000: float | None = None) -> float:
+        """The list price of a month's images, or their cost at one agreed price."""
+        if self.price and usd_per_1000 is not None:
+            return images * usd_per_1000 / 1000
+        return sum(max(min(images, last) - first, 0) * usd for first, last, usd in self.price) / 1e3
+
+    def withheld_by(self, author: str | None = None, licence: str | None = None) -> str | None:
+        """Whose terms forbid showing this source's pictures, or one so credited; else None."""
+        if not self.may_be_shown:
+            return self._title
+        # Google's pictures can also come as the user's own files.
+        return "Google" if "google" in f"{author} {licence}".lower() else None
+
+    @property
+    def _title(self) -> str:
+        return self.credit.short if self.credit else "The source"
+
+
+class OwnPhotos(Source):
+    """Pictures that the user has at a path. A picture may be a file, or a part of one."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    @abstractmethod
+    def takes(cls, path: Path, *, is_folder: bool) -> bool:
+        """Whether a path is this kind of source, without looking: a worker may not see it."""
+
+    @property
+    def root(self) -> Path:
+        """The folder that locators count from."""
+        return self.path.parent
+
+    @abstractmethod
+    def list_photos(self) -> Iterator[ListedPhoto]:
+        """List every picture, readable or not, without decoding any."""
+
+    @abstractmethod
+    def check_listed(self, locators: Iterable[str], count: int) -> None:
+        """Raise InputError if nothing that was listed can be a picture."""
+
+    @abstractmethod
+    def stamp(self, locator: str) -> str | None:
+        """Cheap text that changes when the picture does, or None if it is not there."""
+
+    @abstractmethod
+    def read(self, locator: str, listed_stamp: str | None) -> tuple[bytes, str]:
+        """Give a picture as a JPEG, PNG or WebP file's bytes, and its stamp.
+
+        Raises UnreadableImageError for the picture's own fault, and BlockedError if it was listed
+        with a stamp and this machine cannot see the source.
+        """
+
+    @abstractmethod
+    def position(
+        self, listed: tuple[float, float] | None, tags: Tags
+    ) -> tuple[float, float] | Rejection:
+        """A capture's (latitude, longitude), from its listing and its first picture's tags."""
+
+    def check_options(self, settings: JobSettings) -> None:
+        for option in ("grid", "buildings", "max_images"):
+            if getattr(settings, option):
+                raise InputError(f"{flag(option)} is for a provider; your own photos all count")
+
+    def count_images(self, points: int) -> int:
+        return sum(1 for _ in self.list_photos())
+
+
+class Provider(Source):
+    """A street-view service, which is asked for the capture nearest to each point."""
+
+    stored_image_bytes: ClassVar[int] = 250_000
+    # Over all workers.
+    requests_per_s: ClassVar[float]
+    parallel_requests: ClassVar[int]
+    points_per_search: ClassVar[int] = 1
+    images_per_capture: ClassVar[int] = 1
+
+    @abstractmethod
+    def connect(self, gate: Gate) -> "Client":
+        """Read keys and the address from the environment. A missing key is a BlockedError.
+
+        Keep the client for the life of the process, and make it after any fork: it holds
+        connections and recent searches.
+        """
+
+    def check_options(self, settings: JobSettings) -> None:
+        if not any(getattr(settings, option) for option in (*FILE_OPTIONS, "place")):
+            raise InputError("say where to look: --place, --districts, --streets or --points")
+
+    def count_images(self, points: int) -> int:
+        return points * self.images_per_capture
+
+
+class Client(Protocol):
+    """Makes a provider's requests. Several threads may call one client at once.
 
     Neither method retries. Both raise UnavailableError for throttling and outages and
     BlockedError for a refused key, and no message holds a key.
     """
-
-    name: ClassVar[str]
-    billed: ClassVar[bool]
-    requests_per_s: ClassVar[float]
-    parallel_requests: ClassVar[int]
-    points_per_search: ClassVar[int]
-    images_per_capture: ClassVar[int]
-    typical_image_bytes: ClassVar[int]
-
-    def __init__(self, gate: Gate) -> None:
-        """Read keys and the base address from the environment."""
 
     def locate(
         self, points: Sequence[tuple[float, float]], wanted: Wanted
@@ -85,12 +249,7 @@ class Provider(Protocol):
         """Fetch one image, with at most one billed request."""
 
 
-# Positions are seldom better than this, so within such a band the date decides.
-_BAND_M = 10.0
-_EARTH = Geod(ellps="WGS84")
-
-
-def measure(point: tuple[float, float], captures: Sequence[Capture]) -> list[Snap]:
+def with_distances(point: tuple[float, float], captures: Sequence[Capture]) -> list[Snap]:
     """Pair captures with their distance from a (latitude, longitude)."""
     _, _, distances_m = _EARTH.inv(
         [point[1]] * len(captures),

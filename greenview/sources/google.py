@@ -4,16 +4,25 @@ import base64
 import hmac
 import math
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
 from urllib.parse import urlencode, urlsplit
 
-from greenview.errors import BlockedError
+from greenview.errors import BlockedError, InputError
 from greenview.imagery.pictures import Camera
 from greenview.imagery.tags import believable_date
-from greenview.sources.contract import Capture, Gate, Shot, Snap, Wanted, choose, measure
+from greenview.settings import JobSettings
+from greenview.sources.contract import (
+    Capture,
+    Credit,
+    Gate,
+    PriceTier,
+    Provider,
+    Shot,
+    Snap,
+    Wanted,
+    choose,
+    with_distances,
+)
 from greenview.sources.http import (
-    DEFAULT_LIMITS,
-    Limits,
     Reply,
     Web,
     base_address,
@@ -29,32 +38,45 @@ from greenview.states import Rejection, State
 _HEADINGS_DEG = (0, 90, 180, 270)
 _FOV_DEG = 90
 _REFUSAL = b"The Google Maps Platform server rejected your request."
-# (first image of the month, last image, US dollars per 1,000), from the price list of June 2026.
-_PRICE_TIERS = ((10_000, 100_000, 7.00), (100_000, 500_000, 5.60), (500_000, math.inf, 4.20))
 
 
-def cost_usd(images: int, price_per_1000: float | None = None) -> float:
-    """The list price of a month's images, the first 10,000 free, or all at one agreed price."""
-    if price_per_1000 is not None:
-        return images * price_per_1000 / 1000
-    return sum(max(min(images, last) - first, 0) * usd / 1000 for first, last, usd in _PRICE_TIERS)
-
-
-def signature(path_and_query: str, secret: bytes) -> str:
-    return base64.urlsafe_b64encode(hmac.digest(secret, path_and_query.encode(), "sha1")).decode()
-
-
-class Google:
-    name: ClassVar[str] = "google"
-    billed: ClassVar[bool] = True
+class Google(Provider):
+    credit = Credit("Google", "Google Street View")
+    # From the price list of June 2026. A month's first 10,000 images are free.
+    price = (
+        PriceTier(10_000, 100_000, 7.00),
+        PriceTier(100_000, 500_000, 5.60),
+        PriceTier(500_000, math.inf, 4.20),
+    )
+    may_be_shown = False
+    stored_image_bytes = 70_000
     # Google allows 500.
-    requests_per_s: ClassVar[float] = 400.0
-    parallel_requests: ClassVar[int] = 64
-    points_per_search: ClassVar[int] = 1
-    images_per_capture: ClassVar[int] = len(_HEADINGS_DEG)
-    typical_image_bytes: ClassVar[int] = 70_000
+    requests_per_s = 400.0
+    parallel_requests = 64
+    images_per_capture = len(_HEADINGS_DEG)
 
-    def __init__(self, gate: Gate, limits: Limits = DEFAULT_LIMITS) -> None:
+    def connect(self, gate: Gate) -> "GoogleClient":
+        return GoogleClient(gate)
+
+    def check_options(self, settings: JobSettings) -> None:
+        super().check_options(settings)
+        if settings.views == "sphere":
+            raise InputError("Google gives four views, not the whole sphere; leave out --views")
+        if settings.projection == "panorama":
+            raise InputError("Google gives flat views; leave out --projection")
+
+    def check_start(self, settings: JobSettings) -> None:
+        if not settings.have_google_licence:
+            raise InputError(
+                "Google's standard terms forbid downloading Street View images and deriving an "
+                "index from them, also for research. If you have a contract with Google that "
+                "allows it, add --have-google-licence. Otherwise use panoramax or mapillary."
+            )
+        super().check_start(settings)
+
+
+class GoogleClient:
+    def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._key = required_key("GREENVIEW_GOOGLE_KEY", "a Street View Static API key")
         self._secret = _signing_secret()
@@ -62,7 +84,7 @@ class Google:
             base_address("GREENVIEW_GOOGLE_URL", "https://maps.googleapis.com/maps/api")
         )
         self._origin, self._path = f"{base.scheme}://{base.netloc}", f"{base.path}/streetview"
-        self._web = Web(limits)
+        self._web = Web()
 
     def locate(
         self, points: Sequence[tuple[float, float]], wanted: Wanted
@@ -88,7 +110,7 @@ class Google:
                 if capture is None:
                     return Rejection(State.FAILED, "Google gave a panorama no id or no position")
                 # Google does not keep to the radius.
-                return choose(measure(point, [capture]), wanted)
+                return choose(with_distances(point, [capture]), wanted)
             case "ZERO_RESULTS" | "NOT_FOUND":
                 return choose([], wanted)
             case "INVALID_REQUEST":
@@ -119,6 +141,10 @@ class Google:
             "and GREENVIEW_GOOGLE_SECRET, and that the key's project has billing and the "
             "Street View Static API enabled."
         )
+
+
+def signature(path_and_query: str, secret: bytes) -> str:
+    return base64.urlsafe_b64encode(hmac.digest(secret, path_and_query.encode(), "sha1")).decode()
 
 
 def _signing_secret() -> bytes | None:

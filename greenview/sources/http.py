@@ -1,4 +1,7 @@
-"""HTTP for the providers, and reading their replies. It is bounded, and silent about keys."""
+"""What the providers' clients share: HTTP, keys and addresses, and reading JSON replies.
+
+Every request is bounded in time and size, and no error or log line holds a key.
+"""
 
 import json
 import logging
@@ -7,10 +10,11 @@ import os
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import lru_cache
+from http.cookiejar import DefaultCookiePolicy
 from importlib.metadata import version
 from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
@@ -18,7 +22,7 @@ from urllib.parse import quote, urljoin, urlsplit
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
-from requests.structures import CaseInsensitiveDict
+from requests.models import REDIRECT_STATI
 
 from greenview.errors import BlockedError, ThrottledError, UnavailableError
 from greenview.states import Rejection, State
@@ -38,9 +42,6 @@ class Limits:
     read_s: float = 30.0
     total_s: float = 120.0
     reply_bytes: int = 48 << 20
-
-
-DEFAULT_LIMITS = Limits()
 
 
 class Reply(NamedTuple):
@@ -94,58 +95,91 @@ class Reply(NamedTuple):
         return self.body
 
 
+class _OversizedError(Exception):
+    """Ends a request, and its redirects, at a body over the size limit."""
+
+
+class _Session(requests.Session):
+    """Takes proxies and certificates from the environment, but no cookie and no `.netrc`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.headers["User-Agent"] = f"greenview/{version('greenview')}"
+        self.headers["Accept-Encoding"] = "gzip"
+        self.max_redirects = _REDIRECTS
+        self.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
+        # Without any, a login from `.netrc` would replace a provider's token.
+        self.auth = lambda request: request
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, HTTPAdapter(pool_connections=32, pool_maxsize=_CONNECTIONS_PER_HOST))
+
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: object) -> None:
+        prepared_request.headers.pop("Authorization", None)
+
+    def get_redirect_target(self, resp: requests.Response) -> str | None:
+        with suppress(UnicodeError):
+            target: str | None = super().get_redirect_target(resp)
+            if target and is_web_address(resolve_link(resp.url, target)):
+                return target
+        return None
+
+
 class Web:
-    """Keep-alive connections that any number of threads may share.
+    """Keep-alive connections that any number of threads may share."""
 
-    It calls the adapter of `requests` itself. A session would look up proxies and `.netrc` for
-    each request, keep cookies between threads, follow redirects and re-encode a signed URL.
-    """
-
-    def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
-        self._limits = limits
-        self._adapter = HTTPAdapter(pool_connections=32, pool_maxsize=_CONNECTIONS_PER_HOST)
-        self._headers = {
-            "User-Agent": f"greenview/{version('greenview')}",
-            "Accept-Encoding": "gzip",
-        }
-        self._certificates: str | bool = os.environ.get("REQUESTS_CA_BUNDLE") or True
-        self._proxies = lru_cache(maxsize=256)(requests.utils.get_environ_proxies)
+    def __init__(self, limits: Limits | None = None) -> None:
+        self._limits = limits or Limits()
+        self._session = _Session()
 
     def get(self, url: str, headers: Mapping[str, str] | None = None) -> Reply:
-        """Make exactly one request, with the URL as given."""
-        parts = urlsplit(url)
-        host = parts.hostname or ""
-        request = requests.PreparedRequest()
-        request.method, request.url = "GET", url
-        request.headers = CaseInsensitiveDict({**self._headers, **(headers or {})})
-        deadline = time.monotonic() + self._limits.total_s
-        try:
-            with self._adapter.send(
-                request,
-                stream=True,
-                timeout=(self._limits.connect_s, self._limits.read_s),
-                verify=self._certificates,
-                proxies=self._proxies(f"{parts.scheme}://{parts.netloc}"),
-            ) as response:
-                body = self._read(response.raw, deadline)
-                return Reply(
-                    host, response.status_code, response.headers, body or b"", body is None
-                )
-        except (OSError, urllib3.exceptions.HTTPError) as error:
-            problem = _describe(error)
-        # Raised out here because the library's error quotes the URL, and must not be chained.
-        raise UnavailableError(f"{host} {problem}.")
+        """Make exactly one request. It may hold a key, so no redirect is followed."""
+        return self._get(url, headers, follow=False)
 
     def get_image(self, link: str) -> bytes | Rejection:
         """Fetch an image from a link that a provider gave. No key goes with it."""
-        for _ in range(_REDIRECTS + 1):
-            if not is_web_address(link):
-                return Rejection(State.UNREADABLE, "the image's link is not an http(s) address")
-            reply = self.get(quote(link, safe="%/:?#[]@!$&'()*+,;="))
-            if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
-                return reply.image()
-            link = resolve_link(link, reply.headers["Location"])
-        return Rejection(State.FAILED, "the image's link redirects without end")
+        try:
+            if is_web_address(link):
+                reply = self._get(link, None, follow=True)
+                if reply.status not in REDIRECT_STATI or "Location" not in reply.headers:
+                    return reply.image()
+        except requests.TooManyRedirects:
+            return Rejection(State.FAILED, "the image's link redirects without end")
+        return Rejection(State.UNREADABLE, "the image's link is not an http(s) address")
+
+    def _get(self, url: str, headers: Mapping[str, str] | None, *, follow: bool) -> Reply:
+        deadline = time.monotonic() + self._limits.total_s
+        replies: list[Reply] = []
+
+        # A hook sees each reply first. The session would read a redirect's body without limit.
+        def receive(response: requests.Response, **_: object) -> None:
+            with response:
+                body = self._read(response.raw, deadline)
+            status, oversized = response.status_code, body is None
+            replies.append(
+                Reply(_host(response.url), status, response.headers, body or b"", oversized)
+            )
+            if oversized:
+                raise _OversizedError
+
+        try:
+            with suppress(_OversizedError):
+                self._session.get(
+                    url,
+                    headers=headers,
+                    stream=True,
+                    timeout=(self._limits.connect_s, self._limits.read_s),
+                    allow_redirects=follow,
+                    hooks={"response": receive},
+                )
+            return replies[-1]
+        except requests.TooManyRedirects:
+            raise
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            problem = _describe(error)
+        if replies:
+            url = resolve_link(f"//{replies[-1].host}", replies[-1].headers.get("Location", ""))
+        # Raised out here because the library's error quotes the URL, and must not be chained.
+        raise UnavailableError(f"{_host(url)} {problem}.")
 
     def _read(self, stream: urllib3.BaseHTTPResponse, deadline: float) -> bytes | None:
         chunks, size = [], 0
@@ -158,6 +192,10 @@ class Web:
             if time.monotonic() > deadline:
                 raise TimeoutError
         return b"".join(chunks)
+
+
+def _host(url: str) -> str:
+    return urlsplit(url).hostname or ""
 
 
 def is_web_address(link: str) -> bool:
@@ -203,16 +241,6 @@ def _seconds_until(retry_after: str) -> float | None:
     except (ValueError, TypeError):
         return None
     return min(max(seconds, 0.0), _LONGEST_WAIT_S)
-
-
-def _hide_keys(record: logging.LogRecord) -> bool:
-    record.msg, record.args = _SECRET_PARAMETER.sub(r"\1=***", record.getMessage()), None
-    return True
-
-
-# urllib3 logs the URLs that it requests, and Google's hold the key.
-for _logger in ("urllib3.connectionpool", "urllib3.connection"):
-    logging.getLogger(_logger).addFilter(_hide_keys)
 
 
 def optional_key(variable: str) -> str | None:
@@ -280,3 +308,13 @@ def point_at(reply: object, key: str) -> tuple[float, float] | None:
     """The (latitude, longitude) of a GeoJSON point."""
     coordinates = value_at(reply, key, "coordinates")
     return position(number_at(coordinates, 1), number_at(coordinates, 0))
+
+
+def _hide_keys(record: logging.LogRecord) -> bool:
+    record.msg, record.args = _SECRET_PARAMETER.sub(r"\1=***", record.getMessage()), None
+    return True
+
+
+# urllib3 logs the URLs that it requests, and Google's hold the key.
+for _logger in ("urllib3.connectionpool", "urllib3.connection"):
+    logging.getLogger(_logger).addFilter(_hide_keys)

@@ -3,17 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import ClassVar
 from urllib.parse import quote, urlencode
 
 from greenview.errors import BlockedError
 from greenview.imagery.pictures import Camera
 from greenview.imagery.tags import believable_date
 from greenview.sources.area_search import REFUSED, AreaSearch, Box, Page
-from greenview.sources.contract import Capture, Gate, Shot, Snap, Wanted
+from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot, Snap, Wanted
 from greenview.sources.http import (
-    DEFAULT_LIMITS,
-    Limits,
     Reply,
     Web,
     base_address,
@@ -48,21 +45,23 @@ _IMAGE_GONE = 33
 _TOO_MUCH = ("reduce the amount of data", "area is too large")
 
 
-class Mapillary:
-    name: ClassVar[str] = "mapillary"
-    billed: ClassVar[bool] = False
+class Mapillary(Provider):
+    credit = Credit("Mapillary", "Mapillary (mapillary.com)")
     # Mapillary allows 166 searches.
-    requests_per_s: ClassVar[float] = 150.0
-    parallel_requests: ClassVar[int] = 32
-    points_per_search: ClassVar[int] = 256
-    images_per_capture: ClassVar[int] = 1
-    typical_image_bytes: ClassVar[int] = 250_000
+    requests_per_s = 150.0
+    parallel_requests = 32
+    points_per_search = 256
 
-    def __init__(self, gate: Gate, limits: Limits = DEFAULT_LIMITS) -> None:
+    def connect(self, gate: Gate) -> "MapillaryClient":
+        return MapillaryClient(gate)
+
+
+class MapillaryClient:
+    def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._token = required_key("GREENVIEW_MAPILLARY_TOKEN", "a Mapillary client token (free)")
         self._base = base_address("GREENVIEW_MAPILLARY_URL", "https://graph.mapillary.com")
-        self._web = Web(limits)
+        self._web = Web()
         self._page = _PAGE
         self._areas = AreaSearch(self._search)
 

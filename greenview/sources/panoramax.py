@@ -1,17 +1,14 @@
 """Panoramax: the federation of all instances, or one instance."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
 from urllib.parse import urlencode
 
 from greenview.errors import BlockedError
 from greenview.imagery.pictures import Camera, SphereCrop
 from greenview.imagery.tags import believable_date
 from greenview.sources.area_search import REFUSED, AreaSearch, Box, Page
-from greenview.sources.contract import Capture, Gate, Shot, Snap, Wanted
+from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot, Snap, Wanted
 from greenview.sources.http import (
-    DEFAULT_LIMITS,
-    Limits,
     Web,
     base_address,
     heading_at,
@@ -28,22 +25,25 @@ from greenview.states import Rejection, State
 _PAGE = 500
 
 
-class Panoramax:
+class Panoramax(Provider):
+    credit = Credit("Panoramax", "Panoramax (panoramax.fr)")
+    stored_image_bytes = 400_000
+    # No limit is documented, and volunteers run the servers.
+    requests_per_s = 2.0
+    parallel_requests = 8
+    points_per_search = 256
+
+    def connect(self, gate: Gate) -> "PanoramaxClient":
+        return PanoramaxClient(gate)
+
+
+class PanoramaxClient:
     """Sends only `bbox`, `ids` and `limit`, which the federation and instances treat alike."""
 
-    name: ClassVar[str] = "panoramax"
-    billed: ClassVar[bool] = False
-    # No limit is documented, and volunteers run the servers.
-    requests_per_s: ClassVar[float] = 2.0
-    parallel_requests: ClassVar[int] = 8
-    points_per_search: ClassVar[int] = 256
-    images_per_capture: ClassVar[int] = 1
-    typical_image_bytes: ClassVar[int] = 400_000
-
-    def __init__(self, gate: Gate, limits: Limits = DEFAULT_LIMITS) -> None:
+    def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._base = base_address("GREENVIEW_PANORAMAX_URL", "https://api.panoramax.xyz/api")
-        self._web = Web(limits)
+        self._web = Web()
         self._areas = AreaSearch(self._search)
 
     def locate(

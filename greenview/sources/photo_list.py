@@ -1,11 +1,14 @@
-"""The user's own photos: a folder of them, or a table that lists them."""
+"""A table that lists the user's photos, with their positions and cameras."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from greenview.imagery.files import walk_files
+from greenview.errors import InputError
 from greenview.imagery.pictures import Projection
+from greenview.imagery.tags import Tags
+from greenview.sources.contract import ListedPhoto
+from greenview.sources.folder import PhotoFiles
+from greenview.states import Rejection, State
 from greenview.tables import (
     LATITUDE,
     LONGITUDE,
@@ -49,32 +52,26 @@ _COLUMNS = (
 )
 
 
-class ListedPhoto(NamedTuple):
-    """One file. `path` is relative to the folder, or to the table's folder, unless absolute."""
+class PhotoList(PhotoFiles):
+    @classmethod
+    def takes(cls, path: Path, *, is_folder: bool) -> bool:
+        return not is_folder
 
-    path: str
-    capture: str
-    line: int | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    heading_deg: float | None = None
-    fov_deg: float | None = None
-    projection: Projection | None = None
-    taken: str | None = None
-    author: str | None = None
-    licence: str | None = None
+    def list_photos(self) -> Iterator[ListedPhoto]:
+        return _list_table(self.path)
 
+    def check_listed(self, locators: Iterable[str], count: int) -> None:
+        if not any(map(self.stamp, locators)):
+            raise InputError(
+                f"None of the {count:,} photos that {self.path} lists exists. "
+                f"Paths count from {self.root}."
+            )
 
-def list_photos(source: Path) -> Iterator[ListedPhoto]:
-    """List a folder's files, of every kind, or a table's rows. No photo is opened."""
-    return _list_folder(source) if source.is_dir() else _list_table(source)
-
-
-def _list_folder(folder: Path) -> Iterator[ListedPhoto]:
-    depth = len(folder.parts)
-    for file in walk_files(folder):
-        path = "/".join(file.parts[depth:])
-        yield ListedPhoto(path, path)
+    def position(
+        self, listed: tuple[float, float] | None, tags: Tags
+    ) -> tuple[float, float] | Rejection:
+        """A list has the last word on positions, also where it gives none."""
+        return listed or Rejection(State.NO_POSITION, "its row has no coordinates, or (0, 0)")
 
 
 def _list_table(table: Path) -> Iterator[ListedPhoto]:

@@ -1,24 +1,38 @@
-"""The imagery providers, by name."""
+"""The list of sources, and which of them a job has."""
+
+from pathlib import Path
+from pkgutil import resolve_name
 
 from greenview.errors import InputError
-from greenview.sources.contract import Gate, Provider
-from greenview.sources.google import Google
-from greenview.sources.mapillary import Mapillary
-from greenview.sources.panoramax import Panoramax
+from greenview.settings import JobSettings
+from greenview.sources.contract import OwnPhotos, Provider, Source
 
-PROVIDERS: dict[str, type[Provider]] = {
-    Google.name: Google,
-    Mapillary.name: Mapillary,
-    Panoramax.name: Panoramax,
+# Each is imported when it is needed, so that a job loads the libraries of its own source alone.
+PROVIDERS = {
+    "google": "greenview.sources.google:Google",
+    "mapillary": "greenview.sources.mapillary:Mapillary",
+    "panoramax": "greenview.sources.panoramax:Panoramax",
 }
+# The first that takes a path has it.
+OWN_PHOTOS = [
+    "greenview.sources.folder:Folder",
+    "greenview.sources.photo_list:PhotoList",
+]
 
 
-def open_provider(name: str, gate: Gate) -> Provider:
-    """Set a provider up from the environment, without any request.
+def source_of(settings: JobSettings) -> Source:
+    return provider_named(settings.provider) if settings.provider else own_photos_of(settings)
 
-    Keep it for the life of the process, and open it after any fork: it holds connections and
-    recent searches. A missing key is a BlockedError.
-    """
+
+def provider_named(name: str) -> Provider:
     if name not in PROVIDERS:
         raise InputError(f'There is no provider "{name}"; there are {", ".join(PROVIDERS)}.')
-    return PROVIDERS[name](gate)
+    kind: type[Provider] = resolve_name(PROVIDERS[name])
+    return kind()
+
+
+def own_photos_of(settings: JobSettings) -> OwnPhotos:
+    path, is_folder = Path(settings.source), settings.source_is_folder
+    kinds = map(resolve_name, OWN_PHOTOS)
+    kind: type[OwnPhotos] = next(kind for kind in kinds if kind.takes(path, is_folder=is_folder))
+    return kind(path)

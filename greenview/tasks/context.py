@@ -19,7 +19,8 @@ from greenview.imagery.store import ImageStore
 from greenview.models.folder import HUB_PREFIX, ModelFolder, open_model
 from greenview.models.greenery.contract import METHOD_VERSION, Scorer
 from greenview.settings import MODEL_OPTIONS
-from greenview.sources.contract import Provider
+from greenview.sources.contract import Client
+from greenview.sources.registry import provider_named
 
 if TYPE_CHECKING:
     from greenview.models.depth import DepthEstimator
@@ -33,6 +34,8 @@ _REFUSAL_WAIT_S = 1.0
 _LOADED_MODELS = 8
 # Threads that feed one card, so that it works while others read files and record results.
 GPU_THREADS = 4
+# A process books this much of the provider's time at once, so that a request costs no query.
+_BOOKING_S = 0.1
 
 
 class Context:
@@ -44,21 +47,21 @@ class Context:
         self.lease_s = environment.lease_s()
         self.stopping = threading.Event()
         self._models: LRUCache[tuple[str, ...], object] = LRUCache(_LOADED_MODELS)
-        self._providers: dict[str, Provider] = {}
+        self._clients: dict[str, Client] = {}
         self._loading = threading.Lock()
 
     @cached_property
     def store(self) -> ImageStore:
         return ImageStore(environment.store_url())
 
-    def provider(self, name: str) -> Provider:
-        from greenview.sources.registry import PROVIDERS, open_provider
-
+    def client(self, name: str) -> Client:
+        """This process's client of a provider. A missing key is a BlockedError."""
         with self._loading:
-            if name not in self._providers:
-                rate = environment.requests_per_s(name) or PROVIDERS[name].requests_per_s
-                self._providers[name] = open_provider(name, SharedGate(self.database, name, rate))
-            return self._providers[name]
+            if name not in self._clients:
+                provider = provider_named(name)
+                rate = environment.requests_per_s(name) or provider.requests_per_s
+                self._clients[name] = provider.connect(SharedGate(self.database, name, rate))
+            return self._clients[name]
 
     def scorer(self, job: Job) -> Scorer:
         return self._loaded_for(job, _open_scorer, "greenery")
@@ -125,31 +128,9 @@ class Context:
         return str(folder)
 
 
-def _open_scorer(model: ModelFolder, device: str) -> Scorer:
-    from greenview.models.greenery.scorer import open_scorer
-
-    return open_scorer(model, device)
-
-
-def check_method(job: Job) -> None:
-    if job.method != METHOD_VERSION:
-        raise refusal(
-            f"it scores by method version {METHOD_VERSION} and the job by {job.method}. "
-            "Install the same release of greenview everywhere."
-        )
-
-
-def refusal(why: str) -> UnavailableError:
-    return UnavailableError(
-        f"The worker on {environment.host_name()} refuses this job: {why}", _REFUSAL_WAIT_S
-    )
-
-
-# A process books this much of the provider's time at once, so that a request costs no query.
-_BOOKING_S = 0.1
-
-
 class SharedGate:
+    """A provider's rate limit, kept in the database so that it holds over all workers."""
+
     def __init__(self, database: Database, provider: str, requests_per_s: float) -> None:
         self._database = database
         self._provider = provider
@@ -170,3 +151,23 @@ class SharedGate:
                 self._left = self._requests_per_booking
                 self._valid_until = time.monotonic() + self._booking_s
             self._left -= 1
+
+
+def _open_scorer(model: ModelFolder, device: str) -> Scorer:
+    from greenview.models.greenery.scorer import open_scorer
+
+    return open_scorer(model, device)
+
+
+def check_method(job: Job) -> None:
+    if job.method != METHOD_VERSION:
+        raise refusal(
+            f"it scores by method version {METHOD_VERSION} and the job by {job.method}. "
+            "Install the same release of greenview everywhere."
+        )
+
+
+def refusal(why: str) -> UnavailableError:
+    return UnavailableError(
+        f"The worker on {environment.host_name()} refuses this job: {why}", _REFUSAL_WAIT_S
+    )

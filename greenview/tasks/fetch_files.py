@@ -1,4 +1,4 @@
-"""The fetch stage for the user's own photos: read each file's tags, and hash its bytes."""
+"""The fetch stage for the user's own photos: read each picture's tags, and hash its bytes."""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,14 +7,13 @@ from dataclasses import replace
 from greenview.db import captures
 from greenview.db.captures import Facts, Image
 from greenview.errors import UnreadableImageError
-from greenview.imagery.files import is_photo_name
+from greenview.imagery.pictures import Projection
 from greenview.imagery.tags import Tags, believable_date, read_tags
-from greenview.settings import JobSettings
-from greenview.sources.contract import why_unwanted
+from greenview.sources.contract import OwnPhotos, Wanted, why_unwanted
+from greenview.sources.registry import own_photos_of
 from greenview.states import Rejection, Stage, State
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
-from greenview.tasks.reading import OwnPhotos
 from greenview.tasks.scores import of_image
 
 _USUAL_FOV_DEG = 90.0
@@ -23,8 +22,8 @@ _MAX_GAP_DEG = 10.0
 
 
 def fetch_files(context: Context, claim: Claim) -> None:
-    settings = claim.settings
-    photos = OwnPhotos(settings.source, in_folder=settings.source_is_folder)
+    source, wanted = own_photos_of(claim.settings), Wanted.by(claim.settings)
+    projection = claim.settings.projection
     with context.database.read() as connection:
         listed = captures.read_facts(connection, claim.rows)
         files = captures.read_images(connection, claim.rows)
@@ -34,22 +33,19 @@ def fetch_files(context: Context, claim: Claim) -> None:
         if context.stopping.is_set():
             break
         try:
-            read = [_read(photos, file, its_files, settings) for file in its_files]
+            read = [_read(context, source, file, its_files, projection) for file in its_files]
         except UnreadableImageError as error:
             outcomes.rejected[capture_id] = Rejection(State.UNREADABLE, str(error))
             continue
         images[capture_id] = [image for image, _ in read]
         tags = [tags for _, tags in read]
         found = _completed(listed[capture_id], images[capture_id], tags)
-        # A list has the last word on positions, also where it gives none.
-        if settings.source_is_folder:
-            found = found._replace(latitude=tags[0].latitude, longitude=tags[0].longitude)
-        facts[capture_id] = found
-        if found.latitude is None:
-            fault = tags[0].position_fault if settings.source_is_folder else None
-            reason = fault or "its row has no coordinates, or (0, 0)"
-            outcomes.rejected[capture_id] = Rejection(State.NO_POSITION, reason)
-        elif objection := why_unwanted(found.taken, bool(found.panorama), settings.wanted):
+        place = source.position(_listed_position(found), tags[0])
+        latitude, longitude = (None, None) if isinstance(place, Rejection) else place
+        facts[capture_id] = found._replace(latitude=latitude, longitude=longitude)
+        if isinstance(place, Rejection):
+            outcomes.rejected[capture_id] = place
+        elif objection := why_unwanted(found.taken, bool(found.panorama), wanted):
             outcomes.rejected[capture_id] = Rejection(State.FILTERED, f"the capture is {objection}")
         else:
             outcomes.advanced[capture_id] = Stage.DEDUPE
@@ -60,14 +56,16 @@ def fetch_files(context: Context, claim: Claim) -> None:
 
 
 def _read(
-    photos: OwnPhotos, file: Image, its_capture: Sequence[Image], settings: JobSettings
+    context: Context,
+    source: OwnPhotos,
+    file: Image,
+    its_capture: Sequence[Image],
+    projection: Projection | None,
 ) -> tuple[Image, Tags]:
     """What the list says of a camera goes before what the tags say."""
     try:
-        if settings.source_is_folder and not is_photo_name(file.locator):
-            raise UnreadableImageError("not a JPEG, PNG or WebP file")
-        data, stamp = photos.read(file.locator, file.stamp)
-        tags = read_tags(data, settings.projection or file.projection)
+        data, stamp = source.read(file.locator, file.stamp)
+        tags = read_tags(data, projection or file.projection)
     except UnreadableImageError as error:
         raise UnreadableImageError(of_image(str(error), file, its_capture)) from None
     camera = tags.camera
@@ -75,8 +73,15 @@ def _read(
         camera = replace(camera, heading_deg=file.heading_deg)
     if file.fov_deg is not None:
         camera = replace(camera, fov_deg=file.fov_deg)
-    hashed = Image(file.locator, stamp, sha256=hashlib.sha256(data).hexdigest())
-    return hashed.with_camera(camera), tags
+    stored = source.stored_image_bytes
+    sha256 = context.store.put(data) if stored else hashlib.sha256(data).hexdigest()
+    return Image(file.locator, stamp, sha256=sha256).with_camera(camera), tags
+
+
+def _listed_position(listed: Facts) -> tuple[float, float] | None:
+    if listed.latitude is None or listed.longitude is None:
+        return None
+    return listed.latitude, listed.longitude
 
 
 def _completed(listed: Facts, images: Sequence[Image], tags: Sequence[Tags]) -> Facts:

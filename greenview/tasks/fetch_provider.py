@@ -15,7 +15,8 @@ from greenview.errors import (
     ThrottledError,
     UnavailableError,
 )
-from greenview.sources.contract import Capture, Snap
+from greenview.sources.contract import Capture, Snap, Wanted
+from greenview.sources.registry import provider_named
 from greenview.states import Rejection, Stage, State
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
@@ -25,18 +26,34 @@ MAX_WAITS = 8
 # If no more than this is left of a job, the rest went through, so the provider is not down.
 _STRAGGLER_SHARE = 0.01
 _STRAGGLER_COUNT = 3
+# This many failures, if they outnumber the answers, mean an outage and not bad luck.
+_OUTAGE_FAILURES = 8
+
+Request = TypeVar("Request", bound=Hashable)
+Answer = TypeVar("Answer")
+
+
+@dataclass
+class _Replies(Generic[Request, Answer]):
+    """A request that is in neither mapping was never sent."""
+
+    answers: dict[Request, Answer] = field(default_factory=dict)
+    failures: dict[Request, UnavailableError | BlockedError] = field(default_factory=dict)
+    # What should hold up the whole stage, and not only the rows that met it.
+    obstacle: UnavailableError | BlockedError | None = None
 
 
 def locate(context: Context, claim: Claim) -> None:
-    provider = context.provider(claim.settings.source)
+    name = claim.settings.source
+    provider, client = provider_named(name), context.client(name)
     with context.database.read() as connection:
         positions = providers.read_points(connection, claim.job.id, claim.rows)
 
     def search(group: tuple[int, ...]) -> list[Snap | Rejection]:
-        return provider.locate([positions[point] for point in group], claim.settings.wanted)
+        return client.locate([positions[point] for point in group], Wanted.by(claim.settings))
 
     groups = map(tuple, chunks(positions, provider.points_per_search))
-    replies = ask_all(search, groups, provider.parallel_requests, context.stopping)
+    replies = _ask_all(search, groups, provider.parallel_requests, context.stopping)
     found = {
         point: outcome
         for group, answer in replies.answers.items()
@@ -61,12 +78,13 @@ def _new_capture(found: Capture) -> NewCapture:
 
 
 def download(context: Context, claim: Claim) -> None:
-    provider = context.provider(claim.settings.source)
+    name = claim.settings.source
+    provider, client = provider_named(name), context.client(name)
     # Before paying for images that could not be kept.
     context.store.check_writable()
     with context.database.read() as connection:
         images = captures.read_images(connection, claim.rows)
-    stored = _already_stored(context, provider.name, images)
+    stored = _already_stored(context, name, images)
     missing = [
         [image.locator for image in its_images if image.locator not in stored]
         for its_images in images.values()
@@ -74,11 +92,11 @@ def download(context: Context, claim: Claim) -> None:
     allowed = _within_budget(context, claim, [locators for locators in missing if locators])
 
     def store(locator: str) -> str | Rejection:
-        data = provider.download(locator)
+        data = client.download(locator)
         return data if isinstance(data, Rejection) else context.store.put(data)
 
-    replies = ask_all(store, allowed, provider.parallel_requests, context.stopping)
-    _keep_downloads(context, provider.name, replies.answers)
+    replies = _ask_all(store, allowed, provider.parallel_requests, context.stopping)
+    _keep_downloads(context, name, replies.answers)
 
     outcomes, hashed, failures = Outcomes(), {}, {}
     answers = stored | replies.answers
@@ -166,30 +184,13 @@ def _postpone(
     outcomes.postponed = {key: None for key in waiting if key not in outcomes.rejected}
 
 
-Request = TypeVar("Request", bound=Hashable)
-Answer = TypeVar("Answer")
-
-# This many failures, if they outnumber the answers, mean an outage and not bad luck.
-_OUTAGE_FAILURES = 8
-
-
-@dataclass
-class Replies(Generic[Request, Answer]):
-    """A request that is in neither mapping was never sent."""
-
-    answers: dict[Request, Answer] = field(default_factory=dict)
-    failures: dict[Request, UnavailableError | BlockedError] = field(default_factory=dict)
-    # What should hold up the whole stage, and not only the rows that met it.
-    obstacle: UnavailableError | BlockedError | None = None
-
-
-def ask_all(
+def _ask_all(
     ask: Callable[[Request], Answer],
     requests: Iterable[Request],
     threads: int,
     stopping: threading.Event,
-) -> Replies[Request, Answer]:
-    replies: Replies[Request, Answer] = Replies()
+) -> _Replies[Request, Answer]:
+    replies: _Replies[Request, Answer] = _Replies()
 
     def attempt(request: Request) -> None:
         if replies.obstacle or stopping.is_set():

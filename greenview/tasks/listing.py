@@ -1,4 +1,4 @@
-"""Bringing a job's captures in line with the user's folder or list of photos."""
+"""Bringing a job's captures in line with what the user's own source lists."""
 
 import hashlib
 import math
@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
-from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -15,9 +14,7 @@ from greenview.db import captures
 from greenview.db.captures import Facts, Image, NewCapture
 from greenview.db.statements import chunks
 from greenview.errors import InputError
-from greenview.imagery.files import is_photo_name
-from greenview.sources.photo_list import ListedPhoto, list_photos
-from greenview.tasks.reading import OwnPhotos
+from greenview.sources.contract import ListedPhoto, OwnPhotos
 
 MAX_IMAGES_PER_CAPTURE = 100
 # The views of one capture are taken together, so their positions differ by GPS noise at most.
@@ -29,37 +26,27 @@ _CAPTURES_AT_ONCE = 2_000
 class Listing:
     """A source's photos, grouped into captures in a scratch file so that memory stays flat."""
 
-    def __init__(self, source: Path, scratch: sqlite3.Connection) -> None:
+    def __init__(self, source: OwnPhotos, scratch: sqlite3.Connection) -> None:
         self._source = source
-        self._photos = OwnPhotos(str(source), in_folder=source.is_dir())
         self._scratch = scratch
         scratch.execute(f"CREATE TABLE listed ({', '.join(ListedPhoto._fields)})")
         marks = ", ".join("?" * len(ListedPhoto._fields))
         try:
-            scratch.executemany(f"INSERT INTO listed VALUES ({marks})", list_photos(source))
+            scratch.executemany(f"INSERT INTO listed VALUES ({marks})", source.list_photos())
         except UnicodeEncodeError as error:
             raise InputError(f"Rename {error.object!a}: its name is not valid Unicode.") from None
-        scratch.execute("CREATE INDEX by_capture ON listed (capture, path, line)")
-        self.image_count: int = scratch.execute("SELECT count(*) FROM listed").fetchone()[0]
-        self._check_for_photos()
-
-    def _check_for_photos(self) -> None:
-        paths = (path for (path,) in self._scratch.execute("SELECT path FROM listed"))
-        if self._source.is_dir():
-            if not any(map(is_photo_name, paths)):
-                raise InputError(f"There is no JPEG, PNG or WebP file under {self._source}.")
-        elif not any(map(self._photos.stamp, paths)):
-            raise InputError(
-                f"None of the {self.image_count:,} photos that {self._source} lists exists. "
-                f"Paths count from {self._photos.root}."
-            )
+        scratch.execute("CREATE INDEX by_capture ON listed (capture, locator, line)")
+        (count,) = scratch.execute("SELECT count(*) FROM listed").fetchone()
+        source.check_listed(
+            (row[0] for row in scratch.execute("SELECT locator FROM listed")), count
+        )
 
     def __contains__(self, key: str) -> bool:
         query = "SELECT 1 FROM listed WHERE capture = ? LIMIT 1"
         return self._scratch.execute(query, (key,)).fetchone() is not None
 
     def __iter__(self) -> Iterator[NewCapture]:
-        rows = self._scratch.execute("SELECT * FROM listed ORDER BY capture, path, line")
+        rows = self._scratch.execute("SELECT * FROM listed ORDER BY capture, locator, line")
         for key, photos in groupby(map(ListedPhoto._make, rows), attrgetter("capture")):
             yield self._capture(key, list(photos))
 
@@ -72,8 +59,9 @@ class Listing:
             for name in ("taken", "author", "licence")
         )
         facts = Facts(placed.latitude, placed.longitude, taken, None, author, licence)
+        stamp = self._source.stamp
         images = [
-            Image(p.path, self._photos.stamp(p.path), p.projection, p.heading_deg, p.fov_deg)
+            Image(p.locator, stamp(p.locator), p.projection, p.heading_deg, p.fov_deg)
             for p in photos
         ]
         described = repr((tuple(facts), [image[:5] for image in images])).encode()
@@ -84,13 +72,13 @@ class Listing:
         advice = "A capture is one camera position; give each its own id, or remove that column."
         if len(photos) > MAX_IMAGES_PER_CAPTURE:
             raise InputError(
-                f'{self._source}: {len(photos):,} rows have the capture "{first.capture}", and '
-                f"{MAX_IMAGES_PER_CAPTURE} is the limit. {advice}"
+                f'{self._source.path}: {len(photos):,} rows have the capture "{first.capture}", '
+                f"and {MAX_IMAGES_PER_CAPTURE} is the limit. {advice}"
             )
         for photo in photos:
-            if photo.path != first.path and _apart_m(first, photo) > MAX_CAPTURE_SPREAD_M:
+            if photo.locator != first.locator and _apart_m(first, photo) > MAX_CAPTURE_SPREAD_M:
                 raise InputError(
-                    f"{self._source}: lines {first.line} and {photo.line} have the capture "
+                    f"{self._source.path}: lines {first.line} and {photo.line} have the capture "
                     f'"{first.capture}" but lie {_apart_m(first, photo):,.0f} m apart. {advice}'
                 )
 
@@ -106,7 +94,7 @@ def _apart_m(one: ListedPhoto, other: ListedPhoto) -> float:
 
 
 @contextmanager
-def open_listing(source: Path) -> Iterator[Listing]:
+def open_listing(source: OwnPhotos) -> Iterator[Listing]:
     # The empty name makes SQLite use a temporary file.
     with closing(sqlite3.connect("")) as scratch:
         yield Listing(source, scratch)

@@ -16,6 +16,7 @@ from greenview.models.folder import ModelFolder
 from greenview.models.greenery.contract import METHOD_VERSION
 from greenview.options import flag
 from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
+from greenview.sources.registry import own_photos_of
 from greenview.tasks.aggregate import INTERIM_EVERY_S
 from greenview.tasks.listing import open_listing, synchronise
 
@@ -66,7 +67,7 @@ def prepare_job(
     with ExitStack() as stack:
         listing = None
         if settings.provider is None:
-            listing = stack.enter_context(open_listing(Path(settings.source)))
+            listing = stack.enter_context(open_listing(own_photos_of(settings)))
         if job is None:
             plan = plan_survey(settings, environment.data_folder() / "cache")
             connection = stack.enter_context(database.write())

@@ -1,17 +1,15 @@
-"""The bytes of a job's images, from disk or from the store: the very ones that were hashed."""
+"""The bytes of a job's images, from their source or the store: the very ones that were hashed."""
 
 import hashlib
-import os
 from collections.abc import Hashable, Iterator, Mapping
-from pathlib import Path
 from typing import TypeVar
 
 from greenview import environment
 from greenview.db.captures import Image
 from greenview.db.statements import chunks
 from greenview.errors import BlockedError, UnreadableImageError
-from greenview.imagery.files import MAX_FILE_BYTES
 from greenview.settings import JobSettings
+from greenview.sources.registry import own_photos_of, source_of
 from greenview.states import Rejection, State
 from greenview.tasks.context import Context
 
@@ -23,13 +21,28 @@ def read_bytes(
     context: Context, settings: JobSettings, images: Mapping[Key, Image]
 ) -> Iterator[tuple[Key, bytes | Rejection]]:
     """Raises BlockedError if this machine cannot see the photos' folder or the job's store."""
-    return _from_store(context, images) if settings.provider else _from_disk(settings, images)
+    if source_of(settings).stored_image_bytes:
+        return _from_store(context, images)
+    return _from_source(settings, images)
 
 
-def _from_disk(
+def read_photo(context: Context, settings: JobSettings, image: Image) -> bytes:
+    """Give the very bytes that were scored."""
+    try:
+        if source_of(settings).stored_image_bytes:
+            return context.store.get(str(image.sha256))
+        data, _ = own_photos_of(settings).read(image.locator, None)
+    except OSError as error:
+        raise UnreadableImageError(str(error)) from None
+    if hashlib.sha256(data).hexdigest() != image.sha256:
+        raise UnreadableImageError("the file has changed since it was scored")
+    return data
+
+
+def _from_source(
     settings: JobSettings, images: Mapping[Key, Image]
 ) -> Iterator[tuple[Key, bytes | Rejection]]:
-    photos = OwnPhotos(settings.source, in_folder=settings.source_is_folder)
+    photos = own_photos_of(settings)
     for key, image in images.items():
         try:
             data, stamp = photos.read(image.locator, image.stamp)
@@ -53,63 +66,3 @@ def _from_store(context: Context, images: Mapping[Key, Image]) -> Iterator[tuple
                     "were lost, `greenview retry` downloads them again."
                 )
             yield key, data
-
-
-def stamp_of(status: os.stat_result) -> str:
-    """Changes when a file does, without reading it."""
-    return f"{status.st_size}:{status.st_mtime_ns}"
-
-
-class OwnPhotos:
-    def __init__(self, source: str, *, in_folder: bool) -> None:
-        self.root = Path(source) if in_folder else Path(source).parent
-        self._root = str(self.root)
-
-    def path(self, locator: str) -> str:
-        # Building a Path for every photo would cost more than reading it.
-        return os.path.join(self._root, locator)  # noqa: PTH118
-
-    def stamp(self, locator: str) -> str | None:
-        try:
-            return stamp_of(os.stat(self.path(locator)))  # noqa: PTH116
-        except (OSError, ValueError):
-            return None
-
-    def read(self, locator: str, listed_stamp: str | None) -> tuple[bytes, str]:
-        """Give a file's bytes and its stamp."""
-        try:
-            with open(self.path(locator), "rb", buffering=0) as file:  # noqa: PTH123
-                status = os.fstat(file.fileno())
-                if status.st_size > MAX_FILE_BYTES:
-                    raise UnreadableImageError("the file is larger than 1 GB")
-                return file.readall(), stamp_of(status)
-        except (FileNotFoundError, PermissionError, NotADirectoryError, IsADirectoryError) as error:
-            if listed_stamp is not None:
-                self._check_visible(Path(self.path(locator)).parent)
-            raise UnreadableImageError(f"cannot open the file: {error.strerror}") from None
-
-    def _check_visible(self, folder: Path) -> None:
-        """Tell a lost file from a folder that this machine has not mounted."""
-        try:
-            visible = any(folder.iterdir())
-        except OSError:
-            visible = False
-        if not visible:
-            raise BlockedError(
-                f"The photos in {folder} are not visible on {environment.host_name()}. Make that "
-                "folder readable at the same path on every worker, then resume the job."
-            )
-
-
-def read_photo(context: Context, settings: JobSettings, image: Image) -> bytes:
-    """Give the very bytes that were scored."""
-    try:
-        if settings.provider:
-            return context.store.get(str(image.sha256))
-        photos = OwnPhotos(settings.source, in_folder=settings.source_is_folder)
-        data, _ = photos.read(image.locator, None)
-    except OSError as error:
-        raise UnreadableImageError(str(error)) from None
-    if hashlib.sha256(data).hexdigest() != image.sha256:
-        raise UnreadableImageError("the file has changed since it was scored")
-    return data

@@ -42,7 +42,7 @@ class Coordinator:
         self._lease_s = environment.lease_s()
         self._name = f"coordinator-{os.getpid()}@{environment.host_name()}"
         self._trouble: str | None = None
-        self._housekept = 0.0
+        self._announced = 0.0
         self._slots: Counter[str] = Counter()
         self._turns = count()
         self._last_turn: dict[tuple[int, Stage], int] = {}
@@ -62,8 +62,8 @@ class Coordinator:
             work.withdraw(connection, self._name)
 
     def tick(self) -> None:
-        if time.monotonic() - self._housekept > min(work.HEARTBEAT_S, self._lease_s / 5):
-            self._keep_house()
+        if time.monotonic() - self._announced > min(work.HEARTBEAT_S, self._lease_s / 5):
+            self._announce_and_recover()
         with self._database.write() as connection:
             running = jobs.running_on_cluster(connection)
             waiting = [(job, stage) for job in running for stage in open_stages(connection, job)]
@@ -74,7 +74,7 @@ class Coordinator:
             if its_own := [(job, stage) for job, stage in waiting if QUEUE_OF[stage] == queue]:
                 self._fill(queue, its_own)
 
-    def _keep_house(self) -> None:
+    def _announce_and_recover(self) -> None:
         self._database.check_schema()
         with self._database.write() as connection:
             me = Process(self._name, [work.COORDINATOR], 0, self._trouble)
@@ -82,7 +82,7 @@ class Coordinator:
             work.free_expired_claims(connection)
             live = work.live_processes(connection)
         self._slots = Counter(queue for worker in live for queue in [*worker.serves] * worker.slots)
-        self._housekept = time.monotonic()
+        self._announced = time.monotonic()
 
     def _fill(self, queue: str, waiting: list[tuple[Job, Stage]]) -> None:
         length = self._redis.llen(queue)

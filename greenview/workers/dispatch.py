@@ -8,7 +8,7 @@ from greenview.db import jobs, work
 from greenview.db.jobs import Job
 from greenview.db.statements import chunks
 from greenview.db.work import Batch
-from greenview.settings import PROVIDER_NAMES
+from greenview.settings import names_provider
 from greenview.states import QUEUE_OF, Stage
 
 # Large enough to make a message and its transactions cheap, small enough to take about a second.
@@ -39,7 +39,7 @@ def take_batches(
 ) -> list[Batch]:
     """Mark up to `count` batches as sent. The last rows to score are spread over `slots`."""
     size = _BATCH_ROWS[stage]
-    if stage is Stage.FETCH and job.settings["source"] in PROVIDER_NAMES:
+    if stage is Stage.FETCH and names_provider(job.settings["source"]):
         size = _DOWNLOAD_BATCH_ROWS
     spread = min(max(slots, 1), 8) if QUEUE_OF[stage] == "infer" else 1
     rows = work.ready(connection, job.id, stage, size * max(count, spread), resend_after_s)

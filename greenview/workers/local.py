@@ -20,9 +20,8 @@ from greenview.db import jobs, work
 from greenview.db.database import open_database
 from greenview.db.jobs import Job
 from greenview.db.work import Batch, Process
-from greenview.environment import usable_cores
 from greenview.errors import DatabaseUnavailableError
-from greenview.settings import PROVIDER_NAMES
+from greenview.settings import names_provider
 from greenview.states import Stage
 from greenview.tasks.context import GPU_THREADS, Context
 from greenview.tasks.stages import run_batch
@@ -40,14 +39,14 @@ _RESEND_AFTER_S = 30.0
 _GIVE_UP_AFTER_S = 600.0
 
 
-class Crew:
+class _WorkerThreads:
     """The threads of one process that work on one job."""
 
     def __init__(self, context: Context, job_id: int, threads: int) -> None:
         self._context = context
         self._job_id = job_id
         self._threads = threads
-        self._news = threading.Condition()
+        self._changed = threading.Condition()
         self.failure: DatabaseUnavailableError | None = None
 
     @contextmanager
@@ -65,8 +64,8 @@ class Crew:
 
     def _stop(self) -> None:
         self._context.stopping.set()
-        with self._news:
-            self._news.notify_all()
+        with self._changed:
+            self._changed.notify_all()
 
     def _work(self, role: Sequence[Stage]) -> None:
         while not self._context.stopping.is_set():
@@ -82,11 +81,11 @@ class Crew:
         batch = self._next_batch(role)
         if batch is not None:
             run_batch(self._context, batch)
-        with self._news:
+        with self._changed:
             if batch is not None:
-                self._news.notify_all()
+                self._changed.notify_all()
             elif not self._context.stopping.is_set():
-                self._news.wait(_IDLE_S)
+                self._changed.wait(_IDLE_S)
 
     def _next_batch(self, role: Sequence[Stage]) -> Batch | None:
         with self._context.database.write() as connection:
@@ -116,28 +115,28 @@ class Crew:
 def run_here(context: Context, job: Job, workers: int | None, on_tick: Callable[[], None]) -> None:
     """Work on a job until it is done, cancelled or paused. Ctrl-C leaves it ready to go on."""
     on_cpu = context.device == "cpu"
-    wanted = workers or (usable_cores() if on_cpu else GPU_THREADS)
+    wanted = workers or (environment.usable_cores() if on_cpu else GPU_THREADS)
     with context.database.read() as connection:
         rows = sum(work.count_work(connection, job.id).values())
     count = min(-(-wanted // THREADS_PER_PROCESS), 1 + rows // _ROWS_PER_FURTHER_PROCESS)
     count = count if on_cpu else 1
     threads, *further = (len(range(first, wanted, count)) for first in range(count))
 
-    waits_on_network = job.settings["source"] in PROVIDER_NAMES
+    waits_on_network = names_provider(job.settings["source"])
     fetching = [Stage.LOCATE, Stage.FETCH]
     computing = [stage for stage in Stage if not (waits_on_network and stage in fetching)]
     roles = [computing] * threads + [fetching] * (_PROVIDER_THREADS * waits_on_network)
 
-    crew = Crew(context, job.id, threads)
+    pool = _WorkerThreads(context, job.id, threads)
     name = f"run-{os.getpid()}@{environment.host_name()}"
     with ExitStack() as stack:
         for its_threads in further:
             stack.enter_context(_further_process(job, its_threads, computing))
-        stack.enter_context(crew.working(roles))
+        stack.enter_context(pool.working(roles))
         stack.callback(_withdraw, context, name)
         _watch(context, job, Process(name, [work.local_run(job.id)], wanted), on_tick)
-    if crew.failure:
-        raise crew.failure
+    if pool.failure:
+        raise pool.failure
 
 
 def _watch(context: Context, job: Job, me: Process, on_tick: Callable[[], None]) -> None:
@@ -177,13 +176,13 @@ def _further_process(job: Job, threads: int, stages: Sequence[Stage]) -> Iterato
         yield
 
 
-def _join_in(job_id: str, threads: str, *stages: str) -> None:
-    crew = Crew(Context(open_database()), int(job_id), int(threads))
-    with crew.working([[Stage(stage) for stage in stages]] * int(threads)):
+def _run_further_process(job_id: str, threads: str, *stages: str) -> None:
+    pool = _WorkerThreads(Context(open_database()), int(job_id), int(threads))
+    with pool.working([[Stage(stage) for stage in stages]] * int(threads)):
         sys.stdin.read()
 
 
 if __name__ == "__main__":
     # Ctrl-C reaches the whole process group, and the first process decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _join_in(*sys.argv[1:])
+    _run_further_process(*sys.argv[1:])

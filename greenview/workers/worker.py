@@ -13,7 +13,6 @@ from greenview import environment
 from greenview.db import work
 from greenview.db.database import Database
 from greenview.db.work import Batch, Process
-from greenview.environment import usable_cores
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
 from greenview.models.folder import open_model
 from greenview.states import QUEUES, Stage
@@ -36,7 +35,9 @@ def run_worker(
     if unknown := sorted(set(queues) - set(QUEUES)):
         raise InputError(f'There is no queue "{unknown[0]}"; there are {", ".join(QUEUES)}.')
     # Fetching mostly waits, so it gets a slot beyond the cores.
-    slots = concurrency or (usable_cores() + ("fetch" in queues) if on_cpu else GPU_THREADS)
+    slots = concurrency or (
+        environment.usable_cores() + ("fetch" in queues) if on_cpu else GPU_THREADS
+    )
 
     app = make_app()
     context = Context(database, device)
@@ -48,9 +49,9 @@ def run_worker(
         _add_task(app, stage, context, guard)
 
     name = f"{'+'.join(queues)}-{os.getpid()}@{environment.host_name()}"
-    pulse = _Pulse(Database(environment.database_url()), Process(name, list(queues), slots))
-    signals.heartbeat_sent.connect(pulse.beat)
-    signals.worker_shutdown.connect(pulse.stop)
+    heartbeat = _Heartbeat(Database(environment.database_url()), Process(name, list(queues), slots))
+    signals.heartbeat_sent.connect(heartbeat.announce)
+    signals.worker_shutdown.connect(heartbeat.withdraw)
     worker = app.Worker(
         hostname=name,
         queues=list(queues),
@@ -88,7 +89,7 @@ def _add_task(app: Celery, stage: Stage, context: Context, guard: _SchemaGuard) 
     app.task(name=task_name(stage), throws=(DatabaseUnavailableError, JobError))(task)
 
 
-class _Pulse:
+class _Heartbeat:
     """Tells `status` that the worker lives, from Celery's heartbeat in the main process."""
 
     def __init__(self, database: Database, me: Process) -> None:
@@ -96,7 +97,7 @@ class _Pulse:
         self._me = me
         self._due = 0.0
 
-    def beat(self, **_: object) -> None:
+    def announce(self, **_: object) -> None:
         if time.monotonic() < self._due:
             return
         # Another schema may not have the table, and the log has the reason anyway.
@@ -106,7 +107,7 @@ class _Pulse:
                 work.announce(connection, self._me)
         self._due = time.monotonic() + work.HEARTBEAT_S
 
-    def stop(self, **_: object) -> None:
+    def withdraw(self, **_: object) -> None:
         with suppress(DatabaseUnavailableError), self._database.write() as connection:
             work.withdraw(connection, self._me.name)
 

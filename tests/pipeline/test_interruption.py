@@ -8,7 +8,7 @@ import greenview
 from greenview.db.database import open_database
 from greenview.db.schema import work
 from greenview.errors import JobError
-from greenview.tasks.reading import OwnPhotos
+from greenview.sources.folder import Folder
 from greenview.tasks.stages import MAX_TRIES
 from greenview.workers import local
 from tests.jobs import all_rows, by, cli, photo_street, rows, run
@@ -73,7 +73,7 @@ def test_cancel_stops_a_run_from_elsewhere(undisturbed, tmp_path):
 
 
 def test_a_bug_fails_only_its_own_picture_and_retry_takes_it_up(undisturbed, monkeypatch):
-    original = OwnPhotos.read
+    original = Folder.read
 
     def read(photos, locator, stamp):
         if locator == "0007.jpg":
@@ -81,7 +81,7 @@ def test_a_bug_fails_only_its_own_picture_and_retry_takes_it_up(undisturbed, mon
         return original(photos, locator, stamp)
 
     with monkeypatch.context() as bug:
-        bug.setattr(OwnPhotos, "read", read)
+        bug.setattr(Folder, "read", read)
         assert run(source="photos").captures == {"scored": 19, "failed": 1}
     reason = by("capture", rows("job", "capture_gvi"))["0007.jpg"]["reason"]
     assert f"{MAX_TRIES} times; last, ZeroDivisionError: a bug" in reason

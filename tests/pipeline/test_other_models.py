@@ -8,7 +8,7 @@ import pytest
 
 import greenview
 from greenview.models.folder import open_model
-from greenview.settings import read_job_file
+from greenview.tasks.job_options import read_job_file
 from tests.hub_models import save_segformer
 from tests.jobs import by, photo_street, rows, run, write_boxes
 from tests.photos import save_photo, street_photo

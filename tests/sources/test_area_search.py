@@ -5,7 +5,7 @@ import pytest
 
 from greenview.errors import UnavailableError
 from greenview.sources.area_search import AreaSearch, Page
-from greenview.sources.contract import Capture, Wanted, choose, measure
+from greenview.sources.contract import Capture, Wanted, choose, with_distances
 
 
 def scatter(draw, centre, count):
@@ -48,7 +48,11 @@ def test_each_answer_is_that_of_looking_at_every_capture(centre, seed):
     points, wanted = scatter(draw, centre, 60), Wanted(draw.choice([15, 50, 200]))
     expected = [
         choose(
-            [s for s in measure(point, captures) if s.distance_m <= 2 * wanted.max_distance_m],
+            [
+                s
+                for s in with_distances(point, captures)
+                if s.distance_m <= 2 * wanted.max_distance_m
+            ],
             wanted,
         )
         for point in points

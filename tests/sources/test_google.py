@@ -11,7 +11,7 @@ import pytest
 from greenview.errors import BlockedError
 from greenview.imagery.pictures import Camera
 from greenview.sources.contract import Wanted
-from greenview.sources.google import Google, cost_usd, signature
+from greenview.sources.google import Google, GoogleClient, signature
 from greenview.states import State
 from tests.standins.google import GoogleStandIn
 from tests.standins.opened import opened
@@ -46,9 +46,9 @@ def test_a_wrong_secret_pauses_the_job_and_none_is_needed():
         locator = google.locate([HERE], Wanted())[0].capture.shots[0].locator
         os.environ["GREENVIEW_GOOGLE_SECRET"] = "d3Jvbmc"
         with pytest.raises(BlockedError, match=r"refused the key: .* invalid: \*\*\*"):
-            Google(lambda: None).download(locator)
+            GoogleClient(lambda: None).download(locator)
         del os.environ["GREENVIEW_GOOGLE_SECRET"]
-        assert isinstance(Google(lambda: None).download(locator), bytes)
+        assert isinstance(GoogleClient(lambda: None).download(locator), bytes)
 
 
 def test_a_panorama_on_another_continent_is_too_far():
@@ -62,12 +62,12 @@ def test_a_panorama_on_another_continent_is_too_far():
     ("images", "usd"), [(0, 0), (10_000, 0), (11_000, 7), (400_000, 2310), (2_000_000, 9170)]
 )
 def test_tiered_price(images, usd):
-    assert cost_usd(images) == pytest.approx(usd)
+    assert Google().cost_usd(images) == pytest.approx(usd)
 
 
 def test_an_agreed_price_applies_to_every_image():
-    assert cost_usd(4000, price_per_1000=2.5) == 10
-    assert cost_usd(400_000, price_per_1000=0) == 0
+    assert Google().cost_usd(4000, usd_per_1000=2.5) == 10
+    assert Google().cost_usd(400_000, usd_per_1000=0) == 0
 
 
 def test_the_stand_in_runs_as_its_own_process():
@@ -78,7 +78,7 @@ def test_the_stand_in_runs_as_its_own_process():
         stdout=subprocess.PIPE,
     ) as process:
         with mock.patch.dict(os.environ, json.loads(process.stdout.readline())):
-            google = Google(lambda: None)
+            google = GoogleClient(lambda: None)
         google.download(google.locate([HERE], Wanted())[0].capture.shots[0].locator)
         counters = json.loads(process.communicate()[0])
     assert counters == {"requests": {"search": 1, "image": 1}, "images": 1, "downloads": 1}

@@ -5,7 +5,7 @@ import pytest
 
 from greenview.errors import UnavailableError
 from greenview.sources.http import Limits, Web
-from greenview.states import State
+from greenview.states import Rejection, State
 from tests.standins.server import Response, Server
 
 JPEG = b"\xff\xd8\xff" + bytes(2000) + b"\xff\xd9"
@@ -69,6 +69,52 @@ def test_only_web_links_are_followed(tmp_path):
     assert Web().get_image(link).state is State.UNREADABLE
     assert fetch(Response(302, headers={"Location": link})).state is State.UNREADABLE
     assert "without end" in fetch(Response(302, headers={"Location": "/again"})).reason
+
+
+@pytest.mark.parametrize("location", ["http://[", "http://127.0.0.1:port/", "//:0"])
+def test_a_mangled_redirect_loses_only_its_image(location):
+    assert fetch(Response(302, headers={"Location": location})).state is State.UNREADABLE
+
+
+def test_a_redirect_is_held_to_the_same_limits():
+    redirect = Response(302, bytes(5000), headers={"Location": "/photo"})
+
+    def fetch_after(first, **limits):
+        with Server(lambda request: PHOTO if request.path == "/photo" else first) as server:
+            return Web(Limits(**limits)).get_image(server.url)
+
+    assert fetch_after(redirect) == JPEG
+    assert isinstance(fetch_after(redirect, reply_bytes=4000), Rejection)
+    with pytest.raises(UnavailableError, match="in time"):
+        fetch_after(redirect._replace(delivery="trickle"), total_s=0.1)
+
+
+def test_the_environments_proxy_is_used(monkeypatch):
+    with Server(lambda _: Response(404)) as origin, Server(lambda _: PHOTO) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        assert Web().get_image(origin.url) == JPEG
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert Web().get(origin.url).status == 404
+
+
+def test_no_cookie_and_no_login_from_netrc_is_sent(tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password made-up")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    seen = []
+
+    def answer(request):
+        seen.append((request.headers.get("authorization"), request.headers.get("cookie")))
+        if request.path == "/moved":
+            return Response(302, headers={"Location": "/"})
+        return PHOTO._replace(headers={"Set-Cookie": "visitor=1"})
+
+    with Server(answer) as server:
+        web = Web()
+        web.get(server.url, {"Authorization": "OAuth token"})
+        web.get_image(f"{server.url}/moved")
+    assert seen == [("OAuth token", None), (None, None), (None, None)]
 
 
 def test_an_api_request_follows_no_redirect():

@@ -4,7 +4,7 @@ import pytest
 
 from greenview.imagery.pictures import Camera, SphereCrop
 from greenview.sources.contract import Wanted
-from greenview.sources.panoramax import Panoramax
+from greenview.sources.panoramax import PanoramaxClient
 from tests.standins.opened import opened
 from tests.standins.panoramax import PanoramaxStandIn
 from tests.standins.server import Server, json_response
@@ -51,6 +51,6 @@ def test_a_partial_panorama_is_found_among_malformed_items(monkeypatch):
     broken = [None, 7, {}, item | {"geometry": None}, item | {"id": "a", "assets": []}]
     with Server(lambda _: json_response({"features": [*broken, item]})) as server:
         monkeypatch.setenv("GREENVIEW_PANORAMAX_URL", server.url)
-        (snap,) = Panoramax(lambda: None).locate([HERE], Wanted())
+        (snap,) = PanoramaxClient(lambda: None).locate([HERE], Wanted())
     assert snap.capture.id == "partial"
     assert snap.capture.shots[0].camera == Camera("panorama", crop=SphereCrop(0, 0.25, 0.75, 0.625))

@@ -1,18 +1,20 @@
 import pytest
 
 from greenview.errors import InputError
-from greenview.sources.photo_list import ListedPhoto, list_photos
+from greenview.sources.contract import ListedPhoto
+from greenview.sources.folder import Folder
+from greenview.sources.photo_list import PhotoList
 
 
 def listed(tmp_path, text):
     (tmp_path / "photos.csv").write_text(text, encoding="utf-8")
-    return list(list_photos(tmp_path / "photos.csv"))
+    return list(PhotoList(tmp_path / "photos.csv").list_photos())
 
 
 def test_a_folder_lists_relative_paths(tmp_path):
     (tmp_path / "day").mkdir()
     (tmp_path / "day" / "a.jpg").touch()
-    assert list(list_photos(tmp_path)) == [ListedPhoto("day/a.jpg", "day/a.jpg")]
+    assert list(Folder(tmp_path).list_photos()) == [ListedPhoto("day/a.jpg", "day/a.jpg")]
 
 
 def test_every_column_is_read(tmp_path):

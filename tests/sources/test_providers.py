@@ -11,7 +11,7 @@ from PIL import Image
 
 from greenview.errors import BlockedError, InputError, UnavailableError
 from greenview.sources.contract import Wanted
-from greenview.sources.registry import PROVIDERS, open_provider
+from greenview.sources.registry import PROVIDERS, provider_named
 from greenview.states import State
 from tests.standins.google import GoogleStandIn
 from tests.standins.mapillary import MapillaryStandIn
@@ -32,29 +32,33 @@ def standin(request):
 
 
 @pytest.fixture
-def provider(standin):
-    with opened(standin) as provider:
-        yield provider
+def client(standin):
+    with opened(standin) as client:
+        yield client
 
 
-def locate(provider, point=HERE, **wanted):
-    return provider.locate([point], Wanted(**wanted))[0]
+def connect(standin):
+    return provider_named(standin.name).connect(lambda: None)
+
+
+def locate(client, point=HERE, **wanted):
+    return client.locate([point], Wanted(**wanted))[0]
 
 
 def north(metres):
     return HERE[0] + metres / 110_941, HERE[1]
 
 
-def test_a_point_finds_its_capture_and_each_image_is_fetched_once(standin, provider):
-    capture, distance_m = locate(provider, north(30))
+def test_a_point_finds_its_capture_and_each_image_is_fetched_once(standin, client):
+    capture, distance_m = locate(client, north(30))
     assert (capture.id, capture.latitude, capture.longitude) == ("42", *HERE)
     assert distance_m == pytest.approx(30, abs=0.01)
     assert capture.panorama
     assert capture.taken.startswith("2024-06")
     assert capture.author
     assert capture.licence
-    images = {provider.download(shot.locator) for shot in capture.shots}
-    assert len(images) == provider.images_per_capture == standin.requests["image"]
+    images = {client.download(shot.locator) for shot in capture.shots}
+    assert len(images) == provider_named(standin.name).count_images(1) == standin.requests["image"]
     assert all(Image.open(io.BytesIO(image)).size == (64, 64) for image in images)
 
 
@@ -69,56 +73,56 @@ def test_a_point_finds_its_capture_and_each_image_is_fetched_once(standin, provi
         (0, {"until": date(2024, 5, 31)}, State.FILTERED),
     ],
 )
-def test_each_kind_of_absence_is_told_apart(standin, provider, metres, wanted, state):
-    assert locate(provider, north(metres), **wanted).state is state
+def test_each_kind_of_absence_is_told_apart(standin, client, metres, wanted, state):
+    assert locate(client, north(metres), **wanted).state is state
     assert standin.requests["image"] == 0
 
 
 @pytest.mark.parametrize("quirk", [{"sparse": True}, {"taken": "2611-03-09"}, {"taken": None}])
 def test_a_capture_without_a_believable_date_serves_but_passes_no_date_filter(
-    standin, provider, quirk
+    standin, client, quirk
 ):
     standin.world = World(sites=[SITE._replace(**quirk)])
-    capture = locate(provider).capture
+    capture = locate(client).capture
     assert capture.taken is None
-    assert isinstance(provider.download(capture.shots[0].locator), bytes)
-    assert "undated" in locate(provider, since=date(2010, 1, 1)).reason
+    assert isinstance(client.download(capture.shots[0].locator), bytes)
+    assert "undated" in locate(client, since=date(2010, 1, 1)).reason
 
 
-def test_a_locator_works_for_a_new_client_after_links_expired(standin, provider):
-    locator = locate(provider).capture.shots[0].locator
-    first = provider.download(locator)
+def test_a_locator_works_for_a_new_client_after_links_expired(standin, client):
+    locator = locate(client).capture.shots[0].locator
+    first = client.download(locator)
     getattr(standin, "expire_links", lambda: None)()
-    assert open_provider(standin.name, lambda: None).download(locator) == first
+    assert connect(standin).download(locator) == first
 
 
-def test_a_removed_image_is_unreadable(standin, provider):
-    locator = locate(provider).capture.shots[0].locator
+def test_a_removed_image_is_unreadable(standin, client):
+    locator = locate(client).capture.shots[0].locator
     standin.gone.add("42")
-    assert provider.download(locator).state is State.UNREADABLE
+    assert client.download(locator).state is State.UNREADABLE
 
 
 @pytest.mark.parametrize("fault", PASSING_FAULTS)
-def test_a_passing_fault_is_never_an_answer(standin, provider, fault):
+def test_a_passing_fault_is_never_an_answer(standin, client, fault):
     standin.fault = fault
     with pytest.raises(UnavailableError):
-        locate(provider)
+        locate(client)
     assert standin.requests.total() == 1
     standin.fault = None
-    locator = locate(provider).capture.shots[0].locator
+    locator = locate(client).capture.shots[0].locator
     standin.fault = fault
     with pytest.raises(UnavailableError):
-        provider.download(locator)
+        client.download(locator)
     standin.fault = None
-    assert isinstance(provider.download(locator), bytes)
+    assert isinstance(client.download(locator), bytes)
 
 
 @pytest.mark.parametrize("fault", [*PASSING_FAULTS, "refused key"])
-def test_no_error_or_log_holds_a_key(standin, provider, fault, caplog):
+def test_no_error_or_log_holds_a_key(standin, client, fault, caplog):
     caplog.set_level(logging.DEBUG)
     standin.fault = fault
     with pytest.raises(BlockedError if fault == "refused key" else UnavailableError) as caught:
-        locate(provider)
+        locate(client)
     assert caught.value.__context__ is None
     assert "stand-in-" not in f"{caught.value!r} {caplog.text}"
     assert "127.0.0.1" in caplog.text
@@ -126,23 +130,23 @@ def test_no_error_or_log_holds_a_key(standin, provider, fault, caplog):
 
 def test_the_gate_comes_before_each_api_request(standin):
     seen_at_gate = []
-    with opened(standin, lambda: seen_at_gate.append(standin.requests.total())) as provider:
-        provider.download(locate(provider).capture.shots[0].locator)
-    to_image_host = 0 if provider.billed else 1
+    with opened(standin, lambda: seen_at_gate.append(standin.requests.total())) as client:
+        client.download(locate(client).capture.shots[0].locator)
+    to_image_host = 0 if standin.name == "google" else 1
     assert seen_at_gate == list(range(standin.requests.total() - to_image_host))
 
 
-def test_threads_and_flakiness_change_no_answer(standin, provider):
+def test_threads_and_flakiness_change_no_answer(standin, client):
     standin.world = World(KYOTO, spacing_m=60, coverage=0.6)
     draw = random.Random(1)
     points = [(draw.uniform(35.028, 35.042), draw.uniform(135.75, 135.76)) for _ in range(80)]
-    undisturbed = open_provider(standin.name, lambda: None).locate(points, Wanted())
+    undisturbed = connect(standin).locate(points, Wanted())
     standin.flakiness = 0.3
 
     def persist(point):
         while True:
             try:
-                return locate(provider, point)
+                return locate(client, point)
             except UnavailableError:
                 continue
 
@@ -150,24 +154,24 @@ def test_threads_and_flakiness_change_no_answer(standin, provider):
         assert list(pool.map(persist, points)) == undisturbed
 
 
-def test_a_missing_or_mangled_setting_is_named(standin, provider, monkeypatch):
+def test_a_missing_or_mangled_setting_is_named(standin, client, monkeypatch):
     for variable in standin.environment:
         wrong_values = ["two words"] + ([""] if variable.endswith(("KEY", "TOKEN")) else [])
         for wrong in wrong_values:
             with monkeypatch.context() as changed:
                 changed.setenv(variable, wrong)
                 with pytest.raises(BlockedError, match=variable):
-                    open_provider(standin.name, lambda: None)
+                    connect(standin)
 
 
-def test_a_wrong_base_path_pauses_the_job(standin, provider, monkeypatch):
+def test_a_wrong_base_path_pauses_the_job(standin, client, monkeypatch):
     variable = f"GREENVIEW_{standin.name.upper()}_URL"
     with monkeypatch.context() as changed:
         changed.setenv(variable, f"{standin.api.url}/wrong")
         with pytest.raises(BlockedError, match=variable):
-            locate(open_provider(standin.name, lambda: None))
+            locate(connect(standin))
 
 
 def test_an_unknown_provider_is_refused():
     with pytest.raises(InputError, match="google, mapillary, panoramax"):
-        open_provider("bing", lambda: None)
+        provider_named("bing")

@@ -26,6 +26,7 @@ from greenview.reporting.report.findings import (
     uses_openstreetmap,
 )
 from greenview.reporting.report.samples import Samples
+from greenview.sources.registry import source_of
 from greenview.states import State
 
 # The calendar module would follow the locale of whichever program calls us.
@@ -124,6 +125,7 @@ def render_page(findings: Findings, samples: Samples, title: str | None) -> str:
         capture_states=findings.capture_states,
         months=findings.months,
         credits=findings.credits,
+        source_credit=source_of(findings.settings).credit,
         rendered=is_rendered(findings.settings),
         chosen_settings=chosen_settings(findings.settings),
         openstreetmap=uses_openstreetmap(findings),

@@ -1,0 +1,92 @@
+"""The user's photos as files, and a folder of them that are placed by their own tags."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from greenview import environment
+from greenview.errors import BlockedError, InputError, UnreadableImageError
+from greenview.imagery.files import MAX_FILE_BYTES, is_photo_name, walk_files
+from greenview.imagery.tags import Tags
+from greenview.sources.contract import ListedPhoto, OwnPhotos
+from greenview.states import Rejection, State
+
+
+class PhotoFiles(OwnPhotos):
+    """Each picture is a file. Its locator is its path, from `root` unless it is absolute."""
+
+    def stamp(self, locator: str) -> str | None:
+        try:
+            return _stamp_of(os.stat(self._file(locator)))  # noqa: PTH116
+        except (OSError, ValueError):
+            return None
+
+    def read(self, locator: str, listed_stamp: str | None) -> tuple[bytes, str]:
+        try:
+            with open(self._file(locator), "rb", buffering=0) as file:  # noqa: PTH123
+                stat = os.fstat(file.fileno())
+                if stat.st_size > MAX_FILE_BYTES:
+                    raise UnreadableImageError("the file is larger than 1 GB")
+                return file.readall(), _stamp_of(stat)
+        except (FileNotFoundError, PermissionError, NotADirectoryError, IsADirectoryError) as error:
+            if listed_stamp is not None:
+                self._check_visible(Path(self._file(locator)).parent)
+            raise UnreadableImageError(f"cannot open the file: {error.strerror}") from None
+
+    def _check_visible(self, folder: Path) -> None:
+        """Tell a lost file from a folder that this machine has not mounted."""
+        try:
+            visible = any(folder.iterdir())
+        except OSError:
+            visible = False
+        if not visible:
+            raise BlockedError(
+                f"The photos in {folder} are not visible on {environment.host_name()}. Make that "
+                "folder readable at the same path on every worker, then resume the job."
+            )
+
+    @cached_property
+    def _root(self) -> str:
+        return str(self.root)
+
+    def _file(self, locator: str) -> str:
+        # Building a Path for every photo would cost more than reading it.
+        return os.path.join(self._root, locator)  # noqa: PTH118
+
+
+class Folder(PhotoFiles):
+    @classmethod
+    def takes(cls, path: Path, *, is_folder: bool) -> bool:
+        return is_folder
+
+    @property
+    def root(self) -> Path:
+        return self.path
+
+    def list_photos(self) -> Iterator[ListedPhoto]:
+        """Files of every kind are listed, so that the job can say which it did not use."""
+        depth = len(self.path.parts)
+        for file in walk_files(self.path):
+            locator = "/".join(file.parts[depth:])
+            yield ListedPhoto(locator, locator)
+
+    def check_listed(self, locators: Iterable[str], count: int) -> None:
+        if not any(map(is_photo_name, locators)):
+            raise InputError(f"There is no JPEG, PNG or WebP file under {self.path}.")
+
+    def read(self, locator: str, listed_stamp: str | None) -> tuple[bytes, str]:
+        if not is_photo_name(locator):
+            raise UnreadableImageError("not a JPEG, PNG or WebP file")
+        return super().read(locator, listed_stamp)
+
+    def position(
+        self, listed: tuple[float, float] | None, tags: Tags
+    ) -> tuple[float, float] | Rejection:
+        if tags.latitude is None or tags.longitude is None:
+            return Rejection(State.NO_POSITION, tags.position_fault or "it has no GPS position")
+        return tags.latitude, tags.longitude
+
+
+def _stamp_of(stat: os.stat_result) -> str:
+    return f"{stat.st_size}:{stat.st_mtime_ns}"
