@@ -12,7 +12,14 @@ TOWN = Path(__file__).parent.parent / "town/demo_data"
 
 
 def demo(*, progress: bool = True) -> Path:
-    """Run the job `demo`, write its report in the current folder, and give the report's path."""
+    """Run the whole pipeline on a small rendered town, offline, as the job `demo`.
+
+    Args:
+        progress: Show a progress bar.
+
+    Returns:
+        The path of its report, which is written in the current folder.
+    """
     with open_database(create=True).read() as connection:
         earlier = jobs.find_job(connection, NAME)
     # It may be another release's. A user's own job of that name is refused below, and stays.

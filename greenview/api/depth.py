@@ -1,17 +1,19 @@
 """Depth maps of loose photos, and the training and evaluation of depth models."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.api.score import PathLike, list_files
-from greenview.environment import usable_cores
+from greenview.api.in_memory import Photos, photos_as_files
+from greenview.api.score import list_files
+from greenview.api.training_options import DepthOptions, Sky, Town, given_options
+from greenview.environment import require_training_extra, usable_cores
 from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import decode
 from greenview.imagery.files import is_photo_name, read_picture
@@ -23,7 +25,7 @@ from greenview.models.depth.estimator import check_camera_height
 from greenview.models.depth.geometry import ASSUMED_FOV_DEG, FOV_LIMITS_DEG
 from greenview.models.depth.maps import coloured, encode_depth, grey_levels
 from greenview.models.folder import open_model
-from greenview.options import FilePath, Paths, listed_paths
+from greenview.options import FilePath, Paths, documenting, flag, listed_paths
 from greenview.states import Rejection, State
 from greenview.training.depth.evaluation import DepthFigures, evaluate_examples
 from greenview.training.depth.examples import read_test_examples
@@ -37,6 +39,15 @@ _MARK = "greenview depth"
 _SUBFOLDERS = {"map": "", "preview": "preview", "rgbd": "rgbd"}
 # Each holds a full-size map, which for a camera's panorama is half a gigabyte.
 _MOST_THREADS = 8
+
+Split = Literal["train", "validation", "test", "all"]
+
+# Each network's recipe, and its options that do not change what is learned.
+_NETWORKS: dict[str, tuple[Any, set[str]]] = {
+    "pix2pix": (Pix2PixRecipe, {"device", "resume", "max_minutes"}),
+    "compact": (CompactRecipe, set()),
+}
+_MOST_PHOTOS_ON_A_SHEET = 50
 
 
 class FileDepth(NamedTuple):
@@ -59,40 +70,57 @@ class FileDepth(NamedTuple):
 
 
 def depth(
-    paths: PathLike | Iterable[PathLike],
+    paths: Photos,
     *,
-    out: PathLike,
+    out: FilePath,
     fov: float | None = None,
     camera_height: float | None = None,
     projection: Projection | None = None,
-    model: str = "default",
+    model: FilePath = "default",
     traffic: bool = True,
     preview: bool = False,
     rgbd: bool = False,
     device: str = "cpu",
 ) -> "pd.DataFrame":
-    """Write `out`/STEM.png for photos, and folders of them, and give a row for each file.
+    """Write a depth map of each photo, and give the measures that follow from it.
 
-    A map is 16-bit, and value / 256 is metres along the ray: 100 for the sky, 0 for unknown.
-    `fov` is a flat photo's horizontal field of view in degrees, and `camera_height` is in metres.
-    Without `traffic`, the maps show what lies behind vehicles and people.
+    Args:
+        paths: One photo or several. Each is a file, a folder to search, a PIL image, or a uint8
+            array with the shape (height, width, 3) in the order RGB, not OpenCV's BGR. An image
+            or array is named by its position among them: image-0, image-1 and so on.
+        out: The folder that gets STEM.png for each photo. A map is 16-bit, and value / 256 is
+            metres along the ray: 100 for the sky, and 0 for unknown.
+        fov: The horizontal field of view of flat photos, in degrees. Default: from their tags.
+        camera_height: Metres above the ground. Default: 2.05 for panoramas, 1.6 for flat photos.
+        projection: Treat every photo as flat or as a panorama, whatever its tags and shape.
+        model: default, a model folder or hf:ORG/NAME.
+        traffic: Map vehicles and people. If False, the maps show what lies behind them.
+        preview: Also write each map in colour, in the folder `preview` under `out`.
+        rgbd: Also write each photo with its depth as alpha, in the folder `rgbd` under `out`.
+        device: Where the networks run: cpu, cuda or cuda:N.
+
+    Returns:
+        A DataFrame with a row for each photo: its `status`, the files written, the camera that was
+        assumed, and the measures. Distances are in metres, and what is unknown is NaN.
     """
     import pandas as pd  # Here, because the command line does not need it.
 
-    rows = depth_files(
-        paths, out, fov, camera_height, projection, model, traffic, preview, rgbd, device
-    )
+    with photos_as_files(paths) as (files, names):
+        found = depth_files(
+            files, out, fov, camera_height, projection, model, traffic, preview, rgbd, device
+        )
+        rows = [row._replace(path=names.get(row.path, row.path)) for row in found]
     table = pd.DataFrame(rows, columns=list(FileDepth._fields))
     return table.astype(dict.fromkeys(("fov", "camera_height", *DEPTH_MEASURES), float))
 
 
 def depth_files(
-    paths: PathLike | Iterable[PathLike],
-    out: PathLike,
+    paths: Paths,
+    out: FilePath,
     fov: float | None,
     camera_height: float | None,
     projection: Projection | None,
-    model: str,
+    model: FilePath,
     traffic: bool,
     preview: bool,
     rgbd: bool,
@@ -181,40 +209,7 @@ def _run(task: _Task, files: Sequence[Path]) -> Iterator[FileDepth]:
         yield from pool.map(task.row, files)
 
 
-Town = Literal["centre", "suburb", "both"]
-Sky = Literal["blue", "cloudy", "both"]
-Split = Literal["train", "validation", "test", "all"]
-
-# Each network's recipe, and its options that do not change what is learned.
-_NETWORKS: dict[str, tuple[Any, set[str]]] = {
-    "pix2pix": (Pix2PixRecipe, {"device", "resume", "max_minutes"}),
-    "compact": (CompactRecipe, set()),
-}
-_MOST_PHOTOS_ON_A_SHEET = 50
-
-
-class DepthOptions(TypedDict, total=False):
-    """The flags of `train depth`. See docs/depth.md."""
-
-    batch_size: int
-    learning_rate: float
-    seed: int
-    town: Town
-    sky: Sky
-    epochs: int
-    l1_weight: float
-    rotations: int
-    side: int
-    width: int
-    resume: bool
-    max_minutes: float
-    device: str
-    views: int
-    steps: int
-    start: str
-    validation_share: float
-
-
+@documenting(DepthOptions)
 def train_depth(
     data: Paths,
     out: FilePath,
@@ -222,13 +217,23 @@ def train_depth(
     network: Literal["pix2pix", "compact"] = "pix2pix",
     **options: Unpack[DepthOptions],
 ) -> Path:
-    """Train on rendered sets and, for `compact`, sets with measured depth. Gives the folder."""
+    """Train a network that estimates depth. This needs the `train` extra.
+
+    Args:
+        data: One or more sets from `render` or, for compact, sets with measured depth.
+        out: A new folder for the model and its card.
+        network: pix2pix, which is Takizawa and Kinugawa's, or compact, the shipped kind.
+
+    Returns:
+        The model's folder.
+    """
+    require_training_extra()
     if network not in _NETWORKS:
         raise InputError(f'There is no network "{network}". Give pix2pix or compact.')
     recipe_class, extras = _NETWORKS[network]
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    given = given_options(options, DepthOptions)
     if unused := sorted(given.keys() - extras - {field.name for field in fields(recipe_class)}):
-        raise InputError(f"--{unused[0].replace('_', '-')} has no effect on the {network} network.")
+        raise InputError(f"{flag(unused[0])} has no effect on the {network} network.")
     others = {name: given.pop(name) for name in extras & given.keys()}
     recipe, sets, folder = recipe_class(**given), listed_paths(data), Path(out).expanduser()
     if network == "compact":
@@ -253,14 +258,28 @@ def evaluate_depth(
     sheet: FilePath | None = None,
     device: str = "cpu",
 ) -> dict[str, DepthFigures]:
-    """Give each model's errors on a set with measured depth, or on a rendered set's test split.
+    """Measure depth models against known depth, with no rescaling.
 
-    A render's true depth leaves out vehicles and people, unless `traffic`. `plot` gets the error
-    against distance, and `sheet` the models side by side on `photos`.
+    Args:
+        data: A set from `render`, or a set with measured depth.
+        model: One model or several: default, a model folder or hf:ORG/NAME.
+        split: The part of a rendered set to use: train, validation, test or all. Default: test.
+        town: The kind of rendered town to test on: centre, suburb or both.
+        sky: The rendered weather to test on: blue, cloudy or both.
+        traffic: Include vehicles and people in a render's true depth.
+        plot: A picture file in which to draw the error against distance.
+        photos: Up to 50 photos, or a folder of them, for `sheet`.
+        sheet: A picture file in which to draw the models side by side on `photos`.
+        device: Where the networks run: cpu, cuda or cuda:N.
+
+    Returns:
+        The figures of each model, by its name. Those that end in `_m` are in metres, and `abs_rel`,
+        `delta1` and `coverage` are ratios.
     """
     examples = read_test_examples(Path(data).expanduser(), split, town, sky)
     shown = _photos_to_draw(listed_paths(photos), sheet)
     if plot or sheet:
+        require_training_extra()
         from greenview.training.depth import evaluation
 
         evaluation.check_paths(listed_paths(path for path in (plot, sheet) if path))

@@ -5,17 +5,19 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from greenview.api.score import list_files
+from greenview.api.training_options import PreferenceOptions, given_options
+from greenview.environment import require_training_extra
 from greenview.errors import InputError
 from greenview.imagery.pictures import Projection
 from greenview.models.preference import Scale, open_preference, open_preference_model
 from greenview.models.preference.design import PAPER_METHODS, Method, choose_method
-from greenview.options import FilePath, Paths, flag, listed_paths
+from greenview.options import FilePath, Paths, documenting, flag, listed_paths
 from greenview.training.preference.evaluation import Evaluation, evaluate_model
 from greenview.training.preference.ratings import Ratings, read_ratings
-from greenview.training.recipe import MIN_FOLDS, PreferenceRecipe
+from greenview.training.recipe import PreferenceRecipe
 
 if TYPE_CHECKING:
     from greenview.training.preference.grad_cam import Explained
@@ -33,39 +35,23 @@ _USED_BY = {
     "learning_rate": ("resnet", "ugscnn"),
     "mesh_level": ("ugscnn",),
 }
-_LIMITS = {
-    "folds": (MIN_FOLDS, 1000),
-    "seed": (0, 2**32 - 1),
-    "side": (32, 1024),
-    "epochs": (1, 10_000),
-    "batch_size": (2, 10_000),
-    "learning_rate": (1e-6, 1),
-    "mesh_level": (2, 8),
-}
 
 
-class PreferenceOptions(TypedDict, total=False):
-    """The flags of `train preference` and `evaluate preference`. See docs/preference.md."""
-
-    images: FilePath
-    scale: tuple[float, float]
-    projection: Projection
-    folds: int
-    backbone: str
-    side: int
-    mesh_level: int
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    pretrained: bool
-    seed: int
-    device: str
-
-
+@documenting(PreferenceOptions)
 def train_preference(
     tables: Paths, out: FilePath, *, method: str = "features", **options: Unpack[PreferenceOptions]
 ) -> Path:
-    """Learn from people's ratings, and give the new folder that holds the model."""
+    """Learn from people's ratings how they would rate any street. This needs the `train` extra.
+
+    Args:
+        tables: One or more CSV files of `image,preference` or `image,rater,score`.
+        out: A new folder for the model and its card.
+        method: features, resnet or ugscnn. Add +depth to any, and +gvi to features.
+
+    Returns:
+        The model's folder, which can be given as the `preference` of `run`.
+    """
+    require_training_extra()
     given = _checked(options)
     (chosen,) = _choose([method], given)
     ratings = _read(tables, given, given.get("scale"))
@@ -74,6 +60,7 @@ def train_preference(
     return train_model(ratings, Path(out).expanduser(), chosen, _recipe(given)).path
 
 
+@documenting(PreferenceOptions)
 def evaluate_preference(
     tables: Paths,
     *,
@@ -81,7 +68,18 @@ def evaluate_preference(
     model: FilePath | None = None,
     **options: Unpack[PreferenceOptions],
 ) -> Evaluation:
-    """Cross-validate one or more methods on the same folds, or else test a trained `model`."""
+    """Describe ratings, and measure how well they can be predicted.
+
+    Args:
+        tables: One or more CSV files of `image,preference` or `image,rater,score`.
+        method: One or more methods of `train_preference`, to cross-validate on the same folds;
+            paper stands for the paper's four. This needs the `train` extra. Default: features.
+        model: A trained model's folder to test, in place of cross-validating.
+
+    Returns:
+        The figures of the `ratings`, and the `results` of each method. Its `as_json()` gives what
+        the command prints as JSON.
+    """
     given = _checked(options)
     if model is not None:
         unused = ["scale", *_USED_BY, *(["method"] if method else [])]
@@ -90,6 +88,7 @@ def evaluate_preference(
         trained = open_preference(folder, _recipe(given).device)
         return evaluate_model(trained, _read(tables, given, trained.scale))
 
+    require_training_extra()
     asked = [method] if isinstance(method, str) else method or ["features"]
     names = [name for each in asked for name in (PAPER_METHODS if each == "paper" else [each])]
     methods = _choose(names, given)
@@ -102,13 +101,25 @@ def evaluate_preference(
 def explain(
     paths: Paths, *, model: FilePath, out: FilePath, projection: Projection | None = None
 ) -> list["Explained"]:
-    """Rate photos, or folders of them, and write a Grad-CAM picture of each into `out`."""
+    """Rate photos, and draw what raises and lowers each rating. This needs the `train` extra.
+
+    Args:
+        paths: Photos, or folders to search.
+        model: A folder that `train_preference` wrote.
+        out: The folder that gets a Grad-CAM picture, STEM.png, for each photo.
+        projection: Treat every photo as flat or as a panorama, whatever its tags and shape.
+
+    Returns:
+        For each file, its `path`, `status`, `preference` on the ratings' scale, `picture`, and the
+        `reason` if it was not rated.
+    """
     return list(explain_each(paths, model, out, projection))
 
 
 def explain_each(
     paths: Paths, model: FilePath, out: FilePath, projection: Projection | None
 ) -> Iterator["Explained"]:
+    require_training_extra()
     from greenview.training.preference.grad_cam import MARK, explain_files
 
     folder, target = open_preference_model(os.fspath(model)), Path(out).expanduser()
@@ -116,13 +127,7 @@ def explain_each(
 
 
 def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Give the options that are not None."""
-    if unknown := sorted(options.keys() - PreferenceOptions.__annotations__.keys()):
-        raise InputError(f"There is no option {', '.join(unknown)}.")
-    given = {option: value for option, value in options.items() if value is not None}
-    for option, (low, high) in _LIMITS.items():
-        if not low <= given.get(option, low) <= high:
-            raise InputError(f"{flag(option)} must be from {low} to {high}, not {given[option]}.")
+    given = given_options(options, PreferenceOptions)
     if (scale := given.get("scale")) and not -math.inf < scale[0] < scale[1] < math.inf:
         raise InputError("--scale must be the lowest and then the highest score, such as 1-5.")
     if given.get("projection") not in (None, "flat", "panorama"):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
@@ -12,7 +12,7 @@ from greenview.db import results as result_rows
 from greenview.db.database import Database, open_database
 from greenview.db.jobs import Job
 from greenview.errors import InputError
-from greenview.options import FilePath, JobOptions, Level
+from greenview.options import FilePath, Level
 from greenview.reporting.comparison import Comparison, compare_jobs
 from greenview.reporting.destination import check_destination, replacing
 from greenview.reporting.rows import check_level, level_rows
@@ -21,45 +21,34 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 
-def open_results(name: str) -> tuple[Database, Job]:
-    """Find a job and bring its figures up to what is scored so far."""
-    database = open_database()
-    with database.read() as connection:
-        job = jobs.get_job(connection, name)
-        current = jobs.summarised_revision(connection, job.id) >= job.revision
-    if not current:
-        from greenview.tasks.aggregate import summarise_job
-
-        summarise_job(database, job)
-    return database, job
-
-
 log = logging.getLogger(__name__)
 
 
-def run(
-    job_file: FilePath | None = None,
-    *,
-    name: str | None = None,
-    device: str = "cpu",
-    workers: int | None = None,
-    progress: bool = True,
-    **options: Unpack[JobOptions],
-) -> "GeoDataFrame":
-    """Run a job on this machine, with no servers, and give its districts."""
-    from greenview.api.jobs import run_job
-
-    done = run_job(job_file, name, options, device=device, workers=workers, progress=progress)
-    return districts(done.name)
-
-
 def districts(name: str) -> "GeoDataFrame":
-    """One row per district, in WGS 84. GVI, sky and building are percentages."""
+    """Give each district's Green View Index, with its interval.
+
+    Args:
+        name: The job's name.
+
+    Returns:
+        A GeoDataFrame in WGS 84 with a row for each district. `gvi`, `sky` and `building` are
+        percentages of the view, `gvi_low` and `gvi_high` bound the 95% interval, and `sufficient`
+        says whether there are enough captures to rely on. What is missing is NaN, never 0.
+    """
     return results(name)
 
 
 def results(name: str, *, level: Level = "district") -> "GeoDataFrame":
-    """The rows that `export` writes, in WGS 84. docs/results.md describes the columns."""
+    """Give a job's results at any level, as far as it is scored.
+
+    Args:
+        name: The job's name.
+        level: What one row is: a district, group, street, point, capture or view.
+
+    Returns:
+        A GeoDataFrame in WGS 84 with the rows and columns that `export` writes. Shares of the
+        view are percentages, and distances are in metres.
+    """
     from greenview.reporting.frames import to_frame
 
     database, job = open_for_reading(name)
@@ -67,19 +56,19 @@ def results(name: str, *, level: Level = "district") -> "GeoDataFrame":
         return to_frame(level_rows(connection, job, level, shapes=True))
 
 
-def open_for_reading(name: str) -> tuple[Database, Job]:
-    """Open a job's results, and warn if more are to come."""
-    database, job = open_results(name)
-    if job.state != "done":
-        log.warning('The job "%s" is not finished: these figures are of what is scored.', name)
-    return database, job
-
-
 def compare(a: str, b: str) -> "GeoDataFrame":
-    """Each district's change from job `a` to job `b` in points of GVI, in WGS 84.
+    """Give each district's change from one job to another.
 
     Only places that both jobs saw, in one season and with one kind of camera, count.
-    `attrs["city"]` holds the figures of all districts together.
+
+    Args:
+        a: The name of the earlier job.
+        b: The name of the later job.
+
+    Returns:
+        A GeoDataFrame in WGS 84 with a row for each district. `change` is `b` minus `a` in
+        percentage points of GVI, and `change_low` and `change_high` bound its 95% interval.
+        `attrs["city"]` holds the figures of all districts together.
     """
     from greenview.reporting.frames import to_frame
 
@@ -89,21 +78,17 @@ def compare(a: str, b: str) -> "GeoDataFrame":
     return frame
 
 
-def comparison(a: str, b: str, *, shapes: bool) -> Comparison:
-    """Compare two jobs, and say what was left out."""
-    (database, first), (_, second) = open_for_reading(a), open_for_reading(b)
-    with database.read() as connection:
-        found = compare_jobs(connection, first, second, shapes=shapes)
-    for note in found.notes:
-        log.warning("%s", note)
-    return found
-
-
 def export(name: str, file: FilePath, *, level: Level = "district") -> Path:
-    """Write what is scored so far, in the format that the file's suffix names. Gives its path.
+    """Write what is scored so far as a table, a map layer or a map to print.
 
-    The suffixes are .csv, .xlsx, .geojson, .gpkg and .png. An earlier file is replaced only once
-    the new one is complete.
+    Args:
+        name: The job's name.
+        file: A .csv, .xlsx, .geojson, .gpkg or .png file. An earlier one is replaced only once the
+            new one is complete.
+        level: What one row is: a district, group, street, point, capture or view.
+
+    Returns:
+        The path of the file.
     """
     write = _WRITERS.get(Path(file).suffix.lower())
     if write is None:
@@ -122,7 +107,38 @@ def export(name: str, file: FilePath, *, level: Level = "district") -> Path:
     return path
 
 
-# Each loads its own libraries, which take longer than a small export does.
+def open_results(name: str) -> tuple[Database, Job]:
+    """Find a job and bring its figures up to what is scored so far."""
+    database = open_database()
+    with database.read() as connection:
+        job = jobs.get_job(connection, name)
+        current = jobs.summarised_revision(connection, job.id) >= job.revision
+    if not current:
+        from greenview.tasks.aggregate import summarise_job
+
+        summarise_job(database, job)
+    return database, job
+
+
+def open_for_reading(name: str) -> tuple[Database, Job]:
+    """Open a job's results, and warn if more are to come."""
+    database, job = open_results(name)
+    if job.state != "done":
+        log.warning('The job "%s" is not finished: these figures are of what is scored.', name)
+    return database, job
+
+
+def comparison(a: str, b: str, *, shapes: bool) -> Comparison:
+    """Compare two jobs, and say what was left out."""
+    (database, first), (_, second) = open_for_reading(a), open_for_reading(b)
+    with database.read() as connection:
+        found = compare_jobs(connection, first, second, shapes=shapes)
+    for note in found.notes:
+        log.warning("%s", note)
+    return found
+
+
+# Each writer loads its own libraries, which take longer than a small export does.
 
 
 def _csv(connection: Connection, job: Job, level: Level, file: Path) -> None:

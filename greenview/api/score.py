@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
+from greenview.api.in_memory import Photos, photos_as_files
 from greenview.environment import usable_cores
 from greenview.errors import InputError
 from greenview.imagery.files import read_picture, walk_files
@@ -18,14 +19,11 @@ from greenview.imagery.screening import screen_capture
 from greenview.models.folder import open_model
 from greenview.models.greenery.contract import Scorer, ViewScore
 from greenview.models.greenery.scorer import open_scorer
-from greenview.options import listed_paths
+from greenview.options import FilePath, Paths, listed_paths
 from greenview.states import Rejection, State
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-PathLike = str | os.PathLike[str]
 
 _CPU_BATCH_FILES = 16
 _GPU_BATCH_FILES = 256
@@ -49,33 +47,47 @@ class FileScore(NamedTuple):
 
 
 def score(
-    paths: PathLike | Iterable[PathLike],
+    paths: Photos,
     *,
-    model: str = "default",
-    masks: PathLike | None = None,
+    model: FilePath = "default",
+    masks: FilePath | None = None,
     views: ViewScheme = "compass",
     projection: Projection | None = None,
     device: str = "cpu",
 ) -> "pd.DataFrame":
-    """Score photos, and folders of them, into a table with one row for each file.
+    """Give the Green View Index of single photos, which need no position.
 
-    Shares are percentages. A file that was not scored has NaN for them, and a `status` and a
-    `reason` that say why. With `masks`, each scored photo's classes are written to that folder.
+    Args:
+        paths: One photo or several. Each is a file, a folder to search, a PIL image, or a uint8
+            array with the shape (height, width, 3) in the order RGB, not OpenCV's BGR. An image
+            or array is named by its position among them: image-0, image-1 and so on.
+        model: default, patch, colour, a model folder or hf:ORG/NAME.
+        masks: A folder in which to write each scored photo's classes, as STEM.png.
+        views: Score a panorama as four 90° views (compass) or whole (sphere).
+        projection: Treat every photo as flat or as a panorama, whatever its tags and shape.
+        device: Where the networks run: cpu, cuda or cuda:N.
+
+    Returns:
+        A DataFrame with a row for each photo, in order. `gvi`, `sky` and `building` are percentages
+        of the view. A photo that was not scored has NaN for them, and its `status` and `reason`
+        say why.
     """
     import pandas as pd  # Here, because the command line does not need it.
 
-    rows = score_files(
-        paths, model=model, masks=masks, views=views, projection=projection, device=device
-    )
+    with photos_as_files(paths) as (files, names):
+        found = score_files(
+            files, model=model, masks=masks, views=views, projection=projection, device=device
+        )
+        rows = [row._replace(path=names.get(row.path, row.path)) for row in found]
     table = pd.DataFrame(rows, columns=list(FileScore._fields))
     return table.astype(dict.fromkeys(("gvi", "sky", "building", "gvi_cells"), float))
 
 
 def score_files(
-    paths: PathLike | Iterable[PathLike],
+    paths: Paths,
     *,
-    model: str = "default",
-    masks: PathLike | None = None,
+    model: FilePath = "default",
+    masks: FilePath | None = None,
     views: ViewScheme = "compass",
     projection: Projection | None = None,
     device: str = "cpu",
@@ -87,7 +99,7 @@ def score_files(
         raise InputError(f'There is no projection "{projection}". Give flat or panorama.')
     mask_folder = None if masks is None else Path(masks)
     files = list_files(listed_paths(paths), mask_folder)
-    scorer = open_scorer(open_model(model), device)
+    scorer = open_scorer(open_model(os.fspath(model)), device)
     mask_paths = {} if mask_folder is None else name_masks(files, mask_folder)
     task = _Task(scorer, views, projection, mask_paths)
     if device == "cpu":
@@ -135,7 +147,7 @@ class _Task:
 
 
 def list_files(
-    paths: Iterable[PathLike], mask_folder: Path | None, mark: str = MASK_MARK
+    paths: Iterable[FilePath], mask_folder: Path | None, mark: str = MASK_MARK
 ) -> list[Path]:
     files: list[Path] = []
     for path in map(Path, paths):

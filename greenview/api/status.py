@@ -20,10 +20,13 @@ from greenview.db.database import Database, open_database
 from greenview.db.jobs import PACE_WINDOW_S, Hold, Job
 from greenview.db.statements import Now
 from greenview.db.work import Process
-from greenview.states import MEASURES, QUEUE_OF, Stage, State
+from greenview.states import OPTIONAL_STAGES, QUEUE_OF, Stage, State
 
 JobState = Literal["running", "paused", "stopped", "cancelled", "done"]
 _PROBLEMS_NAMED = 20
+_LINE_EVERY_S = 10.0
+# Counting a large job's rows takes time, which should not come out of the job's own.
+_REST_PER_SECOND_OF_COUNTING = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +69,16 @@ class JobListing:
 
 
 def status(name: str) -> Status:
-    """Report on a job, finished or not."""
+    """Say how far a job has come, and why it is not moving.
+
+    Args:
+        name: The job's name.
+
+    Returns:
+        The fields of `status --format json`. `state` is running, paused, stopped, cancelled or
+        done. `points`, `captures` and `images` count rows by their state, `seconds_left` is an
+        estimate, `waiting` says what holds the job up, and `problems` names unusable captures.
+    """
     with open_database().read() as connection:
         job = job_rows.get_job(connection, name)
         state, waiting = condition(connection, job)
@@ -97,7 +109,11 @@ def status(name: str) -> Status:
 
 
 def jobs() -> list[JobListing]:
-    """List the database's jobs, oldest first."""
+    """List the database's jobs, oldest first.
+
+    Returns:
+        Each job's `name`, `state`, `source`, `runner` (local or cluster) and `created`, in UTC.
+    """
     with open_database().read() as connection:
         return [
             JobListing(
@@ -166,11 +182,6 @@ def _captures_left(
     return captures.get(State.PENDING, 0) + unlocated * per_point
 
 
-_LINE_EVERY_S = 10.0
-# Counting a large job's rows takes time, which should not come out of the job's own.
-_REST_PER_SECOND_OF_COUNTING = 100
-
-
 @contextmanager
 def showing_progress(database: Database, job: Job, *, shown: bool) -> Iterator[Callable[[], None]]:
     """Give a function to call often. It looks at the job when that is due."""
@@ -206,7 +217,7 @@ def _count(database: Database, job: Job) -> tuple[str, int, int]:
         waits = bool(job_rows.held_stages(connection, job.id))
     located = points - left.pop(Stage.LOCATE)
     del left[Stage.AGGREGATE]
-    to_measure = {stage: left.pop(stage) for stage in MEASURES}
+    to_measure = {stage: left.pop(stage) for stage in OPTIONAL_STAGES}
     finished = captures - sum(left.values())
     parts = [f"{located:,} of {points:,} points"] if points else []
     parts.append(f"{finished:,} of {captures:,} captures")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from greenview.cli.jobs import Device
+from greenview.cli.flags import Device
 
 
 def coordinator() -> None:

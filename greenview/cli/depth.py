@@ -7,24 +7,23 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from greenview.api.training_options import (
+    DepthOptions,
+    Sky,
+    Town,
+)
+from greenview.cli.flags import Device, ModelOut, Photos, Projection, TableOrJson, with_flags
 from greenview.cli.printing import make_console, plain_table, print_file_rows
-from greenview.environment import require_training_extra
 
 _MODELS = "default, a model folder, or hf:ORG/NAME."
 
-Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
-Town = Literal["centre", "suburb", "both"]
-Sky = Literal["blue", "cloudy", "both"]
 
-
-def _of(network: str, text: str, value: str | None = None) -> Any:
-    return typer.Option(metavar=value, help=text, rich_help_panel=f"For {network}")
+def _of_renders(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="For rendered sets")
 
 
 def depth(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders to search.")
-    ],
+    paths: Photos,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets STEM.png for each photo.")],
     fov: Annotated[
         float | None,
@@ -34,10 +33,7 @@ def depth(
         float | None,
         typer.Option(metavar="M", help="Default: 2.05 for a panorama, 1.6 for a flat photo."),
     ] = None,
-    projection: Annotated[
-        Literal["flat", "panorama"] | None,
-        typer.Option(help="Treat every photo as this, whatever its tags and shape."),
-    ] = None,
+    projection: Projection = None,
     model: Annotated[str, typer.Option("--model", "--depth-model", help=_MODELS)] = "default",
     traffic: Annotated[
         bool, typer.Option(help="Map vehicles and people, or what lies behind them.")
@@ -59,46 +55,23 @@ def depth(
     print_file_rows(FileDepth._fields, rows)
 
 
+@with_flags(DepthOptions)
 def train(
-    context: typer.Context,
     data: Annotated[
         list[Path],
         typer.Argument(metavar="DATA...", help="Sets from `greenview render`, or measured sets."),
     ],
-    out: Annotated[Path, typer.Option(help="A new folder for the model.")],
+    out: ModelOut,
     network: Annotated[
         Literal["pix2pix", "compact"],
         typer.Option(help="Takizawa and Kinugawa's, or the shipped kind."),
     ] = "pix2pix",
-    batch_size: Annotated[
-        int | None, typer.Option(help="Default: 50 for pix2pix, 16 for compact.")
-    ] = None,
-    learning_rate: Annotated[
-        float | None, typer.Option(help="Default: 0.0002 for pix2pix, 0.004 for compact.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="Seeds every random choice. Default: 0.")] = None,
-    town: Annotated[Town | None, _of("pix2pix", "Train on one kind of town.")] = None,
-    sky: Annotated[Sky | None, _of("pix2pix", "Train on one kind of weather.")] = None,
-    epochs: Annotated[int | None, _of("pix2pix", "Default: 200.")] = None,
-    l1_weight: Annotated[float | None, _of("pix2pix", "The paper's λ. Default: 100.")] = None,
-    rotations: Annotated[int | None, _of("pix2pix", "Of each panorama. Default: 20.")] = None,
-    side: Annotated[int | None, _of("pix2pix", "The input's side. Default: 256.", "PX")] = None,
-    width: Annotated[int | None, _of("pix2pix", "First layer's channels. Default: 64.")] = None,
-    resume: Annotated[bool | None, _of("pix2pix", "Go on from the checkpoint in --out.")] = None,
-    max_minutes: Annotated[float | None, _of("pix2pix", "Begin no epoch after this.")] = None,
-    device: Annotated[str | None, _of("pix2pix", "cpu, the default, or cuda:N.")] = None,
-    views: Annotated[int | None, _of("compact", "Random views to draw. Default: 4000.")] = None,
-    steps: Annotated[int | None, _of("compact", "Batches to train on. Default: 3000.")] = None,
-    start: Annotated[str | None, _of("compact", "Fine-tune default, or a folder.", "MODEL")] = None,
-    validation_share: Annotated[
-        float | None, _of("compact", "The share of a measured set to hold out. Default: 0.1.")
-    ] = None,
+    **options: Any,
 ) -> None:
     """Train a network that estimates depth."""
-    require_training_extra()
     from greenview.api.depth import train_depth
 
-    path = train_depth(**context.params)
+    path = train_depth(data, out, network=network, **options)
     typer.echo(f"Wrote the model and its card to {path}", err=True)
 
 
@@ -107,14 +80,14 @@ def evaluate(
     model: Annotated[
         list[str] | None, typer.Option(help=f"{_MODELS} Repeat it to compare.")
     ] = None,
-    output_format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+    output_format: TableOrJson = "table",
     split: Annotated[
         Literal["train", "validation", "test", "all"] | None,
-        _of("rendered sets", "Default: test."),
+        _of_renders("Default: test."),
     ] = None,
-    town: Annotated[Town, _of("rendered sets", "Test on one kind of town.")] = "both",
-    sky: Annotated[Sky, _of("rendered sets", "Test on one kind of weather.")] = "both",
-    traffic: Annotated[bool, _of("rendered sets", "Include vehicles and people.")] = False,
+    town: Annotated[Town, _of_renders("Test on one kind of town.")] = "both",
+    sky: Annotated[Sky, _of_renders("Test on one kind of weather.")] = "both",
+    traffic: Annotated[bool, _of_renders("Include vehicles and people.")] = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the error against distance.")
     ] = None,
@@ -127,8 +100,6 @@ def evaluate(
     device: Device = "cpu",
 ) -> None:
     """Report AbsRel, δ < 1.25, RMSE and the error by distance, in metres, with no rescaling."""
-    if plot or sheet:
-        require_training_extra()
     from greenview.api.depth import evaluate_depth
     from greenview.training.depth.evaluation import as_table
 

@@ -1,75 +1,33 @@
-"""Gives a command a flag for each job option, so that the options are written down once."""
+"""The commands that estimate, start, watch, stop and continue jobs."""
 
-import inspect
 import json
 import shlex
-from collections.abc import Callable
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenview.options import Help, JobOptions
+from greenview.cli.flags import Device, Name, TableOrJson, with_flags
+from greenview.options import JobOptions
 
 if TYPE_CHECKING:
     from greenview.api.status import Status
 
-
-Command = Callable[..., None]
 JobFile = Annotated[
-    Path | None,
-    typer.Argument(metavar="[JOB.toml]", help="A file of options. Flags go before it."),
+    Path | None, typer.Argument(metavar="[JOB.toml]", help="A file of options. Flags go before it.")
 ]
-
-
-def with_job_options(command: Command) -> Command:
-    """Replace the command's `**options` by those flags. One that is not given arrives as None."""
-    signature = inspect.signature(command)
-    own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    hints = get_type_hints(JobOptions, include_extras=True)
-    flags = [_flag(name, hint.__metadata__[0]) for name, hint in hints.items()]
-    command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in (*own, *flags)}
-    return command
-
-
-def _flag(name: str, about: Help) -> inspect.Parameter:
-    option = typer.Option(
-        "--" + name.replace("_", "-"),
-        metavar=about.value,
-        help=about.text,
-        rich_help_panel=about.panel,
-    )
-    # Values stay text here: `greenview.settings` reads them, as it does a job file's.
-    annotation: Any = (
-        Annotated[str | None, option] if about.value else Annotated[bool | None, option]
-    )
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The job's name.")]
 NewName = Annotated[
     str | None,
     typer.Option("--name", metavar="NAME", help="The job's name. Use it again to continue."),
 ]
-Device = Annotated[str, typer.Option(metavar="cpu|cuda:N", help="Where the network runs.")]
 Workers = Annotated[
     int | None, typer.Option(min=1, max=1024, metavar="N", help="Default: one for each core.")
 ]
 Wait = Annotated[bool, typer.Option("--wait", help="Return when the cluster has finished it.")]
-OutputFormat = Annotated[Format, typer.Option("--format")]
 
 
-@with_job_options
+@with_flags(JobOptions, as_text=True)
 def run(
     job_file: JobFile = None,
     name: NewName = None,
@@ -83,7 +41,7 @@ def run(
     _conclude(run_job(job_file, name, options, device=device, workers=workers, progress=True))
 
 
-@with_job_options
+@with_flags(JobOptions, as_text=True)
 def submit(
     job_file: JobFile = None, name: NewName = None, wait: Wait = False, **options: Any
 ) -> None:
@@ -93,10 +51,10 @@ def submit(
     _conclude(api.submit(job_file, name=name, wait=wait, **options))
 
 
-@with_job_options
+@with_flags(JobOptions, as_text=True)
 def estimate(
     job_file: JobFile = None,
-    output: OutputFormat = Format.TABLE,
+    output: TableOrJson = "table",
     price: Annotated[
         float | None, typer.Option(min=0, help="US dollars per 1,000 images, if not Google's list.")
     ] = None,
@@ -108,29 +66,29 @@ def estimate(
     from greenview.cli.printing import print_estimate
 
     found = api.estimate(job_file, price=price, **options)
-    if output is Format.JSON:
+    if output == "json":
         _print_json(asdict(found))
     else:
         print_estimate(found)
 
 
-def jobs(output: OutputFormat = Format.TABLE) -> None:
+def jobs(output: TableOrJson = "table") -> None:
     """List the jobs."""
     from greenview.api import status as api
     from greenview.cli.printing import print_jobs
 
-    if output is Format.JSON:
+    if output == "json":
         _print_json([asdict(job) for job in api.jobs()])
     else:
         print_jobs(api.jobs())
 
 
-def status(name: Name, output: OutputFormat = Format.TABLE) -> None:
+def status(name: Name, output: TableOrJson = "table") -> None:
     """Show a job's counts, its rate, the time left, and why it is not moving."""
     from greenview.api import status as api
     from greenview.cli.printing import print_status
 
-    if output is Format.JSON:
+    if output == "json":
         _print_json(asdict(api.status(name)))
     else:
         print_status(api.status(name), to_stderr=False)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from greenview import __version__
 from greenview.cli import cluster, depth, greenery, jobs, preference, results, town
 from greenview.errors import GreenviewError
 
@@ -61,9 +62,7 @@ app.add_typer(_evaluate, name="evaluate", rich_help_panel="Models")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"greenview {version('greenview')}")
+        typer.echo(f"greenview {__version__}")
         raise typer.Exit
 
 

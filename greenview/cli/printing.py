@@ -25,6 +25,14 @@ if TYPE_CHECKING:
     from greenview.api.status import JobListing, Status
 
 
+Record = Mapping[str, Any]
+Columns = dict[str, Callable[[Record], str]]
+
+_WIDEST = 100
+_NARROWEST_NAME = 10
+_GAP = "  "
+
+
 def make_console(*, to_stderr: bool = False) -> Console:
     """Users' text is never read as markup, and a pipe never gets wrapped or cut lines."""
     console = Console(stderr=to_stderr, markup=False, emoji=False, highlight=False)
@@ -104,14 +112,6 @@ def print_estimate(estimate: "Estimate") -> None:
     make_console().print(table)
     for note in estimate.notes:
         make_console(to_stderr=True).print(printable(note), soft_wrap=True)
-
-
-Record = Mapping[str, Any]
-Columns = dict[str, Callable[[Record], str]]
-
-_WIDEST = 100
-_NARROWEST_NAME = 10
-_GAP = "  "
 
 
 def print_districts(districts: Sequence[Record], city: Record | None) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from greenview.cli.jobs import Name
+from greenview.cli.flags import Name
 from greenview.options import Level
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 Format = Literal["table", "csv", "json"]
-OutputFormat = Annotated[Format, typer.Option("--format")]
+OutputFormat = Annotated[Format, typer.Option("--format", help="How to print.")]
 
 
 def districts(name: Name, output: OutputFormat = "table") -> None:

@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from greenview.api.training_options import Sky, Town
 from greenview.cli import results
 
 
@@ -24,13 +25,12 @@ def demo() -> None:
 
 
 def render(
+    context: typer.Context,
     out_dir: Annotated[Path, typer.Argument(metavar="OUT_DIR", help="A new or empty folder.")],
     count: Annotated[int, typer.Option(help="How many panoramas.")] = 1000,
     seed: Annotated[int, typer.Option(help="Another seed gives other towns.")] = 0,
-    town: Annotated[
-        Literal["centre", "suburb", "both"], typer.Option(help="The kind of town.")
-    ] = "both",
-    sky: Annotated[Literal["blue", "cloudy", "both"], typer.Option(help="The weather.")] = "both",
+    town: Annotated[Town, typer.Option(help="The kind of town.")] = "both",
+    sky: Annotated[Sky, typer.Option(help="The weather.")] = "both",
     width: Annotated[int, typer.Option(metavar="PX", help="Twice the pictures' height.")] = 512,
     samples: Annotated[int, typer.Option(help="Rays per pixel. More smooth the edges.")] = 1,
     camera_height: Annotated[float, typer.Option(metavar="M", help="Above the road.")] = 2.05,
@@ -46,29 +46,8 @@ def render(
     ] = None,
 ) -> None:
     """Render panoramas of procedural towns, with exact class masks and depth."""
-    from rich.console import Console
-    from rich.progress import Progress
+    from greenview.api import render as api
 
-    from greenview.town.sets import INDEX_NAME, SetRecipe, write_set
-
-    recipe = SetRecipe(
-        count=count,
-        seed=seed,
-        width_px=width,
-        samples=samples,
-        kinds=SetRecipe().kinds if town == "both" else (town,),
-        weathers=SetRecipe().weathers if sky == "both" else (sky,),
-        height_m=camera_height,
-        height_spread_m=height_spread,
-        heading_deg=heading,
-    )
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("Rendering", total=count)
-        shots = write_set(
-            out_dir,
-            recipe,
-            # Each worker holds a whole town, so a large host would run short of memory first.
-            workers=workers or min(os.cpu_count() or 1, 8),
-            on_progress=lambda done: progress.update(task, completed=done),
-        )
-    typer.echo(f"Rendered {len(shots):,}, listed in {out_dir / INDEX_NAME}.", err=True)
+    # Each worker holds a whole town, so a large host would run short of memory first.
+    api.render(**context.params | {"workers": workers or min(os.cpu_count() or 1, 8)})
+    typer.echo(f"Rendered {count:,}, listed in {out_dir / 'index.csv'}.", err=True)

@@ -1,0 +1,32 @@
+from . import errors as errors
+from .api.demo import demo as demo
+from .api.depth import depth as depth
+from .api.depth import evaluate_depth as evaluate_depth
+from .api.depth import train_depth as train_depth
+from .api.greenery import evaluate_greenery as evaluate_greenery
+from .api.greenery import fine_tune_greenery as fine_tune_greenery
+from .api.greenery import train_greenery as train_greenery
+from .api.greenery import train_patch as train_patch
+from .api.jobs import cancel as cancel
+from .api.jobs import delete as delete
+from .api.jobs import estimate as estimate
+from .api.jobs import resume as resume
+from .api.jobs import retry as retry
+from .api.jobs import run as run
+from .api.jobs import submit as submit
+from .api.pages import report as report
+from .api.pages import survey as survey
+from .api.preference import evaluate_preference as evaluate_preference
+from .api.preference import explain as explain
+from .api.preference import train_preference as train_preference
+from .api.render import render as render
+from .api.results import compare as compare
+from .api.results import districts as districts
+from .api.results import export as export
+from .api.results import results as results
+from .api.score import score as score
+from .api.status import jobs as jobs
+from .api.status import status as status
+from .errors import GreenviewError as GreenviewError
+
+__version__: str
