@@ -33,9 +33,20 @@ def test_models_stand_side_by_side_with_their_speed(wall: Path, style: str) -> N
 
 
 def test_json_needs_no_pytorch(wall: Path) -> None:
-    code = "import sys; sys.modules['torch'] = None; from greenview.cli.evaluate import app; app()"
+    code = "import sys; sys.modules['torch'] = None; from greenview.cli.main import app; app()"
     output = subprocess.check_output(
-        [sys.executable, "-c", code, "greenery", wall, "--format", "json", "--worst", "w.png"]
+        [
+            sys.executable,
+            "-c",
+            code,
+            "evaluate",
+            "greenery",
+            wall,
+            "--format",
+            "json",
+            "--worst",
+            "w.png",
+        ]
     )
     first, _ = json.loads(output)
     assert (first["model"], first["source"]) == ("default", "wall")
