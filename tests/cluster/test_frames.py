@@ -13,8 +13,7 @@ def test_workers_need_no_copy_of_a_frame(cluster):
     photos.to_csv("photos.csv", index=False)
     districts = write_boxes("block.geojson", {"block": (135.75, 35.03, 135.753, 35.033)})
     greenview.submit(name="frames", source=photos, districts=gpd.read_file(districts))
-    cluster.coordinator()
-    cluster.worker()
+    cluster.start_all()
     assert greenview.resume("frames", wait=True, progress=False).captures == {"scored": 3}
     run("files", source="photos.csv", districts=districts)
     assert all_rows("frames") == all_rows("files")
