@@ -12,6 +12,8 @@ deliberate error is a `GreenviewError`, and notes and warnings go to the logger 
 
 import lazy_loader
 
+from greenview import errors as errors
+
 __version__ = "0.1.0"
 
 # The names are listed in __init__.pyi. Each loads on first use, so that the import takes no time.

@@ -1,4 +1,3 @@
-from . import errors as errors
 from .api.demo import demo as demo
 from .api.depth import depth as depth
 from .api.depth import evaluate_depth as evaluate_depth

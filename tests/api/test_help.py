@@ -13,7 +13,7 @@ from greenview.errors import InputError
 from greenview.options import JobOptions, described
 from greenview.settings import JobSettings
 
-FUNCTIONS = [name for name in greenview.__all__ if name not in ("errors", "GreenviewError")]
+FUNCTIONS = [name for name in greenview.__all__ if name != "GreenviewError"]
 EXTRAS = [
     "torch",
     "torchvision",
