@@ -3,12 +3,15 @@
 import logging
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from greenview import environment
+from greenview.api.in_memory import frames_as_files
+from greenview.api.results import districts
 from greenview.api.status import Status, condition, showing_progress, status
 from greenview.db import captures, jobs, providers, scores, work
 from greenview.db.database import Database, database_at, open_database
@@ -17,55 +20,89 @@ from greenview.environment import database_url
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
 from greenview.geo.plan import plan_survey
 from greenview.models.folder import ModelFolder, open_model
-from greenview.options import FilePath, JobOptions
+from greenview.options import FilePath, JobOptions, documenting
 from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings
 from greenview.sources.registry import source_of
 from greenview.states import Stage, State
 from greenview.tasks.job_options import check_settings, read_job_file
 
 if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
     from greenview.tasks.context import Context
 
 
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.5
+# On PostgreSQL, from benchmarks/cluster.py. SQLite takes about half as much.
+_DATABASE_BYTES_PER_IMAGE = 1_200
 
 
-def gather_settings(
-    job_file: FilePath | None, name: str | None, options: Mapping[str, Any]
-) -> tuple[object, JobSettings]:
-    """Give the name and settings. What is passed goes before what the job file says."""
-    given = read_job_file(Path(job_file)) if job_file is not None else {}
-    given |= {key: value for key, value in {**options, "name": name}.items() if value is not None}
-    return given.pop("name", None), check_settings(given)
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """With a provider these are upper bounds: points share captures, and some have none."""
+
+    districts: int
+    points: int
+    images: int
+    cost_usd: float
+    disk_bytes: int
+    notes: list[str]
 
 
-def run_job(
-    job_file: FilePath | None,
-    name: str | None,
-    options: Mapping[str, Any],
+@documenting(JobOptions)
+def estimate(
+    job_file: FilePath | None = None, *, price: float | None = None, **options: Unpack[JobOptions]
+) -> Estimate:
+    """Count a job's districts, points and images, with its cost and disk, before it runs.
+
+    Args:
+        job_file: A TOML file of options. Keyword arguments go before what it says.
+        price: US dollars for 1,000 images, if your contract differs from the provider's list.
+
+    Returns:
+        The counts `districts`, `points` and `images`, with `cost_usd` in US dollars, `disk_bytes`
+        and `notes`. With a provider they are upper bounds, since points share captures.
+    """
+    with _settings(job_file, None, options) as (_, settings):
+        return _estimate(settings, price)
+
+
+@documenting(JobOptions)
+def run(
+    job_file: FilePath | None = None,
     *,
-    device: str,
-    workers: int | None,
-    progress: bool,
-) -> Status:
-    """Run a job here until it is done, or raise JobError saying why it stopped."""
-    from greenview.tasks.context import Context
-    from greenview.tasks.prepare import check_name, prepare_job
+    name: str | None = None,
+    device: str = "cpu",
+    workers: int | None = None,
+    progress: bool = True,
+    **options: Unpack[JobOptions],
+) -> "GeoDataFrame":
+    """Run a job on this machine, with no servers, and give its districts.
 
-    given_name, settings = gather_settings(job_file, name, options)
-    name = check_name(given_name)
-    settings, models = _checked_for_start(settings)
-    context = Context(open_database(create=True), device)
-    if settings.provider:
-        context.client(settings.provider)
-    context.load_model(models["greenery"])
-    job = prepare_job(context.database, name, settings, models, "local")
-    _log_notes(job)
-    return _work_here(context, job, workers, progress)
+    Running it again under the same name does only what is left, and takes in new or changed
+    photos. Other settings, or edited districts, streets or points, need another name.
+
+    Args:
+        job_file: A TOML file of options. Keyword arguments go before what it says.
+        name: The job's name. Required, unless the job file gives it.
+        device: Where the networks run: cpu, cuda or cuda:N.
+        workers: How many threads work on the job. Default: one for each core.
+        progress: Show a progress bar.
+
+    Returns:
+        A GeoDataFrame in WGS 84 with a row for each district, as `districts` gives it.
+
+    Raises:
+        InputError: An option, file or frame cannot be used.
+        JobError: The job exists with other settings, or stopped before it was done.
+    """
+    done = run_job(job_file, name, options, device=device, workers=workers, progress=progress)
+    return districts(done.name)
 
 
+@documenting(JobOptions)
 def submit(
     job_file: FilePath | None = None,
     *,
@@ -74,20 +111,41 @@ def submit(
     progress: bool = True,
     **options: Unpack[JobOptions],
 ) -> Status:
-    """Hand a job to the cluster. With `wait`, return when it is done, or raise JobError."""
+    """Hand a job to the cluster, whose database `GREENVIEW_DATABASE_URL` names.
+
+    Args:
+        job_file: A TOML file of options. Keyword arguments go before what it says.
+        name: The job's name. Required, unless the job file gives it.
+        wait: Return only when the cluster has finished the job.
+        progress: Show a progress bar while waiting.
+
+    Returns:
+        The job's status, as `status` gives it.
+
+    Raises:
+        InputError: An option, file or frame cannot be used.
+        JobError: The job exists with other settings or, with `wait`, stopped before it was done.
+    """
     from greenview.tasks.prepare import check_name, prepare_job
 
-    given_name, settings = gather_settings(job_file, name, options)
-    name = check_name(given_name)
-    settings, models = _checked_for_start(settings)
-    database = open_cluster_database()
-    job = prepare_job(database, name, settings, models, "cluster")
+    with _settings(job_file, name, options) as (given_name, settings):
+        name = check_name(given_name)
+        settings, models = _checked_for_start(settings)
+        database = open_cluster_database()
+        job = prepare_job(database, name, settings, models, "cluster")
     _log_notes(job)
     return _wait_for(database, job, progress) if wait else status(name)
 
 
 def cancel(name: str) -> Status:
-    """Stop a job after the batches in hand. It keeps its results, and can be resumed."""
+    """Stop a job after the batches in hand. It keeps its results, and can be resumed.
+
+    Args:
+        name: The job's name.
+
+    Returns:
+        The job's status, as `status` gives it.
+    """
     with open_database().write() as connection:
         job = jobs.get_job(connection, name)
         if not jobs.cancel_job(connection, job.id):
@@ -104,7 +162,22 @@ def resume(
     workers: int | None = None,
     progress: bool = True,
 ) -> Status:
-    """Continue a cancelled, paused or interrupted job: here if it was run, else on the cluster."""
+    """Continue a cancelled, paused or interrupted job: here if it was run, else on the cluster.
+
+    Args:
+        name: The job's name.
+        max_images: A new cap on the job's image requests, counting those already made.
+        wait: For a job on the cluster, return only when it is done.
+        device: For a job that runs here, where the networks run: cpu, cuda or cuda:N.
+        workers: For a job that runs here, how many threads work. Default: one for each core.
+        progress: Show a progress bar.
+
+    Returns:
+        The job's status, as `status` gives it.
+
+    Raises:
+        JobError: There is no such job, or it stopped again before it was done.
+    """
     database = open_database()
     with database.write() as connection:
         job = jobs.get_job(connection, name)
@@ -129,7 +202,21 @@ def retry(
     workers: int | None = None,
     progress: bool = True,
 ) -> Status:
-    """Try again what failed, was unreadable or came as a blank, and what the store has lost."""
+    """Try again what failed, was unreadable or came as a blank, and what the store has lost.
+
+    Args:
+        name: The job's name.
+        wait: For a job on the cluster, return only when it is done.
+        device: For a job that runs here, where the networks run: cpu, cuda or cuda:N.
+        workers: For a job that runs here, how many threads work. Default: one for each core.
+        progress: Show a progress bar.
+
+    Returns:
+        The job's status, as `status` gives it.
+
+    Raises:
+        JobError: There is no such job, or it stopped again before it was done.
+    """
     database = open_database()
     with database.write() as connection:
         job = jobs.get_job(connection, name)
@@ -152,11 +239,49 @@ def retry(
 
 
 def delete(name: str) -> None:
-    """Remove a job and its results. Downloads and scored views stay, for other jobs to reuse."""
+    """Remove a job and its results. Downloads and scored views stay, for other jobs to reuse.
+
+    Args:
+        name: The job's name.
+    """
     with open_database().write() as connection:
         job = jobs.get_job(connection, name)
         work.drop_job(connection, job.id)
         jobs.delete_job(connection, job.id)
+
+
+def gather_settings(
+    job_file: FilePath | None, name: str | None, options: Mapping[str, Any]
+) -> tuple[object, JobSettings]:
+    """Give the name and settings. What is passed goes before what the job file says."""
+    given = read_job_file(Path(job_file)) if job_file is not None else {}
+    given |= {key: value for key, value in {**options, "name": name}.items() if value is not None}
+    return given.pop("name", None), check_settings(given)
+
+
+def run_job(
+    job_file: FilePath | None,
+    name: str | None,
+    options: Mapping[str, Any],
+    *,
+    device: str,
+    workers: int | None,
+    progress: bool,
+) -> Status:
+    """Run a job here until it is done, or raise JobError saying why it stopped."""
+    from greenview.tasks.context import Context
+    from greenview.tasks.prepare import check_name, prepare_job
+
+    with _settings(job_file, name, options) as (given_name, settings):
+        name = check_name(given_name)
+        settings, models = _checked_for_start(settings)
+        context = Context(open_database(create=True), device)
+        if settings.provider:
+            context.client(settings.provider)
+        context.load_model(models["greenery"])
+        job = prepare_job(context.database, name, settings, models, "local")
+    _log_notes(job)
+    return _work_here(context, job, workers, progress)
 
 
 def open_cluster_database() -> Database:
@@ -166,6 +291,35 @@ def open_cluster_database() -> Database:
             "postgresql://USER:PASSWORD@HOST/NAME. `greenview run` needs no server."
         )
     return open_database(create=True)
+
+
+@contextmanager
+def _settings(
+    job_file: FilePath | None, name: str | None, options: Mapping[str, Any]
+) -> Iterator[tuple[object, JobSettings]]:
+    """A job reads its districts, points and list of photos only as it is prepared."""
+    if name is None and job_file is not None:
+        name = read_job_file(Path(job_file)).get("name")
+    with frames_as_files(options, name) as given:
+        yield gather_settings(job_file, name, given)
+
+
+def _estimate(settings: JobSettings, price: float | None) -> Estimate:
+    plan = plan_survey(settings, environment.data_folder() / "cache")
+    source = source_of(settings)
+    points = int((~plan.points.outside).sum()) if settings.provider else 0
+    images = source.count_images(points)
+    notes = list(plan.notes)
+    if settings.max_images is not None and settings.max_images < images:
+        notes.append(f"The job will pause if it reaches --max-images {settings.max_images:,}.")
+    return Estimate(
+        districts=len(plan.districts),
+        points=points,
+        images=images,
+        cost_usd=round(source.cost_usd(images, price), 2),
+        disk_bytes=images * (source.stored_image_bytes + _DATABASE_BYTES_PER_IMAGE),
+        notes=notes,
+    )
 
 
 def _checked_for_start(settings: JobSettings) -> tuple[JobSettings, dict[str, ModelFolder]]:
@@ -244,41 +398,3 @@ def _finished(name: str) -> Status:
     if report.state != "done":
         raise JobError(" ".join([f'The job "{name}" is {report.state}.', *report.waiting]))
     return report
-
-
-# On PostgreSQL, from benchmarks/cluster.py. SQLite takes about half as much.
-_DATABASE_BYTES_PER_IMAGE = 1_200
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """With a provider these are upper bounds: points share captures, and some have none."""
-
-    districts: int
-    points: int
-    images: int
-    cost_usd: float
-    disk_bytes: int
-    notes: list[str]
-
-
-def estimate(
-    job_file: FilePath | None = None, *, price: float | None = None, **options: Unpack[JobOptions]
-) -> Estimate:
-    """`price` is in US dollars per 1,000 images, for a contract that differs from Google's list."""
-    _, settings = gather_settings(job_file, None, options)
-    plan = plan_survey(settings, environment.data_folder() / "cache")
-    source = source_of(settings)
-    points = int((~plan.points.outside).sum()) if settings.provider else 0
-    images = source.count_images(points)
-    notes = list(plan.notes)
-    if settings.max_images is not None and settings.max_images < images:
-        notes.append(f"The job will pause if it reaches --max-images {settings.max_images:,}.")
-    return Estimate(
-        districts=len(plan.districts),
-        points=points,
-        images=images,
-        cost_usd=round(source.cost_usd(images, price), 2),
-        disk_bytes=images * (source.stored_image_bytes + _DATABASE_BYTES_PER_IMAGE),
-        notes=notes,
-    )

@@ -29,10 +29,15 @@ log = logging.getLogger(__name__)
 
 
 def report(name: str, file: FilePath, *, title: str | None = None) -> Path:
-    """Write a job's report as one HTML file, replacing any earlier one, and give its path.
+    """Write one HTML file to send on, with a job's map, table, sample photos and methods.
 
-    A job that is not finished is reported as far as it is scored. `title` heads the page, in place
-    of the job's `place` or name.
+    Args:
+        name: The job's name. One that is not finished is reported as far as it is scored.
+        file: The .html file to write. An earlier one is replaced.
+        title: The page's heading. Default: the job's `place`, or its name.
+
+    Returns:
+        The path of the file.
     """
     if Path(file).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so its name must end in .html: {file}")
@@ -72,9 +77,20 @@ def survey(
     ratings_per_image: int = 10,
     seed: int = 0,
 ) -> Path:
-    """Draw captures of a job at random, and write a page for each rater into a new folder.
+    """Write offline pages on which people rate a random sample of a job's captures.
 
     The defaults are those of Takizawa and Kinugawa, whose raters saw 50 images each.
+
+    Args:
+        name: The job's name.
+        folder: A new folder for the survey.
+        images: How many captures to draw.
+        raters: How many people rate them. Each gets a page.
+        ratings_per_image: How many of those people rate each capture.
+        seed: Seeds the draw and the order.
+
+    Returns:
+        The path of the folder. Its `pages` folder is what you send to the raters.
     """
     rng = random.Random(seed)
     assignment = assign_images(images, raters, ratings_per_image, rng)
