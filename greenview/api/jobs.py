@@ -222,12 +222,14 @@ def retry(
         job = jobs.get_job(connection, name)
         work.request_aggregate(connection, job.id, after_s=0)
         states = [State.FAILED, State.UNREADABLE]
-        if provider := JobSettings.model_validate(job.settings).provider:
+        settings = JobSettings.model_validate(job.settings)
+        if provider := settings.provider:
             # A provider can send a placeholder or a cut file for a while.
             providers.forget_downloads(
                 connection, provider, job.id, [State.UNREADABLE, State.BLANK]
             )
             states.append(State.BLANK)
+        if source_of(settings).stored_image_bytes:
             # Fetching finds what is still in the store, and downloads only the rest.
             work.send_back(connection, job.id, Stage.INFER, Stage.FETCH)
         count = captures.reopen_captures(connection, job.id, states)
