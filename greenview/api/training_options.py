@@ -67,8 +67,8 @@ class _SegmenterOptions(TypedDict, total=False):
     weight: Annotated[
         Mapping[str, float],
         Help(
-            "Draw a source of photos more or less often, by a factor above 0.",
-            "SOURCE=FACTOR",
+            "Draw the photos of a named source N times as often, with N above 0.",
+            "NAME=N",
             in_python='It is a mapping, such as {"summer": 2}.',
         ),
     ]
