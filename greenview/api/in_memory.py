@@ -114,6 +114,7 @@ def _write_places(frame: "DataFrame", option: str, folder: Path) -> Path:
         return _write_table(frame, folder / f"{option}-frame.csv")
     shapes = [name for name, kind in layer.dtypes.items() if kind == "geometry"]
     layer = layer.drop(columns=[name for name in shapes if name != layer.geometry.name])
+    layer = layer.rename(columns=str).infer_objects()
     # OSMnx keeps lists in its cells, which GDAL's formats hold only as text.
     for name in [name for name, kind in layer.dtypes.items() if kind == np.dtype(object)]:
         layer[name] = layer[name].map(str, na_action="ignore")
