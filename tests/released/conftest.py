@@ -25,16 +25,22 @@ def upgraded_template(postgresql):
     return "released"
 
 
+@pytest.fixture
+def upgraded_url(postgresql, upgraded_template):
+    name = f"test_{uuid.uuid4().hex}"
+    postgresql.execute(f"CREATE DATABASE {name} TEMPLATE {upgraded_template}")
+    yield postgresql.url(name)
+    # Its files are far slower to delete once they have reached the disk.
+    postgresql.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(request, tmp_path, monkeypatch):
     """Point greenview at copies of a kept database and of the store, and give the kind."""
     if request.param == "sqlite":
         url = f"sqlite:///{shutil.copy(KEPT / 'greenview.db', tmp_path)}"
     else:
-        server, template = map(request.getfixturevalue, ("postgresql", "upgraded_template"))
-        name = f"test_{uuid.uuid4().hex}"
-        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        url = server.url(name)
+        url = request.getfixturevalue("upgraded_url")
     monkeypatch.setenv("GREENVIEW_DATABASE_URL", url)
     monkeypatch.setenv("GREENVIEW_STORE", str(shutil.copytree(KEPT / "store", tmp_path / "store")))
     return request.param
