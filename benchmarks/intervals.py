@@ -29,7 +29,7 @@ from greenview.geo.features import (
     Study,
 )
 from greenview.geo.hexagons import hexagon_districts
-from greenview.geo.plan import plan_survey
+from greenview.geo.plan import plan_job
 from greenview.geo.shapes import in_any
 from greenview.geo.summary import Summary, summarise
 from greenview.settings import JobSettings
@@ -83,7 +83,7 @@ def layout(name: str, folder: Path) -> Layout:
     else:
         options = {"districts": folder / "cambridge/BOUNDARY_CDDNeighborhoods.geojson"}
         options |= {"streets": folder / "cambridge/TRANS_Centerlines.geojson"}
-    plan = plan_survey(JobSettings.model_validate({"source": "panoramax", **options}), folder)
+    plan = plan_job(JobSettings.model_validate({"source": "panoramax", **options}), folder)
     districts, homes = plan.districts, Points()
     latitude, longitude = plan.points.latitude, plan.points.longitude
     tables = {"Cambridge, neighbourhoods": "districts", "Cambridge, city": "city"}

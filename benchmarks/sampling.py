@@ -32,7 +32,7 @@ from greenview.geo.features import (
     Study,
 )
 from greenview.geo.hexagons import hexagon_districts
-from greenview.geo.plan import plan_survey
+from greenview.geo.plan import plan_job
 from greenview.geo.summary import summarise
 from greenview.measures import SHARES
 from greenview.settings import JobSettings
@@ -75,7 +75,7 @@ def planning(folder: Path, **options: object) -> Work:
     def work() -> str:
         with suppress(InputError):
             settings = JobSettings.model_validate({"source": "panoramax", **options})
-            return f"{len(plan_survey(settings, folder).points):,} points"
+            return f"{len(plan_job(settings, folder).points):,} points"
         return "refused"
 
     return work

@@ -23,7 +23,7 @@ import shapely
 from benchmarks.commands import CHECKOUT, GREENVIEW, measure
 from benchmarks.private_cluster import private_cluster
 from benchmarks.views import encoded_views
-from greenview.geo.plan import plan_survey
+from greenview.geo.plan import plan_job
 from greenview.tasks.job_options import check_settings
 from tests.servers import PostgreSQL
 
@@ -33,7 +33,7 @@ _GOOGLE = ("--source", "google", "--have-google-licence", "--max-images", "10000
 
 
 def read_districts(file: Path, work: Path) -> geopandas.GeoDataFrame:
-    found = plan_survey(check_settings({"source": work, "districts": file}), work).districts
+    found = plan_job(check_settings({"source": work, "districts": file}), work).districts
     shapes = [district.geometry for district in found]
     districts = geopandas.GeoDataFrame({"id": [d.id for d in found]}, geometry=shapes, crs=4326)
     return districts.assign(area_m2=districts.to_crs(districts.estimate_utm_crs()).area)

@@ -45,7 +45,6 @@ class Stage(StrEnum):
 
 # These follow scoring, in the jobs that ask for them.
 OPTIONAL_STAGES = (Stage.DEPTH, Stage.PREFERENCE)
-MEASURES = OPTIONAL_STAGES
 
 QUEUES = ("fetch", "cpu", "infer")
 QUEUE_OF = {

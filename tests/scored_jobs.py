@@ -12,7 +12,7 @@ from greenview.api.results import open_results
 from greenview.db import inputs, jobs, schema
 from greenview.db.database import open_database
 from greenview.db.statements import chunks, insert_many
-from greenview.geo.plan import plan_survey
+from greenview.geo.plan import plan_job
 from greenview.models.greenery.contract import METHOD_VERSION
 from greenview.settings import FILE_OPTIONS
 from greenview.tasks.job_options import check_settings
@@ -48,7 +48,7 @@ def scored_job(name, shots, *, model_hash="a" * 64, runtime="onnx", finished=Tru
         "model_files": {},
         "revision": 1,
     }
-    plan = plan_survey(settings, Path("cache"))
+    plan = plan_job(settings, Path("cache"))
     with open_database(create=True).write() as connection:
         job = jobs.add_job(connection, name, values)
         inputs.add_plan(connection, job.id, plan, own_photos=True)

@@ -18,7 +18,7 @@ from greenview.db.database import Database, database_at, open_database
 from greenview.db.jobs import Job
 from greenview.environment import database_url
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
-from greenview.geo.plan import plan_survey
+from greenview.geo.plan import plan_job
 from greenview.models.folder import ModelFolder, open_model
 from greenview.options import FilePath, JobOptions, documenting
 from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings
@@ -307,7 +307,7 @@ def _settings(
 
 
 def _estimate(settings: JobSettings, price: float | None) -> Estimate:
-    plan = plan_survey(settings, environment.data_folder() / "cache")
+    plan = plan_job(settings, environment.data_folder() / "cache")
     source = source_of(settings)
     points = int((~plan.points.outside).sum()) if settings.provider else 0
     images = source.count_images(points)

@@ -2,11 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from greenview.api.in_memory import Photos, photos_as_files
@@ -15,8 +14,9 @@ from greenview.errors import InputError
 from greenview.imagery.files import read_picture, walk_files
 from greenview.imagery.masks import MASK_MARK, is_mask, name_masks, write_mask
 from greenview.imagery.pictures import Picture, Projection, ViewScheme
-from greenview.imagery.screening import screen_capture
+from greenview.measures import SHARES
 from greenview.models.folder import open_model
+from greenview.models.greenery.captures import score_capture
 from greenview.models.greenery.contract import Scorer, ViewScore
 from greenview.models.greenery.scorer import open_scorer
 from greenview.options import FilePath, Paths, listed_paths
@@ -24,6 +24,8 @@ from greenview.states import Rejection, State
 
 if TYPE_CHECKING:
     import pandas as pd
+
+COLUMNS = ("path", "status", *SHARES, "projection", "views", "mask", "reason")
 
 _CPU_BATCH_FILES = 16
 _GPU_BATCH_FILES = 256
@@ -35,15 +37,17 @@ class FileScore(NamedTuple):
     """A file's state and, only if it was scored, the mean percentages of its views."""
 
     path: str
-    status: str
-    gvi: float | None = None
-    sky: float | None = None
-    building: float | None = None
-    gvi_cells: float | None = None
+    state: State
+    shares: Mapping[str, float | None] = dict.fromkeys(SHARES)
     projection: str | None = None
     views: int = 0
     mask: str | None = None
     reason: str | None = None
+
+    def cells(self) -> tuple[object, ...]:
+        """In the order of `COLUMNS`."""
+        path, state, shares, *others = self
+        return path, state.value, *(shares[name] for name in SHARES), *others
 
 
 def score(
@@ -78,9 +82,9 @@ def score(
         found = score_files(
             files, model=model, masks=masks, views=views, projection=projection, device=device
         )
-        rows = [row._replace(path=names.get(row.path, row.path)) for row in found]
-    table = pd.DataFrame(rows, columns=list(FileScore._fields))
-    return table.astype(dict.fromkeys(("gvi", "sky", "building", "gvi_cells"), float))
+        rows = [row._replace(path=names.get(row.path, row.path)).cells() for row in found]
+    table = pd.DataFrame(rows, columns=list(COLUMNS))
+    return table.astype(dict.fromkeys(SHARES, float))
 
 
 def score_files(
@@ -122,25 +126,23 @@ class _Task:
         return [
             self._row(file, picture, next(outcomes))
             if isinstance(picture, Picture)
-            else FileScore(str(file), picture.state.value, reason=picture.reason)
+            else FileScore(str(file), picture.state, reason=picture.reason)
             for file, picture in zip(files, loaded, strict=True)
         ]
 
     def _row(
         self, file: Path, picture: Picture, outcome: tuple[ViewScore, ...] | Rejection
     ) -> FileScore:
-        row = FileScore(str(file), State.SCORED.value, projection=picture.camera.projection)
+        row = FileScore(str(file), State.SCORED, projection=picture.camera.projection)
         if isinstance(outcome, Rejection):
-            return row._replace(status=outcome.state.value, reason=outcome.reason)
-        if rejection := screen_capture([view.flaw for view in outcome]):
-            return row._replace(status=rejection.state.value, reason=rejection.reason)
+            return row._replace(state=outcome.state, reason=outcome.reason)
+        shares = score_capture(outcome)
+        if isinstance(shares, Rejection):
+            return row._replace(state=shares.state, reason=shares.reason)
         if mask_path := self.mask_paths.get(file):
             write_mask(self.scorer.mask(picture), mask_path)
         return row._replace(
-            gvi=_mean([view.gvi for view in outcome]),
-            sky=_mean([view.sky for view in outcome]),
-            building=_mean([view.building for view in outcome]),
-            gvi_cells=_mean([view.gvi_cells for view in outcome]),
+            shares=shares,
             views=len(outcome),
             mask=None if mask_path is None else str(mask_path),
         )
@@ -195,8 +197,3 @@ def _size(file: Path) -> int:
         return file.stat().st_size
     except OSError:
         return 0  # Reading it will fail too, and say why.
-
-
-def _mean(shares: Sequence[float | None]) -> float | None:
-    known = [share for share in shares if share is not None]
-    return fmean(known) if known else None

@@ -41,12 +41,12 @@ def score(
     device: Device = "cpu",
 ) -> None:
     """Print the Green View Index of each photo as CSV. Photos need no position."""
-    from greenview.api.score import FileScore, score_files
+    from greenview.api.score import COLUMNS, score_files
 
     rows = score_files(
         paths, model=model, masks=masks, views=views, projection=projection, device=device
     )
-    print_file_rows(FileScore._fields, rows)
+    print_file_rows(COLUMNS, (row.cells() for row in rows))
 
 
 @with_flags(GreeneryOptions, FineTuningOptions)

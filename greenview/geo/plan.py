@@ -18,7 +18,7 @@ from greenview.geo.shapes import in_any
 from greenview.options import flag
 from greenview.settings import JobSettings
 
-__all__ = ["District", "Plan", "Points", "Street", "plan_survey"]
+__all__ = ["District", "Plan", "Points", "Street", "plan_job"]
 
 DEFAULT_SPACING_M = 50.0
 _ORDER_CELL_M = 10.0
@@ -39,7 +39,7 @@ class Plan:
     notes: list[str]
 
 
-def plan_survey(settings: JobSettings, cache: Path) -> Plan:
+def plan_job(settings: JobSettings, cache: Path) -> Plan:
     """Read the job's files and sample them. OpenStreetMap's answers are kept in `cache`."""
     _check_samplers(settings)
     notes: list[str] = []

@@ -41,7 +41,7 @@ def prepare_job(
     runner: Runner,
 ) -> Job:
     """Create the job, or set an existing one with the same settings going again."""
-    from greenview.geo.plan import plan_survey
+    from greenview.geo.plan import plan_job
 
     values = {
         "runner": runner,
@@ -69,7 +69,7 @@ def prepare_job(
         if settings.provider is None:
             listing = stack.enter_context(open_listing(own_photos_of(settings)))
         if job is None:
-            plan = plan_survey(settings, environment.data_folder() / "cache")
+            plan = plan_job(settings, environment.data_folder() / "cache")
             connection = stack.enter_context(database.write())
             job = jobs.add_job(connection, name, {**values, "notes": plan.notes})
             inputs.add_plan(connection, job.id, plan, own_photos=listing is not None)

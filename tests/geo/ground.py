@@ -10,7 +10,7 @@ import pyproj
 import shapely
 
 from greenview.geo.features import Captures, District, Points, Street, Study
-from greenview.geo.plan import plan_survey
+from greenview.geo.plan import plan_job
 from greenview.geo.shapes import cut_at_antimeridian
 from greenview.settings import JobSettings
 
@@ -76,7 +76,7 @@ SITES = {
 
 
 def plan(source="panoramax", cache=Path("unused"), **options):
-    return plan_survey(JobSettings(source=source, **options), cache)
+    return plan_job(JobSettings(source=source, **options), cache)
 
 
 def study(captures, districts=(), streets=(), homes=None, radii_m=(), points=None):

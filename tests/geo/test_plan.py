@@ -173,7 +173,7 @@ def test_files_of_different_cities_are_refused(files, tmp_path, option):
 def test_a_job_without_vector_files_loads_nothing_heavy(files):
     program = (
         "import sys, greenview.geo.hexagons, greenview.geo.summary, greenview.geo.plan as p;"
-        "p.plan_survey(p.JobSettings(source='panoramax', points=sys.argv[1], buffer=99), None);"
+        "p.plan_job(p.JobSettings(source='panoramax', points=sys.argv[1], buffer=99), None);"
         "assert not {'geopandas', 'pandas', 'scipy.stats'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program, files["points"]], check=True)
