@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from greenview.geo.earth import cartesian, curve_index, edges_of, pairs_around, within_reach
+from greenview.geo.earth import (
+    cartesian,
+    count_within,
+    curve_index,
+    edges_of,
+    pairs_around,
+    within_reach,
+)
 from greenview.geo.features import Flags, Floats, Integers, Positions, Study, geometries_of
 from greenview.geo.intervals import estimate
 from greenview.geo.runs import means, ratio, slices
@@ -66,7 +73,7 @@ def _share_within(homes: Positions, radii_m: Sequence[float], points: Floats, hi
     centres, trees = cartesian(*homes), (KDTree(points[hit]), KDTree(points[~hit]))
     shares = []
     for radius_m in radii_m:
-        hits, misses = (t.query_ball_point(centres, radius_m, return_length=True) for t in trees)
+        hits, misses = (count_within(tree, centres, radius_m) for tree in trees)
         shares.append(ratio(hits, hits + misses))
     return np.column_stack(shares)
 

@@ -49,7 +49,7 @@ class OwnCaptures:
         """The distance to the district's nearest capture and its GVI; else infinity and NaN."""
         positions = self._apart(latitude, longitude, district)
         distance_m, site = self._tree.query(positions, distance_upper_bound=within_m)
-        return distance_m, self._gvi[site]
+        return np.asarray(distance_m), self._gvi[site]
 
 
 def street_pieces(study: Study) -> Edges:
@@ -106,7 +106,7 @@ def nearest_street(study: Study, pieces: Edges) -> Integers:
     ranks = list(range(1, min(4, len(pieces.line)) + 1))
     for some in slices(np.full(len(captures), len(ranks)), _PROBES_AT_ONCE):
         positions = cartesian(captures.latitude[some], captures.longitude[some])
-        _, near = tree.query(positions, ranks)
+        near = np.asarray(tree.query(positions, ranks)[1])
         start, end = (cartesian(at[near, 1], at[near, 0]) for at in (pieces.start, pieces.end))
         along, offset = end - start, positions[:, None] - start
         share = np.clip(np.vecdot(offset, along) / np.maximum(np.vecdot(along, along), 1e-12), 0, 1)

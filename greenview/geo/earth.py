@@ -141,7 +141,7 @@ def pairs_around(
     pair the centre's index within the slice, the other's index and their distance, sorted.
     """
     tree = KDTree(others)
-    counts = tree.query_ball_point(centres, distance_m, return_length=True)
+    counts = count_within(tree, centres, distance_m)
     for some in slices(counts, _PAIRS_AT_ONCE):
         pairs = KDTree(centres[some]).sparse_distance_matrix(
             tree, distance_m, output_type="ndarray"
@@ -189,7 +189,12 @@ def nearest(
         return np.full(len(from_latitude), -1), np.full(len(from_latitude), np.inf)
     targets, first = np.unique(cartesian(to_latitude, to_longitude), axis=0, return_index=True)
     straight_m, index = KDTree(targets).query(cartesian(from_latitude, from_longitude))
-    return first[index], ground_distance_m(straight_m)
+    return first[index], ground_distance_m(np.asarray(straight_m))
+
+
+def count_within(tree: KDTree, centres: Floats, distance_m: float) -> Integers:
+    """How many of a tree's positions lie within reach of each centre."""
+    return np.asarray(tree.query_ball_point(centres, distance_m, return_length=True), np.int64)
 
 
 def within_reach(positions: Floats, targets: Floats | KDTree, distance_m: float) -> Flags:

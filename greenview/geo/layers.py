@@ -135,7 +135,8 @@ def _read(path: Path, content: Content, notes: list[str]) -> GeoDataFrame:
     else:
         layer = _layer(path, pyogrio.list_layers(source).tolist(), content.dimensions)
         options = {"layer": layer, "encoding": _code_page(path, source, layer, notes)}
-    return pyogrio.read_dataframe(source, force_2d=True, on_invalid="fix", **options)
+    frame: GeoDataFrame = pyogrio.read_dataframe(source, force_2d=True, on_invalid="fix", **options)
+    return frame
 
 
 def _zipped(path: Path) -> list[PurePosixPath]:
@@ -198,14 +199,15 @@ def _has_cpg(path: Path) -> bool:
 
 
 def _in_degrees(frame: GeoDataFrame, path: Path) -> GeoDataFrame:
-    if frame.crs is None or frame.crs.name.startswith("Undefined"):
+    crs = frame.crs
+    if crs is None or crs.name.startswith("Undefined"):
         raise InputError(
             f"{path} has no coordinate system. Save it with one; a shapefile needs its .prj file."
         )
     try:
         frame = frame.to_crs(4326)
     except ProjError:
-        raise InputError(f"Cannot place {path} on the Earth from {frame.crs.name}.") from None
+        raise InputError(f"Cannot place {path} on the Earth from {crs.name}.") from None
     coordinates = shapely.get_coordinates(frame.geometry.to_numpy())
     wrong = ~(np.abs(coordinates) <= (360, 90)).all(axis=1)
     if wrong.any():

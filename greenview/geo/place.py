@@ -88,9 +88,10 @@ def place_streets(
         area = cut_at_antimeridian(area.buffer(margin))
     # OSMnx asks for an area's convex hull, which across the antimeridian would circle the Earth.
     west, _, east, _ = area.bounds
-    halves = shapely.box([-180, 0], -90, [0, 180], 90)
+    halves = [shapely.box(-180, -90, 0, 90), shapely.box(0, -90, 180, 90)]
+    sides = shapely.intersection(area, halves) if east - west > 180 else np.array([area])
     frames = []
-    for side in shapely.intersection(area, halves) if east - west > 180 else [area]:
+    for side in sides:
         with _openstreetmap("Overpass", cache), suppress(InsufficientResponseError):
             frames.append(osmnx.features_from_polygon(side, {"highway": list(HIGHWAYS[network])}))
     if not frames:

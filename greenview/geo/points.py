@@ -82,7 +82,7 @@ def read_buildings(path: Path, notes: list[str]) -> Positions:
     from greenview.geo.layers import Content, read_layer
 
     frame = read_layer(path, Content((2, 0), "multipolygons", "building IS NOT NULL"), notes)
-    return _centres(frame.geometry.dropna().to_numpy())
+    return _centres(np.asarray(frame.geometry.dropna()))
 
 
 def _centres(shapes: Geometries) -> Positions:

@@ -1,6 +1,7 @@
 """Repairing geometries, and finding which of them a position lies in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import overload
 
 import numpy as np
 import shapely
@@ -18,7 +19,11 @@ from greenview.geo.features import (
 )
 from greenview.geo.runs import run_starts, unique_pairs
 
-_COLLECT = {0: shapely.multipoints, 1: shapely.multilinestrings, 2: shapely.multipolygons}
+_COLLECT: dict[int, Callable[..., object]] = {
+    0: shapely.multipoints,
+    1: shapely.multilinestrings,
+    2: shapely.multipolygons,
+}
 
 
 def parts_of_dimension(geometries: Geometries, dimension: int) -> Geometries:
@@ -66,6 +71,10 @@ def cut_at_antimeridian(geometry: BaseGeometry) -> BaseGeometry:
     return shapely.union_all(sides)
 
 
+@overload
+def _valid(geometry: BaseGeometry) -> BaseGeometry: ...
+@overload
+def _valid(geometry: Geometries) -> Geometries: ...
 def _valid(geometry: BaseGeometry | Geometries) -> BaseGeometry | Geometries:
     # The default method would turn the overlap of two parts into a hole.
     return shapely.make_valid(geometry, method="structure", keep_collapsed=False)

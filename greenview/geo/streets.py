@@ -131,9 +131,10 @@ def _segments(lines: Geometries, *, at_junctions: bool) -> tuple[Geometries, Int
         indices=np.insert(part, first, part[first]),
     )
     if at_junctions:
-        return parts, line[first]
+        return np.asarray(parts), line[first]
     remaining, owner = np.unique(line[first], return_inverse=True)
-    return parts_of_dimension(shapely.multilinestrings(parts, indices=owner), 1), remaining
+    joined = shapely.multilinestrings(np.asarray(parts), indices=owner)
+    return parts_of_dimension(np.asarray(joined), 1), remaining
 
 
 def _numbered(ids: list[str]) -> list[str]:

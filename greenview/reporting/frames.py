@@ -1,5 +1,7 @@
 """Rows as GeoDataFrames."""
 
+from typing import Any
+
 import geopandas
 import numpy as np
 import pandas
@@ -8,7 +10,13 @@ from greenview.db.results import Rows
 from greenview.reporting.layers import WGS84
 
 # A column's type must not depend on whether a value happens to be missing.
-_DTYPES = {float: "float64", int: "Int64", bool: "boolean", str: "string", object: object}
+_DTYPES: dict[type, Any] = {
+    float: "float64",
+    int: "Int64",
+    bool: "boolean",
+    str: "string",
+    object: object,
+}
 
 
 def to_frame(rows: Rows) -> geopandas.GeoDataFrame:

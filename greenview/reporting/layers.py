@@ -45,7 +45,8 @@ def _stored(batch: Batch) -> Any:
 
 def _positions(batch: Batch) -> Any:
     coordinates = np.array([batch["longitude"], batch["latitude"]], float).T
-    return np.where(np.isnan(coordinates).any(axis=1), np.array(None), shapely.points(coordinates))
+    points = np.asarray(shapely.points(coordinates))
+    return np.where(np.isnan(coordinates).any(axis=1), np.array(None), points)
 
 
 def _outlines(districts: list[tuple[str | None, bytes]]) -> Callable[[Batch], Any]:
@@ -72,7 +73,8 @@ def write_geojson(rows: Rows, file: Path) -> None:
 def _features(rows: Rows) -> Iterator[str]:
     def encoded(batch: Batch) -> Batch:
         # RFC 7946 wants outer rings anticlockwise.
-        return batch | {"geometry": shapely.to_geojson(shapely.orient_polygons(batch["geometry"]))}
+        shapes = shapely.orient_polygons(batch["geometry"])
+        return batch | {"geometry": shapely.to_geojson(shapes).tolist()}
 
     for record in Rows(rows.kinds, map(encoded, rows.batches)).records():
         shape = record.pop("geometry") or "null"

@@ -46,8 +46,8 @@ def draw_shapes(
     longitudes = np.concatenate([shapely.get_coordinates(polygons)[:, 0], dots[:, 0]])
     if _crosses_antimeridian(longitudes):
         # Shapes are stored cut in two there.
-        parts = map(shapely.get_parts, shapely.transform(polygons, eastward))
-        polygons = np.array([shapely.union_all(shapely.make_valid(some)) for some in parts], object)
+        halves = map(shapely.get_parts, shapely.transform(polygons, eastward))
+        polygons = np.array([shapely.union_all(shapely.make_valid(two)) for two in halves], object)
         lines, dots = shapely.transform(lines, eastward), eastward(dots)
 
     parts, district = shapely.get_parts(polygons, return_index=True)
