@@ -44,7 +44,7 @@ def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
 
 def _as_code(text: str) -> str:
     """Help is plain text, in which a flag has no backticks."""
-    return re.sub(r"`([^`]*)`|(--[a-z][a-z-]*)", r"`\1\2`", text)
+    return re.sub(r"`([^`]*)`|(--[a-z][a-z0-9-]*)", r"`\1\2`", text)
 
 
 def commands() -> str:

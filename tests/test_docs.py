@@ -70,15 +70,15 @@ def test_every_command_and_flag_exists(page):
         command, words = CLI, line.split()
         while words and hasattr(command, "commands") and not words[0].startswith("-"):
             command = command.commands[words.pop(0).split("|")[0]]
-        assert set(re.findall(r"--[a-z-]+", line)) <= flags(command), line
+        assert set(re.findall(r"--[a-z][a-z0-9-]*", line)) <= flags(command), line
 
 
 @pytest.mark.parametrize("page", sorted(set(PAGES) - {"CHANGELOG.md"}))
 def test_the_flags_and_benchmarks_in_the_prose_exist(page):
     names = re.findall(r"python -m benchmarks\.(\w+)", read(page))
     benchmarks = "".join(read(f"benchmarks/{name}.py") for name in set(names))
-    known = flags(CLI) | set(re.findall(r'"(--[a-z-]+)"', benchmarks))
-    assert set(re.findall(r"`(--[a-z-]+)", read(page))) <= known
+    known = flags(CLI) | set(re.findall(r'"(--[a-z][a-z0-9-]*)"', benchmarks))
+    assert set(re.findall(r"`(--[a-z][a-z0-9-]*)", read(page))) <= known
 
 
 def test_the_code_names_only_pages_that_exist():
