@@ -2,7 +2,7 @@
 
     python -m benchmarks.changes GEO_FOLDER [--repeats 200] [--patchy]
 
-GEO_FOLDER is as for benchmarks/intervals.py. docs/results.md describes the simulation.
+GEO_FOLDER is as for benchmarks/intervals.py. docs/accuracy.md describes the simulation.
 """
 
 import argparse

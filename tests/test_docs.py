@@ -94,8 +94,7 @@ def test_every_state_is_explained():
 
 
 def test_the_citation_is_of_this_version():
-    version = tomllib.loads(read("pyproject.toml"))["project"]["version"]
-    assert yaml.safe_load(read("CITATION.cff"))["version"] == version
+    assert yaml.safe_load(read("CITATION.cff"))["version"] == greenview.__version__
 
 
 @pytest.mark.parametrize("page", REFERENCE)
