@@ -3,7 +3,7 @@
     python benchmarks/intervals.py GEO_FOLDER [--repeats 200] [--layouts kita cambridge ...]
 
 GEO_FOLDER holds kyoto/estat2020_kita (e-Stat's small areas) and cambridge (the city's
-neighbourhoods and street centre lines). docs/statistics.md explains the two truths.
+neighbourhoods and street centre lines). docs/accuracy.md explains the two truths.
 """
 
 import argparse
