@@ -1,6 +1,6 @@
 """A mean's 95% interval for sampling error, where neighbouring captures are alike.
 
-The method and its measured coverage are in docs/statistics.md.
+The method is in docs/methods/statistics.md, and its measured coverage in docs/accuracy.md.
 """
 
 from typing import NamedTuple
