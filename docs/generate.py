@@ -19,11 +19,11 @@ from typer.main import get_command
 import greenview
 from greenview.cli.main import app
 from greenview.db.views import public_view
-from greenview.measures import BY_NAME, EVERY_LEVEL
+from greenview.measures import EVERY_LEVEL, MEASURES
 from greenview.options import JobOptions
 
 ROOT = Path(__file__).resolve().parent.parent
-JOB_OPTIONS = get_type_hints(JobOptions)
+JOB_OPTIONS = JobOptions.__annotations__
 
 
 def _page(title: str, source: str, parts: Iterable[str]) -> str:
@@ -157,8 +157,12 @@ def _function(function: Any) -> Iterator[str]:
     yield f"```text\n{textwrap.fill(call, 88, subsequent_indent='    ')}\n```"
     yield about.short_description or ""
     yield about.long_description or ""
-    rows = ([f"`{each.arg_name}`", each.description or ""] for each in about.params)
-    yield _table(["Parameter", "Meaning"], rows)
+    meanings = {each.arg_name: each.description or "" for each in about.params}
+    as_for_run = function is not greenview.run and JOB_OPTIONS.keys() <= meanings.keys()
+    own = [name for name in meanings if not (as_for_run and name in JOB_OPTIONS)]
+    yield _table(["Parameter", "Meaning"], ([f"`{name}`", meanings[name]] for name in own))
+    if as_for_run:
+        yield "The other parameters are the job's options, as for [`run`](#run)."
     if about.returns:
         yield _paragraph(f"**Returns:** {about.returns.description}")
     for error in about.raises:
@@ -171,13 +175,13 @@ def columns() -> str:
     for level in EVERY_LEVEL:
         for name in public_view(level).c.keys():  # noqa: SIM118
             levels.setdefault(name, []).append(level)
-    if undescribed := levels.keys() ^ {*BY_NAME, *words["labels"]}:
+    if undescribed := levels.keys() ^ {*(each.name for each in MEASURES), *words["labels"]}:
         sys.exit(f"The views and docs/reference/columns.toml disagree about {sorted(undescribed)}.")
 
     def where(name: str) -> str:
         return "all" if len(levels[name]) == len(EVERY_LEVEL) else ", ".join(levels[name])
 
-    measures = ([f"`{name}`", where(name), it.unit, it.meaning] for name, it in BY_NAME.items())
+    measures = ([f"`{each.name}`", where(each.name), each.unit, each.meaning] for each in MEASURES)
     labels = ([f"`{name}`", where(name), text] for name, text in words["labels"].items())
     changes = ([f"`{name}`", text] for name, text in words["comparisons"].items())
     parts = [
