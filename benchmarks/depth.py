@@ -19,7 +19,7 @@ from greenview.models.depth import DepthEstimator, open_depth, open_depth_model
 from greenview.models.depth.geometry import Pinhole, Window
 from greenview.models.depth.maps import measure_isovist, measure_near_gvi
 from greenview.models.folder import open_model
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.greenery.shares import is_class
 from greenview.training.depth.examples import Example, Selection, read_rendered
 
 COMPASS = [Pinhole(1, 1, turn * np.pi / 2) for turn in range(4)]
@@ -37,7 +37,7 @@ def print_time(estimator: DepthEstimator, pictures: Sequence[Picture]) -> None:
 def exact_measures(example: Example) -> dict[str, float | None]:
     depth_m = example.depth_m(traffic=False)
     classes = Image.open(example.image.parents[1] / "classes" / f"{example.image.stem}.png")
-    greenery = np.asarray(classes) == CLASS_CODES["greenery"]
+    greenery = is_class(np.asarray(classes), "greenery")
     near_gvi = measure_near_gvi(greenery, depth_m, Window.sphere(len(depth_m)), COMPASS)
     return measure_isovist(depth_m) | {"near_gvi": near_gvi}
 

@@ -23,7 +23,7 @@ from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Picture
 from greenview.models.depth.geometry import Plane
 from greenview.models.depth.maps import decode_depth, measure_isovist
-from greenview.models.preference import inputs, open_preference, open_preference_model
+from greenview.models.preference import open_preference, open_preference_model, runtime
 from greenview.town.sets import INDEX_NAME
 from greenview.training.preference.ratings import read_pictures, read_ratings
 
@@ -70,7 +70,7 @@ def exact_depth(context: typer.Context, table: Path) -> None:
         exact = Image.fromarray(rendered_depth(image_of[picture.data], "depth"))
         return np.asarray(exact.resize(size, Image.Resampling.NEAREST))
 
-    with patch.object(inputs, "open_depth", return_value=SimpleNamespace(depth_m=depth_m)):
+    with patch.object(runtime, "open_depth", return_value=SimpleNamespace(depth_m=depth_m)):
         main._evaluate(["preference", str(table), *context.args])
 
 

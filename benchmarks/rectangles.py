@@ -15,8 +15,8 @@ import numpy as np
 
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import PATCH_SIDE, open_model
-from greenview.models.greenery.contract import CLASS_CODES
 from greenview.models.greenery.scorer import open_scorer
+from greenview.models.greenery.shares import is_class
 from greenview.training.greenery.labelled import UNLABELLED, find_labelled, hold_out, read_codes
 from greenview.training.greenery.patch import SCALE, STRIDE
 
@@ -58,13 +58,13 @@ def rectangles(example, scorer, random):
     height, width = codes.shape
     size = SCALE.working_size((width, height), picture.camera)
     known = patch_shares(codes != UNLABELLED, size)
-    greenery = patch_shares(codes == CLASS_CODES["greenery"], size) > known / 2
+    greenery = patch_shares(is_class(codes, "greenery"), size) > known / 2
     usable = known > 0.7
     if example.source in NOISY:
-        found = patch_shares(scorer.mask(picture) == CLASS_CODES["greenery"], size)
+        found = patch_shares(is_class(scorer.mask(picture), "greenery"), size)
         usable &= greenery == (found > 0.5)
     # Sky and smooth road are easy and plentiful. Rough ground is scarce, and looks like leaves.
-    sky, ground = (patch_shares(codes == CLASS_CODES[n], size) > 0.95 for n in ("sky", "ground"))
+    sky, ground = (patch_shares(is_class(codes, n), size) > 0.95 for n in ("sky", "ground"))
     grey = cv2.imread(str(example.image), cv2.IMREAD_GRAYSCALE).astype(np.float32)
     rough = patch_shares(abs(grey - cv2.blur(grey, (5, 5))) > 0.03 * grey + 1, size) > 0.3
     chances = np.select([ground & rough, ground, sky, greenery], [4, 0.5, 0.3, 1.5], 1.0)

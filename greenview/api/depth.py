@@ -27,7 +27,7 @@ from greenview.models.depth.maps import coloured, encode_depth, grey_levels
 from greenview.models.folder import open_model
 from greenview.options import FilePath, Paths, documenting, flag, listed_paths
 from greenview.states import Rejection, State
-from greenview.training.depth.evaluation import DepthFigures, evaluate_examples
+from greenview.training.depth.evaluation import DepthMetrics, evaluate_examples
 from greenview.training.depth.examples import read_test_examples
 from greenview.training.recipe import CompactRecipe, Pix2PixRecipe
 
@@ -257,7 +257,7 @@ def evaluate_depth(
     photos: Paths = (),
     sheet: FilePath | None = None,
     device: str = "cpu",
-) -> dict[str, DepthFigures]:
+) -> dict[str, DepthMetrics]:
     """Measure depth models against known depth, with no rescaling.
 
     Args:

@@ -57,7 +57,8 @@ def evaluate(
 ) -> None:
     """Describe ratings, and cross-validate how well they can be predicted."""
     from greenview.api.preference import evaluate_preference
-    from greenview.training.preference.evaluation import check_plot_path, sections, write_plots
+    from greenview.training.files import check_plot_path
+    from greenview.training.preference.evaluation import sections, write_plots
 
     if plot:
         require_training_extra()

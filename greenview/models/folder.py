@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from greenview.errors import ModelError
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.classes import GREENERY_OR_NOT, Classes, classes_fault
+from greenview.models.hub.files import HUB_PREFIX as HUB_PREFIX
+from greenview.models.hub.files import fetch_model
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +31,6 @@ OUTPUT_STRIDE = 4
 PATCH_SIDE = 32
 
 SEGMENTER, PATCH, COLOUR, HUB = "segmenter", "patch", "colour", "hub"
-HUB_PREFIX = "hf:"
 
 _TERMS_HEADING = re.compile(r"^#+ .*\b(?:terms|licen[cs]e)\b.*$", re.IGNORECASE | re.MULTILINE)
 _WEIGHTS = Path(__file__).parent / "weights"
@@ -55,7 +57,8 @@ class ModelFolder:
 
     `files` names everything that decides a number, and `hash` covers exactly those files: a copy
     of them is the same model, and editing the card does not make a new one. `name` opens
-    this same model again, from any working folder.
+    this same model again, from any working folder. `classes` are those that a greenery model
+    finds or a depth model reads. An `hf:` model has labels of its own instead.
     """
 
     path: Path
@@ -64,6 +67,7 @@ class ModelFolder:
     files: tuple[str, ...]
     short_side: int
     name: str
+    classes: Classes
 
     @property
     def is_shipped(self) -> bool:
@@ -81,9 +85,7 @@ class ModelFolder:
 def open_model(model: str, task: str = "greenery") -> ModelFolder:
     """Find and check a model: a shipped one's name, a folder, or `hf:` and a name or folder."""
     if model.startswith(HUB_PREFIX):
-        from greenview.models.hub.files import open_hub_model
-
-        return open_hub_model(model, task)
+        return _open_hub_model(model, task)
     shipped = _SHIPPED.get(task, {})
     if model in shipped and Path(model, MANIFEST_FILE).is_file():
         _log.warning('"%s" is the shipped model. For the folder here, give ./%s.', model, model)
@@ -100,7 +102,7 @@ def open_model(model: str, task: str = "greenery") -> ModelFolder:
     if (its_task := _task_of(manifest["kind"])) != task:
         raise ModelError(f"{path} is a {its_task} model, and a {task} model is needed here.")
     files = (MANIFEST_FILE, *_FILES_OF_KIND[manifest["kind"]])
-    digests = {name: digest_file(path / name) for name in files}
+    digests = {name: _digest_file(path / name) for name in files}
     for name in files[1:]:
         if digests[name] != manifest["sha256"].get(name):
             raise ModelError(
@@ -110,21 +112,22 @@ def open_model(model: str, task: str = "greenery") -> ModelFolder:
     return ModelFolder(
         path=path,
         kind=manifest["kind"],
-        hash=combined_hash(digests.values()),
+        hash=_combined_hash(digests.values()),
         files=files,
         short_side=manifest["short_side"],
         name=model if model in shipped else str(path),
+        classes=tuple(manifest["classes"]),
     )
 
 
-def seal_model(path: Path, kind: str, short_side: int) -> ModelFolder:
+def seal_model(path: Path, kind: str, short_side: int, classes: Classes) -> ModelFolder:
     """Write the manifest for the files in a folder, which makes it a model."""
     manifest = {
         "format": FORMAT_VERSION,
         "kind": kind,
-        "classes": list(classes_of(kind)),
+        "classes": list(classes),
         "short_side": short_side,
-        "sha256": {name: digest_file(path / name) for name in _FILES_OF_KIND[kind]},
+        "sha256": {name: _digest_file(path / name) for name in _FILES_OF_KIND[kind]},
     }
     (path / MANIFEST_FILE).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
     return open_model(str(path.resolve()), _task_of(kind))
@@ -142,13 +145,20 @@ def read_terms(model: ModelFolder) -> str | None:
     return re.sub(r"[`*]", "", without_links) or None
 
 
-def classes_of(kind: str) -> dict[str, int]:
-    """Name a kind's output channels in order, each with its code in a mask."""
-    names = ("other", "greenery") if kind in (PATCH, COLOUR) else CLASS_CODES
-    return {name: CLASS_CODES[name] for name in names}
+def _open_hub_model(model: str, task: str) -> ModelFolder:
+    path, name, files, side = fetch_model(model, task)
+    return ModelFolder(
+        path=path,
+        kind=HUB,
+        hash=_combined_hash(_digest_file(path / file) for file in files),
+        files=files,
+        short_side=math.ceil(side / INPUT_MULTIPLE) * INPUT_MULTIPLE,
+        name=name,
+        classes=(),
+    )
 
 
-def combined_hash(digests: Iterable[str]) -> str:
+def _combined_hash(digests: Iterable[str]) -> str:
     return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
@@ -156,7 +166,7 @@ def _task_of(kind: str) -> str:
     return _TASK_OF_KIND.get(kind, "greenery")
 
 
-def digest_file(file: Path) -> str:
+def _digest_file(file: Path) -> str:
     try:
         with file.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -186,8 +196,11 @@ def _manifest_fault(manifest: dict[str, Any]) -> str | None:
         )
     if (kind := manifest.get("kind")) not in list(_FILES_OF_KIND):
         return f"its kind is {kind!r} and this greenview runs {', '.join(_FILES_OF_KIND)}"
-    if manifest.get("classes") != list(classes_of(kind)):
-        return f"its classes must be {', '.join(classes_of(kind))}, in that order"
+    if fault := classes_fault(manifest.get("classes")):
+        return fault
+    # The colour rule is code, so its manifest cannot change what it finds.
+    if kind == COLOUR and tuple(manifest["classes"]) != GREENERY_OR_NOT:
+        return f"its classes must be {', '.join(GREENERY_OR_NOT)}, in that order"
     side = manifest.get("short_side")
     if not isinstance(side, int) or side <= 0 or side % INPUT_MULTIPLE:
         return f"its short_side is {side!r} and must be a positive multiple of {INPUT_MULTIPLE}"

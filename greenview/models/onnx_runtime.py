@@ -2,16 +2,14 @@
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as onnx_errors
 
 from greenview.errors import ModelError
-from greenview.imagery.decoding import Pixels
-from greenview.models.folder import INPUT_MULTIPLE, MANIFEST_FILE, ModelFolder, classes_of
-from greenview.models.greenery.contract import Scorer
-from greenview.models.greenery.cpu import CpuRuntime, Network
-from greenview.models.greenery.shares import Logits
+from greenview.models.devices import Network
+from greenview.models.folder import ModelFolder
 
-_LOAD_ERRORS = (
+ERRORS = (
     onnx_errors.Fail,
     onnx_errors.InvalidArgument,
     onnx_errors.InvalidGraph,
@@ -21,35 +19,19 @@ _LOAD_ERRORS = (
 )
 
 
-def open_session(folder: ModelFolder) -> onnxruntime.InferenceSession:
+def open_onnx_network(folder: ModelFolder) -> Network:
+    """Load a graph. A call uses one thread, since callers bring a thread for each core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     try:
-        return onnxruntime.InferenceSession(folder.onnx_path, options, ["CPUExecutionProvider"])
-    except _LOAD_ERRORS as error:
+        session = onnxruntime.InferenceSession(folder.onnx_path, options, ["CPUExecutionProvider"])
+    except ERRORS as error:
         raise ModelError(f"Cannot load {folder.onnx_path}: {error}") from error
+    names = [entry.name for entry in session.get_inputs()]
 
+    def run(*inputs: NDArray[np.generic]) -> NDArray[np.float32]:
+        # The exporter drops the last inputs if a network does not read them.
+        output: NDArray[np.float32] = session.run(None, dict(zip(names, inputs, strict=False)))[0]
+        return output
 
-def open_onnx_scorer(folder: ModelFolder) -> Scorer:
-    session = open_session(folder)
-    input_name = session.get_inputs()[0].name
-
-    def run(pixels: Pixels) -> Logits:
-        logits: Logits = session.run(None, {input_name: pixels[None]})[0][0]
-        return logits
-
-    _check_fits(folder, run)
-    return CpuRuntime(folder, "onnx", run)
-
-
-def _check_fits(folder: ModelFolder, run: Network) -> None:
-    """Checksums cannot tell that a manifest names the wrong kind for its files."""
-    try:
-        channels = len(run(np.zeros((INPUT_MULTIPLE, INPUT_MULTIPLE, 4), np.uint8)))
-    except (*_LOAD_ERRORS, ValueError):
-        channels = 0
-    if channels != len(classes_of(folder.kind)):
-        raise ModelError(
-            f"{folder.onnx_path} is not the {folder.kind} network that {MANIFEST_FILE} describes. "
-            "Copy the whole folder again."
-        )
+    return run

@@ -29,6 +29,9 @@ _PANES = np.array([(22, 26, 30), (30, 34, 38), (44, 46, 48), (16, 18, 20), (128,
 _IRON = Paint((40, 40, 44), Surface.TRIM)
 _GLASS = Paint((24, 28, 32), Surface.WINDOW)
 
+_ROOFS = [(134, 90, 72), (112, 80, 66), (78, 80, 86), (96, 88, 84)]
+_DRAINPIPE = Paint((96, 98, 100), Surface.TRIM)
+
 
 @dataclass(frozen=True, slots=True)
 class Facade:
@@ -145,10 +148,6 @@ def _shop(
     if rng.random() < 0.3:
         bay.quad([(0.04, 0, 2.9), (0.96, 0, 2.9), (0.96, -1.2, 2.45), (0.04, -1.2, 2.45)], accent)
         bay.panel((0.04, 0.96), -1.2, (2.28, 2.45), accent)
-
-
-_ROOFS = [(134, 90, 72), (112, 80, 66), (78, 80, 86), (96, 88, 84)]
-_DRAINPIPE = Paint((96, 98, 100), Surface.TRIM)
 
 
 def city_building(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.greenery.shares import is_class
 from greenview.town.mesh import CLASS_OF, Floats, unit
 from greenview.town.plan import Viewpoint
 from greenview.town.shading import Weather, develop, make_sky, shade
@@ -84,7 +84,7 @@ def exact_gvi(tracer: Tracer, view: Viewpoint, size_px: int = 384) -> float:
     views = [(across, ahead), (ahead, -across), (-across, -ahead), (-ahead, across)]
     rays = unit(np.concatenate([np.column_stack([east, north, up]) for east, north in views]))
     classes = CLASS_OF[tracer.trace(_position(view), rays).surfaces]
-    return 100 * float(np.mean(classes == CLASS_CODES["greenery"]))
+    return 100 * float(np.mean(is_class(classes, "greenery")))
 
 
 def _position(view: Viewpoint) -> Floats:

@@ -22,6 +22,8 @@ from greenview.town.scene import build_town
 from greenview.town.shading import Weather
 from greenview.town.tracer import Tracer
 
+SEED = 5
+
 CAPTION = "RENDERED: a computer image of a fictional town"
 # No view scheme looks this far down, so the caption changes no score.
 CAPTION_BELOW_HORIZON_DEG = 56
@@ -38,65 +40,13 @@ _GPANO = (
     "</rdf:RDF></x:xmpmeta>"
 )
 
+# Open ocean, hundreds of kilometres from the nearest island.
+_TO_METRES = pyproj.Proj(proj="aeqd", lat_0=38, lon_0=-40, datum="WGS84")
+# Further than a job's snapping distance, so that no photo counts for two districts.
+_BORDER_M = 55.0
+_FIRST_DAY = datetime(2025, 5, 19, 10, tzinfo=UTC)
+_CLOUDY_SHARE = 0.3
 
-def tagged_jpeg(
-    picture: NDArray[np.uint8],
-    latitude: float,
-    longitude: float,
-    heading_deg: float,
-    taken: datetime,
-) -> bytes:
-    """Encode a panorama with its caption, and with EXIF and GPano tags."""
-    image = Image.fromarray(picture)
-    width, height = image.size
-    top = round(height * (0.5 + CAPTION_BELOW_HORIZON_DEG / 180))
-    draw = ImageDraw.Draw(image)
-    draw.rectangle((0, top, width, height), fill=(32, 32, 32))
-    font = ImageFont.load_default(width / 32)
-    draw.text((width / 2, (top + height) / 2), CAPTION, (230, 230, 230), font, anchor="mm")
-
-    exif = Image.Exif()
-    exif[ExifTags.Base.ImageDescription] = CAPTION
-    exif[ExifTags.Base.Software] = "greenview"
-    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{taken:%Y:%m:%d %H:%M:%S}"}
-    exif[ExifTags.IFD.GPSInfo] = {
-        ExifTags.GPS.GPSLatitudeRef: "N" if latitude >= 0 else "S",
-        ExifTags.GPS.GPSLatitude: _sexagesimal(latitude),
-        ExifTags.GPS.GPSLongitudeRef: "E" if longitude >= 0 else "W",
-        ExifTags.GPS.GPSLongitude: _sexagesimal(longitude),
-        ExifTags.GPS.GPSImgDirectionRef: "T",
-        ExifTags.GPS.GPSImgDirection: round(heading_deg, 2),
-    }
-    xmp = _GPANO.format(heading=heading_deg, width=width, height=height).encode()
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=_JPEG_QUALITY, optimize=True, exif=exif, xmp=xmp)
-    return file.getvalue()
-
-
-def _sexagesimal(degrees: float) -> tuple[float, float, float]:
-    minutes, seconds = divmod(round(abs(degrees) * 3600, 4), 60)
-    return *divmod(minutes, 60), round(seconds, 4)
-
-
-class District(NamedTuple):
-    id: str
-    name: str
-    ward: str
-    population: int
-    character: Character
-    photos: int
-
-
-SEED = 5
-DISTRICTS = (
-    District("01", "Old Town", "Harbour", 5200, Character("centre", 0.1), 7),
-    District("02", "Market Quarter", "Harbour", 4300, Character("centre", 0.22), 7),
-    District("03", "Linden Avenues", "Midtown", 3600, Character("centre", 0.72), 7),
-    District("04", "Brickfields", "Midtown", 1400, Character("suburb", 0.22), 7),
-    District("05", "Orchard Side", "Uplands", 1100, Character("suburb", 0.72), 7),
-    District("06", "Oakwood", "Uplands", 700, Character("suburb", 1.0), 7),
-    District("07", "The Quays", "Harbour", 600, Character("centre", 0.15), 2),
-)
 # The district of each block, with north at the top.
 _LAYOUT = (
     "666665555544444",
@@ -110,12 +60,26 @@ _LAYOUT = (
     "333322222111177",
     "333322222111777",
 )
-# Open ocean, hundreds of kilometres from the nearest island.
-_TO_METRES = pyproj.Proj(proj="aeqd", lat_0=38, lon_0=-40, datum="WGS84")
-# Further than a job's snapping distance, so that no photo counts for two districts.
-_BORDER_M = 55.0
-_FIRST_DAY = datetime(2025, 5, 19, 10, tzinfo=UTC)
-_CLOUDY_SHARE = 0.3
+
+
+class District(NamedTuple):
+    id: str
+    name: str
+    ward: str
+    population: int
+    character: Character
+    photos: int
+
+
+DISTRICTS = (
+    District("01", "Old Town", "Harbour", 5200, Character("centre", 0.1), 7),
+    District("02", "Market Quarter", "Harbour", 4300, Character("centre", 0.22), 7),
+    District("03", "Linden Avenues", "Midtown", 3600, Character("centre", 0.72), 7),
+    District("04", "Brickfields", "Midtown", 1400, Character("suburb", 0.22), 7),
+    District("05", "Orchard Side", "Uplands", 1100, Character("suburb", 0.72), 7),
+    District("06", "Oakwood", "Uplands", 700, Character("suburb", 1.0), 7),
+    District("07", "The Quays", "Harbour", 600, Character("centre", 0.15), 2),
+)
 
 
 def plan_demo() -> tuple[Plan, dict[District, shapely.Polygon]]:
@@ -195,6 +159,45 @@ def write_maps(folder: Path, plan: Plan, areas: dict[District, shapely.Polygon])
     lines = [street.line for street in plan.streets if plan.core.contains(street.line)]
     streets = [({"id": f"{number:03}"}, line) for number, line in enumerate(lines, start=1)]
     _write_geojson(folder / "streets.geojson", streets)
+
+
+def tagged_jpeg(
+    picture: NDArray[np.uint8],
+    latitude: float,
+    longitude: float,
+    heading_deg: float,
+    taken: datetime,
+) -> bytes:
+    """Encode a panorama with its caption, and with EXIF and GPano tags."""
+    image = Image.fromarray(picture)
+    width, height = image.size
+    top = round(height * (0.5 + CAPTION_BELOW_HORIZON_DEG / 180))
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((0, top, width, height), fill=(32, 32, 32))
+    font = ImageFont.load_default(width / 32)
+    draw.text((width / 2, (top + height) / 2), CAPTION, (230, 230, 230), font, anchor="mm")
+
+    exif = Image.Exif()
+    exif[ExifTags.Base.ImageDescription] = CAPTION
+    exif[ExifTags.Base.Software] = "greenview"
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{taken:%Y:%m:%d %H:%M:%S}"}
+    exif[ExifTags.IFD.GPSInfo] = {
+        ExifTags.GPS.GPSLatitudeRef: "N" if latitude >= 0 else "S",
+        ExifTags.GPS.GPSLatitude: _sexagesimal(latitude),
+        ExifTags.GPS.GPSLongitudeRef: "E" if longitude >= 0 else "W",
+        ExifTags.GPS.GPSLongitude: _sexagesimal(longitude),
+        ExifTags.GPS.GPSImgDirectionRef: "T",
+        ExifTags.GPS.GPSImgDirection: round(heading_deg, 2),
+    }
+    xmp = _GPANO.format(heading=heading_deg, width=width, height=height).encode()
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=_JPEG_QUALITY, optimize=True, exif=exif, xmp=xmp)
+    return file.getvalue()
+
+
+def _sexagesimal(degrees: float) -> tuple[float, float, float]:
+    minutes, seconds = divmod(round(abs(degrees) * 3600, 4), 60)
+    return *divmod(minutes, 60), round(seconds, 4)
 
 
 def _photo(picture: NDArray[np.uint8], view: Viewpoint, taken: datetime) -> bytes:

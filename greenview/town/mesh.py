@@ -11,10 +11,16 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.classes import MASK_CODES
 
 Colour = tuple[int, int, int]
 T = TypeVar("T")
+
+Floats = NDArray[np.float32]
+Span = tuple[float, float]
+Point = tuple[float, float]
+
+_QUAD_TRIANGLES = [0, 1, 2, 0, 2, 3]
 
 
 class Surface(IntEnum):
@@ -68,7 +74,7 @@ _CLASS_MEMBERS = {
 _CLASS_NAMES = {surface: name for name, members in _CLASS_MEMBERS.items() for surface in members}
 
 # Both are indexed by surface.
-CLASS_OF = np.array([CLASS_CODES[_CLASS_NAMES.get(s, "other")] for s in Surface], np.uint8)
+CLASS_OF = np.array([MASK_CODES[_CLASS_NAMES.get(s, "other")] for s in Surface], np.uint8)
 IS_TRAFFIC = np.isin(
     list(Surface), [Surface.CAR_PAINT, Surface.CAR_GLASS, Surface.CAR_TRIM, Surface.PERSON]
 )
@@ -84,13 +90,6 @@ def pick_paint(rng: np.random.Generator, palette: Sequence[Colour], surface: Sur
     varied = np.array(pick(rng, palette)) * rng.uniform(0.88, 1.08) + rng.uniform(-1.5, 1.5, 3)
     red, green, blue = (min(max(int(value), 0), 255) for value in varied)
     return Paint((red, green, blue), surface)
-
-
-Floats = NDArray[np.float32]
-Span = tuple[float, float]
-Point = tuple[float, float]
-
-_QUAD_TRIANGLES = [0, 1, 2, 0, 2, 3]
 
 
 @dataclass(frozen=True, slots=True)

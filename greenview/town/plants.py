@@ -24,6 +24,14 @@ _BROADLEAF = [(88, 116, 48), (74, 104, 46), (104, 126, 54), (68, 96, 50), (96, 1
 _EVERGREEN = [(58, 84, 46), (66, 90, 56), (78, 104, 48)]
 _BARK = [(88, 76, 62), (70, 62, 54), (116, 108, 92)]
 
+_TRUE_LEAF_RADIUS_M = 0.055
+# A leaf's radius in pixels, and the least distance at which that is held to.
+_LEAF_RADIUS_PX = 1.5
+_NEAR_M = 9.0
+# Leaves in a clump, times (leaf radius / clump radius)². It stops about 80% of the light.
+_LEAF_DENSITY = 7.5
+_LEAF_POSES = 4096
+
 
 @dataclass(frozen=True, slots=True)
 class Planting:
@@ -91,15 +99,6 @@ class Planting:
         radii = np.asarray(radius_m) * self.rng.uniform(0.8, 1.2, len(points))
         colours = self.rng.uniform(0.88, 1.12, (len(points), 1)) * colour
         self.clumps.append(np.column_stack([points, radii, colours]).astype(np.float32))
-
-
-_TRUE_LEAF_RADIUS_M = 0.055
-# A leaf's radius in pixels, and the least distance at which that is held to.
-_LEAF_RADIUS_PX = 1.5
-_NEAR_M = 9.0
-# Leaves in a clump, times (leaf radius / clump radius)². It stops about 80% of the light.
-_LEAF_DENSITY = 7.5
-_LEAF_POSES = 4096
 
 
 def grow_leaves(

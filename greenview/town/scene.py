@@ -33,6 +33,8 @@ _PAVEMENTS = [(144, 140, 134), (126, 124, 120), (150, 140, 126), (112, 110, 108)
 _LAWNS = [(86, 108, 52), (96, 114, 58), (78, 100, 50), (104, 114, 62)]
 _SIGNS = [(176, 32, 32), (32, 72, 156)]
 
+_SIGHT_M = 190.0
+
 
 def build_block(block: Block, rng: np.random.Generator) -> tuple[Mesh, list[Floats]]:
     """Give a block's triangles, and the clumps of foliage that are still to grow leaves."""
@@ -186,9 +188,6 @@ class _Site:
                 self.plants.conifer((x, y), self.rng.uniform(6, 14))
             else:
                 self.plants.tree((x, y), self.rng.uniform(2, 5))
-
-
-_SIGHT_M = 190.0
 
 
 def build_town(plan: Plan, viewpoints: Sequence[Viewpoint], width_px: int = 512) -> Mesh:

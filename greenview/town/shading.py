@@ -28,6 +28,21 @@ _WEATHERING = {
 }
 _STAINS = np.array([_WEATHERING.get(s, (0.05, 0.055, 0.06)) for s in Surface], np.float32)
 
+Weather = Literal["blue", "cloudy"]
+
+_HAZE_M = 3500.0
+_SUN_REACH_M = 90.0
+_SKY_REACH_M = 22.0
+_SUN_RADIUS_RAD = 0.006
+_PROBE_TILE_PX = 4
+_HEAD_ON_REFLECTANCE = {
+    Surface.WINDOW: 0.11,
+    Surface.SHOPFRONT: 0.08,
+    Surface.CAR_GLASS: 0.07,
+    Surface.CAR_PAINT: 0.05,
+}
+_GLOSS = np.array([_HEAD_ON_REFLECTANCE.get(surface, 0) for surface in Surface], np.float32)
+
 
 @cache
 def noise(smoothness: float, seed: int = 0) -> Floats:
@@ -104,9 +119,6 @@ def _atlas() -> Floats:
     return np.array(blurred, np.float32).ravel()
 
 
-Weather = Literal["blue", "cloudy"]
-
-
 def rgb(red: float, green: float, blue: float) -> Floats:
     return np.array([red, green, blue], np.float32)
 
@@ -160,19 +172,7 @@ def make_sky(weather: Weather, rng: np.random.Generator) -> Sky:
     return Sky(toward_sun, sunlight, skylight, zenith, horizon, rng.uniform(-2.0, 0.0), shift)
 
 
-_HAZE_M = 3500.0
-_SUN_REACH_M = 90.0
-_SKY_REACH_M = 22.0
-_SUN_RADIUS_RAD = 0.006
-_PROBE_TILE_PX = 4
 _THROUGH_LEAF = rgb(0.62, 0.66, 0.25)
-_HEAD_ON_REFLECTANCE = {
-    Surface.WINDOW: 0.11,
-    Surface.SHOPFRONT: 0.08,
-    Surface.CAR_GLASS: 0.07,
-    Surface.CAR_PAINT: 0.05,
-}
-_GLOSS = np.array([_HEAD_ON_REFLECTANCE.get(surface, 0) for surface in Surface], np.float32)
 
 
 def shade(

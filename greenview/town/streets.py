@@ -15,6 +15,46 @@ _LINE = Paint((192, 192, 186), Surface.MARKING)
 _MANHOLE = Paint((66, 62, 60), Surface.PAVING)
 _JUNCTION_M = 10.0
 
+_STEEL = Paint((112, 116, 118), Surface.FURNITURE)
+_IRON = Paint((42, 44, 46), Surface.FURNITURE)
+_WHITE = Paint((228, 228, 224), Surface.FURNITURE)
+_TIMBER = Paint((98, 84, 70), Surface.FURNITURE)
+_WALLS = [(216, 210, 198), (168, 164, 156), (150, 110, 90), (196, 182, 158)]
+_FENCES = [(120, 94, 68), (222, 222, 216), (52, 54, 56), (140, 132, 120)]
+
+# Side views from tail to nose: x, the height of the waistline, and the height of the top.
+_BODIES = {
+    "saloon": [
+        (-2.25, 0.55, 0.6), (-2.18, 0.92, 0.98), (-1.55, 0.96, 1.03), (-0.9, 0.95, 1.4),
+        (-0.25, 0.94, 1.45), (-0.15, 0.94, 1.45), (0.4, 0.93, 1.4), (1.15, 0.92, 0.99),
+        (1.8, 0.82, 0.88), (2.17, 0.68, 0.73), (2.27, 0.45, 0.5),
+    ],
+    "hatchback": [
+        (-2.0, 0.55, 0.6), (-1.93, 1.0, 1.07), (-1.5, 1.0, 1.46), (-1.25, 0.99, 1.5),
+        (-0.35, 0.97, 1.54), (-0.25, 0.97, 1.54), (0.35, 0.95, 1.48), (1.15, 0.94, 1.01),
+        (1.65, 0.85, 0.91), (1.95, 0.7, 0.75), (2.05, 0.45, 0.5),
+    ],
+    "van": [
+        (-2.35, 0.55, 0.6), (-2.32, 1.15, 1.25), (-2.22, 1.15, 1.9), (-1.9, 1.15, 1.95),
+        (-1.8, 1.15, 1.95), (0.2, 1.15, 1.95), (0.95, 1.12, 1.88), (1.6, 1.1, 1.18),
+        (2.05, 0.98, 1.04), (2.3, 0.78, 0.84), (2.37, 0.45, 0.5),
+    ],
+}  # fmt: skip
+_CAR_COLOURS = [
+    (228, 228, 228), (220, 220, 222), (160, 164, 168), (104, 108, 112), (26, 26, 30),
+    (44, 46, 52), (36, 54, 96), (140, 30, 30),
+]  # fmt: skip
+_CLOTHES = [(36, 38, 44), (52, 66, 96), (200, 198, 192), (130, 48, 44), (124, 108, 88)]
+_SKIN = [(214, 170, 144), (176, 128, 96), (110, 76, 56)]
+_BODYWORK = Paint(_CAR_COLOURS[0], Surface.CAR_PAINT)
+_GLASS = Paint((16, 20, 24), Surface.CAR_GLASS)
+_RUBBER = Paint((26, 26, 28), Surface.CAR_TRIM)
+_BRIGHTWORK = Paint((176, 178, 182), Surface.CAR_TRIM)
+_ALLOY = Paint((128, 130, 134), Surface.CAR_TRIM)
+_TAIL_LIGHT = Paint((140, 18, 18), Surface.CAR_TRIM)
+# Nothing of the traffic touches the ground, so a ray that passes through it cannot slip past.
+_HOVER_M = 0.01
+
 
 def pick_asphalt(rng: np.random.Generator) -> Colour:
     return pick_paint(rng, _ASPHALTS, Surface.ASPHALT).colour
@@ -55,14 +95,6 @@ def markings(street: Street, asphalt: Colour, rng: np.random.Generator) -> Mesh:
             for y in np.arange(-half + 0.5, half - 0.7, 1.0):
                 road.patch((x, x + 3), (y, y + 0.5), 0.006, _LINE)
     return road.mesh().placed(street.axis)
-
-
-_STEEL = Paint((112, 116, 118), Surface.FURNITURE)
-_IRON = Paint((42, 44, 46), Surface.FURNITURE)
-_WHITE = Paint((228, 228, 224), Surface.FURNITURE)
-_TIMBER = Paint((98, 84, 70), Surface.FURNITURE)
-_WALLS = [(216, 210, 198), (168, 164, 156), (150, 110, 90), (196, 182, 158)]
-_FENCES = [(120, 94, 68), (222, 222, 216), (52, 54, 56), (140, 132, 120)]
 
 
 @cache
@@ -126,40 +158,6 @@ def garden_boundary(xs: Span, rng: np.random.Generator) -> Mesh:
         boundary.add(picket.mesh().repeated([(x, 0, 0) for x in np.arange(*xs, 0.15)]))
         boundary.panel(xs, 0.12, (1.0, 1.08), timber)
     return boundary.mesh()
-
-
-# Side views from tail to nose: x, the height of the waistline, and the height of the top.
-_BODIES = {
-    "saloon": [
-        (-2.25, 0.55, 0.6), (-2.18, 0.92, 0.98), (-1.55, 0.96, 1.03), (-0.9, 0.95, 1.4),
-        (-0.25, 0.94, 1.45), (-0.15, 0.94, 1.45), (0.4, 0.93, 1.4), (1.15, 0.92, 0.99),
-        (1.8, 0.82, 0.88), (2.17, 0.68, 0.73), (2.27, 0.45, 0.5),
-    ],
-    "hatchback": [
-        (-2.0, 0.55, 0.6), (-1.93, 1.0, 1.07), (-1.5, 1.0, 1.46), (-1.25, 0.99, 1.5),
-        (-0.35, 0.97, 1.54), (-0.25, 0.97, 1.54), (0.35, 0.95, 1.48), (1.15, 0.94, 1.01),
-        (1.65, 0.85, 0.91), (1.95, 0.7, 0.75), (2.05, 0.45, 0.5),
-    ],
-    "van": [
-        (-2.35, 0.55, 0.6), (-2.32, 1.15, 1.25), (-2.22, 1.15, 1.9), (-1.9, 1.15, 1.95),
-        (-1.8, 1.15, 1.95), (0.2, 1.15, 1.95), (0.95, 1.12, 1.88), (1.6, 1.1, 1.18),
-        (2.05, 0.98, 1.04), (2.3, 0.78, 0.84), (2.37, 0.45, 0.5),
-    ],
-}  # fmt: skip
-_CAR_COLOURS = [
-    (228, 228, 228), (220, 220, 222), (160, 164, 168), (104, 108, 112), (26, 26, 30),
-    (44, 46, 52), (36, 54, 96), (140, 30, 30),
-]  # fmt: skip
-_CLOTHES = [(36, 38, 44), (52, 66, 96), (200, 198, 192), (130, 48, 44), (124, 108, 88)]
-_SKIN = [(214, 170, 144), (176, 128, 96), (110, 76, 56)]
-_BODYWORK = Paint(_CAR_COLOURS[0], Surface.CAR_PAINT)
-_GLASS = Paint((16, 20, 24), Surface.CAR_GLASS)
-_RUBBER = Paint((26, 26, 28), Surface.CAR_TRIM)
-_BRIGHTWORK = Paint((176, 178, 182), Surface.CAR_TRIM)
-_ALLOY = Paint((128, 130, 134), Surface.CAR_TRIM)
-_TAIL_LIGHT = Paint((140, 18, 18), Surface.CAR_TRIM)
-# Nothing of the traffic touches the ground, so a ray that passes through it cannot slip past.
-_HOVER_M = 0.01
 
 
 def street_traffic(street: Street, cameras: shapely.Geometry, rng: np.random.Generator) -> Mesh:

@@ -1,46 +1,57 @@
-"""The card that a training leaves in its model folder."""
+"""The card and the curves that a training leaves in its model folder."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
-from greenview.training.greenery.labelled import Example, by_source
-from greenview.training.greenery.metrics import Figures, as_table
-from greenview.training.recipe import PatchRecipe, Recipe
+from greenview.models.folder import CARD_FILE
+from greenview.training.files import save_plot
 
-
-def describe_training(
-    recipe: Recipe, examples: Sequence[Example], validation: dict[str, Figures]
-) -> str:
-    """Say in Markdown what a model learned from, how, and how it did on held-out photos."""
-    data = [
-        [source, str(len(group)), _origin_of_labels(group[0], recipe)]
-        for source, group in by_source(examples).items()
-    ]
-    sections = [
-        "# Greenery model",
-        "Made by `greenview train greenery`. The terms of its training data apply to it.",
-        "## Data",
-        markdown_table([["Source", "Photos", "Labels"], *data]),
-        "## Settings",
-        settings_table(recipe),
-        "## Validation",
-        markdown_table(as_table(validation)) if validation else "No photos were held out.",
-    ]
-    return "\n\n".join(sections) + "\n"
+NOTHING_HELD_OUT = "No photos were held out."
 
 
-def settings_table(recipe: Recipe | PatchRecipe, names: Sequence[str] | None = None) -> str:
-    settings = asdict(recipe)
-    rows = ([name, str(settings[name])] for name in names or settings)
-    return markdown_table([["Setting", "Value"], *rows])
+def write_card(folder: Path, title: str, origin: str, sections: Mapping[str, str]) -> None:
+    """Write what a model learned from, with which settings, and how well it does."""
+    parts = [f"# {title}", origin, *(f"## {name}\n\n{text}" for name, text in sections.items())]
+    (folder / CARD_FILE).write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
-def _origin_of_labels(example: Example, recipe: Recipe) -> str:
-    if example.labels is None or example.source in recipe.noisy:
-        return "model-labelled"
-    return "as given" if recipe.teacher is None else "half as given, half model-labelled"
+def made_by(command: str) -> str:
+    return f"Made by `greenview train {command}`. The terms of its training data apply to it."
 
 
-def markdown_table(table: list[list[str]]) -> str:
+def settings_table(settings: Mapping[str, object]) -> str:
+    return markdown_table([("Setting", "Value"), *settings.items()])
+
+
+def markdown_table(table: Iterable[Sequence[object]]) -> str:
     header, *rows = table
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def write_curves(
+    history: Sequence[Mapping[str, float | None]],
+    picture: Path,
+    panels: Mapping[str, Sequence[str]],
+) -> None:
+    """Draw each panel's columns by epoch, and write all the columns to a CSV beside the picture."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    with picture.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
+        rows = [list(history[0]), *(row.values() for row in history)]
+        csv.writer(file, lineterminator="\n").writerows(rows)
+    figure = Figure((4.2 * len(panels), 3.5), layout="constrained")
+    for at, (title, columns) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(1, len(panels), at)
+        for column in columns:
+            if points := [
+                (row["epoch"], row[column]) for row in history if row[column] is not None
+            ]:
+                axes.plot(*zip(*points, strict=True), ".-", label=column.replace("_", " "))
+        axes.set(title=title, xlabel="Epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.grid(alpha=0.3)
+        axes.legend(frameon=False)
+    save_plot(figure, picture, dpi=110)

@@ -17,10 +17,10 @@ from onnxruntime import quantization
 from safetensors.torch import save
 from torch import nn
 
+from greenview.models.classes import Classes
 from greenview.models.folder import (
     INPUT_MULTIPLE,
     ONNX_FILE,
-    SEGMENTER,
     WEIGHTS_FILE,
     ModelFolder,
     seal_model,
@@ -53,8 +53,9 @@ def write_model(
     network: nn.Module,
     calibration: Sequence[NDArray[np.uint8]],
     path: Path,
+    kind: str,
     short_side: int,
-    kind: str = SEGMENTER,
+    classes: Classes,
 ) -> ModelFolder:
     """Save a network for both runtimes. `calibration` holds batches of typical RGBX input."""
     stored = write_weights(network, path)
@@ -63,9 +64,16 @@ def write_model(
     feeds = ({_INPUT: batch} for batch in calibration)
     graph = quantised(graph, feeds, overrides={_input_cast(graph).output[0]: [exact]})
     _feed_bytes_directly(graph)
+    return seal_graph(graph, path, kind, short_side, classes)
+
+
+def seal_graph(
+    graph: onnx.ModelProto, path: Path, kind: str, short_side: int, classes: Classes
+) -> ModelFolder:
+    """Add the graph and the manifest to a folder that holds the model's other files."""
     onnx.checker.check_model(graph)
     onnx.save(graph, path / ONNX_FILE)
-    return seal_model(path, kind, short_side)
+    return seal_model(path, kind, short_side, classes)
 
 
 def write_weights(network: nn.Module, path: Path) -> nn.Module:
@@ -85,26 +93,22 @@ def write_weights(network: nn.Module, path: Path) -> nn.Module:
 def _float_graph(network: nn.Module) -> onnx.ModelProto:
     example = torch.zeros(2, 2 * INPUT_MULTIPLE, 3 * INPUT_MULTIPLE, 4, dtype=torch.uint8)
     rows, columns = (INPUT_MULTIPLE * torch.export.Dim(name) for name in ("rows", "columns"))
-    return export_graph(network, example, {0: torch.export.Dim("batch"), 1: rows, 2: columns})
+    return export_graph(
+        network, {_INPUT: example}, {0: torch.export.Dim("batch"), 1: rows, 2: columns}
+    )
 
 
 def export_graph(
-    network: nn.Module, example: torch.Tensor, free_axes: dict[int, Any] | None = None
+    network: nn.Module, examples: dict[str, torch.Tensor], free_axes: dict[int, Any] | None = None
 ) -> onnx.ModelProto:
-    """Give a network as float ONNX, for input of the example's shape apart from `free_axes`."""
-    return export_named_inputs(network, {_INPUT: example}, [free_axes])
-
-
-def export_named_inputs(
-    network: nn.Module, examples: dict[str, torch.Tensor], free_axes: list[dict[int, Any] | None]
-) -> onnx.ModelProto:
+    """Give a network as float ONNX, for inputs of the examples' shapes apart from `free_axes`."""
     with _quiet_exporters():
         program = torch.onnx.export(
             network,
             tuple(examples.values()),
             input_names=list(examples),
             output_names=["logits"],
-            dynamic_shapes=tuple(free_axes),
+            dynamic_shapes=(free_axes,) * len(examples),
             dynamo=True,
             verbose=False,
         )

@@ -7,6 +7,22 @@ from dataclasses import asdict, dataclass, field
 from greenview.errors import InputError
 from greenview.models.folder import INPUT_MULTIPLE
 
+_LIMITS = {
+    **dict.fromkeys(("epochs", "steps", "views", "batch_size"), (1, math.inf)),
+    "learning_rate": (1e-8, 1),
+    "l1_weight": (0, 1e6),
+    "rotations": (1, 360),
+    # The discriminator's layers leave nothing of a smaller picture.
+    "side": (32, 1024),
+    "width": (1, 256),
+    "validation_share": (0, 0.9),
+    "seed": (0, 2**32 - 1),
+}
+
+# A test part, a validation part and something left to train on.
+MIN_FOLDS = 3
+PAPER_FOLDS = 10
+
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
@@ -49,19 +65,6 @@ class PatchRecipe:
     augment: bool = True
     seed: int = 0
     device: str = "cpu"
-
-
-_LIMITS = {
-    **dict.fromkeys(("epochs", "steps", "views", "batch_size"), (1, math.inf)),
-    "learning_rate": (1e-8, 1),
-    "l1_weight": (0, 1e6),
-    "rotations": (1, 360),
-    # The discriminator's layers leave nothing of a smaller picture.
-    "side": (32, 1024),
-    "width": (1, 256),
-    "validation_share": (0, 0.9),
-    "seed": (0, 2**32 - 1),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,11 +113,6 @@ def _check_limits(recipe: Pix2PixRecipe | CompactRecipe) -> None:
             low, high = _LIMITS[name]
             wanted = f"from {low} to {high}" if high < math.inf else f"at least {low}"
             raise InputError(f"--{name.replace('_', '-')} must be {wanted}, not {value}.")
-
-
-# A test part, a validation part and something left to train on.
-MIN_FOLDS = 3
-PAPER_FOLDS = 10
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,7 +39,8 @@ def survey():
 def other_model(folder):
     """The shipped network at another size, which changes its numbers and its hash."""
     shutil.copytree(open_model("default").path, folder)
-    return seal_model(Path(folder), open_model("default").kind, 256).path
+    default = open_model("default")
+    return seal_model(Path(folder), default.kind, 256, default.classes).path
 
 
 def test_status_says_what_is_missing_and_the_commands_steer_a_job(cluster, undisturbed):

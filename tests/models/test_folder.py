@@ -6,6 +6,7 @@ import pytest
 
 from greenview.errors import ModelError
 from greenview.models.folder import open_model, seal_model
+from tests.classes import FIVE
 
 
 @pytest.fixture
@@ -22,9 +23,9 @@ def test_a_copy_of_the_listed_files_is_the_same_model_whatever_its_card(copied: 
 
 
 def test_other_weights_or_another_size_change_the_hash(copied: Path) -> None:
-    hashes = {open_model("default").hash, seal_model(copied, "segmenter", 256).hash}
+    hashes = {open_model("default").hash, seal_model(copied, "segmenter", 256, FIVE).hash}
     (copied / "network.onnx").write_bytes(b"other")
-    assert len(hashes | {seal_model(copied, "segmenter", 256).hash}) == 3
+    assert len(hashes | {seal_model(copied, "segmenter", 256, FIVE).hash}) == 3
 
 
 @pytest.mark.parametrize("name", ["model.json", "network.onnx", "weights.safetensors"])
@@ -43,7 +44,10 @@ def test_a_truncated_or_missing_file_is_named(copied: Path, name: str) -> None:
     [
         ("format", 2, "upgrade greenview"),
         ("kind", ["depth"], "its kind"),
-        ("classes", ["sky"], "its classes"),
+        ("classes", ["other", "sky"], "its classes must hold"),
+        ("classes", ["other", "tree", "moss"], "names from"),
+        ("classes", ["other", "tree", ["sky"]], "names from"),
+        ("classes", ["other", "tree", "greenery"], "must differ"),
         ("short_side", 300, "multiple of 32"),
         ("short_side", "320", "multiple of 32"),
         ("sha256", None, "no checksums"),

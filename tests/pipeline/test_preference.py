@@ -15,6 +15,7 @@ from greenview.models.folder import seal_model
 from greenview.models.preference import Preference, open_preference, open_preference_model
 from greenview.models.preference.design import read_design
 from greenview.training.preference.ratings import read_pictures
+from tests.classes import FIVE
 from tests.jobs import EAST, METRE, NORTH, all_rows, by, rows, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
 from tests.ratings import tiny_model
@@ -91,7 +92,7 @@ def test_it_is_added_to_a_finished_job_and_reused_only_for_the_same_model(model,
     kinder = Path(shutil.copytree(model, "kinder"))
     design = read_design(open_preference_model("kinder"))
     replace(design, head=replace(design.head, intercept=design.head.intercept + 0.25)).write(kinder)
-    seal_model(kinder, "preference", 32)
+    seal_model(kinder, "preference", 32, FIVE)
     run("kinder", **city, preference=kinder)
     raised = {capture: rating + 0.25 for capture, rating in ratings_of("job").items()}
     assert ratings_of("kinder") == pytest.approx(raised, abs=1e-3)

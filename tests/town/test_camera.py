@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.classes import MASK_CODES
 from greenview.town.camera import exact_gvi, panorama_rays, render_panorama
 from greenview.town.mesh import Paint, Sketch, Surface
 from greenview.town.plan import Viewpoint
@@ -12,22 +12,22 @@ from greenview.town.tracer import Tracer
 @pytest.mark.parametrize("height_m", [1.2, 2.05, 3.0])
 def test_depth_is_measured_along_the_ray(yard: Tracer, height_m: float) -> None:
     panorama = render_panorama(yard, Viewpoint(0, 0, 0, height_m), width_px=64)
-    ground = panorama.bare_classes == CLASS_CODES["ground"]
+    ground = panorama.bare_classes == MASK_CODES["ground"]
     assert ground.mean() > 0.4
     expected = height_m / -panorama_rays(64, 0)[ground][:, 2]
     np.testing.assert_allclose(panorama.bare_depth_m[ground], expected, rtol=1e-4)
-    assert np.array_equal(np.isinf(panorama.depth_m), panorama.classes == CLASS_CODES["sky"])
+    assert np.array_equal(np.isinf(panorama.depth_m), panorama.classes == MASK_CODES["sky"])
 
 
 def test_bare_maps_show_the_wall_behind_the_car(yard: Tracer) -> None:
     panorama = render_panorama(yard, Viewpoint(0, 0, heading_deg=90), width_px=256)
     centre = 64, 128
-    assert panorama.classes[centre] == CLASS_CODES["other"]
+    assert panorama.classes[centre] == MASK_CODES["other"]
     assert panorama.depth_m[centre] == pytest.approx(4, abs=0.01)
-    assert panorama.bare_classes[centre] == CLASS_CODES["building"]
+    assert panorama.bare_classes[centre] == MASK_CODES["building"]
     assert panorama.bare_depth_m[centre] == pytest.approx(10, abs=0.01)
     # Facing east, north lies a quarter turn to the left.
-    assert panorama.classes[66, 64] == CLASS_CODES["greenery"]
+    assert panorama.classes[66, 64] == MASK_CODES["greenery"]
 
 
 def test_turning_the_camera_rolls_the_maps(yard: Tracer) -> None:

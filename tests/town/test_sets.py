@@ -71,6 +71,4 @@ def test_both_kinds_get_as_many_towns(count: int, towns: int) -> None:
 def test_it_loads_on_a_bare_training_host() -> None:
     absent = "celery", "sqlalchemy", "geopandas", "embreex"
     block = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
-    subprocess.run(
-        [sys.executable, "-c", f"{block}; import greenview.training.town.sets"], check=True
-    )
+    subprocess.run([sys.executable, "-c", f"{block}; import greenview.town.sets"], check=True)

@@ -9,20 +9,18 @@ from typing import cast
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from greenview.errors import InputError, UnreadableImageError
-from greenview.imagery.decoding import Size
+from greenview.imagery.decoding import Pixels, Size
 from greenview.imagery.pictures import Picture
 from greenview.imagery.views import COMPASS_HEADINGS, WHOLE_SPHERE
 from greenview.models.depth.contract import (
     COMPACT,
     PIX2PIX,
-    Classes,
     Inputs,
-    Network,
     Predictor,
-    find_classes,
+    Segmentation,
+    Segmenter,
     run_on_canvas,
 )
 from greenview.models.depth.geometry import (
@@ -41,10 +39,12 @@ from greenview.models.depth.maps import (
     measure_isovist,
     measure_near_gvi,
 )
+from greenview.models.devices import needing_torch
 from greenview.models.folder import HUB, OUTPUT_STRIDE, SEGMENTER, ModelFolder, open_model
-from greenview.models.greenery.contract import CLASS_CODES, Scorer
-from greenview.models.greenery.scorer import needing_torch, open_scorer
-from greenview.models.onnx_runtime import open_session
+from greenview.models.greenery.contract import Scorer
+from greenview.models.greenery.scorer import open_greenery_network, open_scorer
+from greenview.models.greenery.shares import is_class
+from greenview.models.hub.files import require_hub_extra
 from greenview.states import Rejection, State
 
 # A mapping car's roof, as in Takizawa and Kinugawa, and the eyes of a person or a dashboard.
@@ -52,6 +52,7 @@ ASSUMED_SPHERE_HEIGHT_M, ASSUMED_FLAT_HEIGHT_M = 2.05, 1.6
 HEIGHT_LIMITS_M = (0.5, 4.0)
 # What looks like sky below this is water, paint or glare, even if the camera leans a little.
 _LOWEST_SKY_RAD = math.radians(-10)
+_LAYOUT_CLASSES = frozenset({"sky", "building", "ground"})
 _STORED_FLAT_SIDE = 512
 # A map is smooth up to this length, and beyond it enlarged in blocks, which bounds its memory.
 _MAX_SMOOTH_SIDE = 2048
@@ -70,7 +71,7 @@ class Estimate:
     """The depth around one camera position, which can be read at any size."""
 
     canvas: Canvas
-    classes: Classes
+    segmentation: Segmentation
     log_depth: Plane
     camera_height_m: float
 
@@ -97,7 +98,7 @@ class Estimate:
 
     def _planes(self, traffic: bool) -> tuple[Plane, Plane]:
         elevations = self.canvas.window.scaled(1 / OUTPUT_STRIDE).elevations
-        sky = np.where(elevations > _LOWEST_SKY_RAD, self.classes.lead("sky"), np.float32(-1))
+        sky = np.where(elevations > _LOWEST_SKY_RAD, self.segmentation.lead("sky"), np.float32(-1))
         return self.log_depth[0 if traffic else 1], sky
 
 
@@ -108,12 +109,12 @@ class DepthEstimator:
         self,
         model: ModelFolder,
         predict: Predictor,
-        classify: Network,
+        segmenter: Segmenter,
         own_greenery: Scorer | None,
     ) -> None:
         self._model = model
         self._predict = predict
-        self._classify = classify
+        self._segmenter = segmenter
         self._own_greenery = own_greenery
 
     def measure(
@@ -170,18 +171,21 @@ class DepthEstimator:
         if self._model.kind == PIX2PIX and not (window.is_sphere and canvas.seen(window).all()):
             raise UnreadableImageError("a pix2pix model takes only whole panoramas")
         height_m = camera_height_m or assumed_height_m(window)
-        pixels = canvas.paint(window)
-        classes = find_classes(self._classify, pixels, window)
         camera = np.array([window.step_rad, height_m], np.float32)
-        log_depth = self._predict(canvas, Inputs(pixels, classes.chances, camera))
+
+        def predict(pixels: Pixels) -> tuple[Segmentation, Plane]:
+            found = self._segmenter.on_window(pixels, window)
+            chances = found.regrouped(self._model.classes or found.classes)
+            return found, self._predict(canvas, Inputs(pixels, chances, camera))
+
+        pixels = canvas.paint(window)
+        found, log_depth = predict(pixels)
         if self._model.kind == COMPACT and not window.is_sphere:
             # A flat photo shows less of its street, and its mirror image is a second opinion.
-            pixels = np.ascontiguousarray(pixels[:, ::-1])
-            mirrored = find_classes(self._classify, pixels, window).chances
-            other = self._predict(canvas, Inputs(pixels, mirrored, camera))
+            mirrored, other = predict(np.ascontiguousarray(pixels[:, ::-1]))
             log_depth = (log_depth + other[..., ::-1]) / 2
-            classes = Classes((classes.chances + mirrored[..., ::-1]) / 2)
-        return Estimate(canvas, classes, log_depth, height_m)
+            found = found._replace(chances=(found.chances + mirrored.chances[..., ::-1]) / 2)
+        return Estimate(canvas, found, log_depth, height_m)
 
     def measures(self, pictures: Sequence[Picture], estimate: Estimate) -> dict[str, float | None]:
         """Give `DEPTH_MEASURES` for the pictures that an estimate was made from."""
@@ -193,9 +197,9 @@ class DepthEstimator:
         if window.is_sphere:
             measures |= measure_isovist(depth_m)
         if self._own_greenery is None:
-            greenery = estimate.classes.mask("greenery", window)
+            greenery = estimate.segmentation.mask("greenery", window)
         else:
-            masks = [self._own_greenery.mask(p) == CLASS_CODES["greenery"] for p in pictures]
+            masks = [is_class(self._own_greenery.mask(p), "greenery") for p in pictures]
             greenery = canvas.project([mask.view(np.uint8) for mask in masks], window) > 0
         views = [shot.lens for shot in canvas.shots if isinstance(shot.lens, Pinhole)]
         views = views or _compass_views(pictures[0].camera.heading_deg or 0.0, window)
@@ -206,10 +210,12 @@ def open_depth(depth: ModelFolder, greenery: ModelFolder, device: str = "cpu") -
     """Load the models on `cpu`, `cuda` or `cuda:N`. A device that is not there is an error."""
     # Callers bring a thread for each core. OpenCV's own would only compete with those.
     cv2.setNumThreads(1)
-    # Depth reads the five classes of our own network. Another kind still says what is greenery.
-    own_greenery = None if greenery.kind == SEGMENTER else open_scorer(greenery, device)
-    classify = _open_network(open_model("default") if own_greenery else greenery, device)
-    return DepthEstimator(depth, _open_predictor(depth, device), classify, own_greenery)
+    # A model that cannot give depth the layout of the street still says what is greenery.
+    gives_layout = greenery.kind == SEGMENTER and _LAYOUT_CLASSES.issubset(greenery.classes)
+    own_greenery = None if gives_layout else open_scorer(greenery, device)
+    layout = greenery if gives_layout else open_model("default")
+    segmenter = Segmenter(open_greenery_network(layout, device), layout.classes)
+    return DepthEstimator(depth, _open_predictor(depth, device), segmenter, own_greenery)
 
 
 def assumed_height_m(window: Window) -> float:
@@ -223,23 +229,20 @@ def check_camera_height(height_m: float | None) -> None:
 
 
 def _open_predictor(folder: ModelFolder, device: str) -> Predictor:
-    if folder.kind != HUB:
-        return partial(run_on_canvas, _open_network(folder, device))
-    from greenview.models.hub.files import require_hub_extra
-
-    require_hub_extra()
-    from greenview.models.depth.hub import open_hub_predictor
-
-    return open_hub_predictor(folder, device.removeprefix("torch-"))
-
-
-def _open_network(folder: ModelFolder, device: str) -> Network:
     # Each runtime is imported only when chosen, since a host may have just one of them.
+    if folder.kind == HUB:
+        require_hub_extra()
+        from greenview.models.depth.hub import open_hub_predictor
+
+        return open_hub_predictor(folder, device)
     if device == "cpu":
-        return open_onnx_network(folder)
+        from greenview.models.onnx_runtime import open_onnx_network
+
+        return partial(run_on_canvas, open_onnx_network(folder))
     with needing_torch(device):
-        from greenview.models.depth.networks import open_torch_network
-    return open_torch_network(folder, device)
+        from greenview.models.depth.networks import load_depth_network
+        from greenview.models.torch_runtime import open_torch_network
+    return partial(run_on_canvas, open_torch_network(load_depth_network(folder), device))
 
 
 def group_by_canvas(pictures: Sequence[Picture]) -> list[Sequence[Picture]]:
@@ -269,16 +272,3 @@ def _metres(log_depth: Plane, sky_lead: Plane) -> Plane:
 def _at_most(size: Size, longest: int) -> Size:
     scale = min(longest / max(size), 1)
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-
-
-def open_onnx_network(folder: ModelFolder) -> Network:
-    session = open_session(folder)
-    # The exporter drops the inputs that a network does not read.
-    read = {entry.name for entry in session.get_inputs()}
-
-    def run(*inputs: NDArray[np.generic]) -> Plane:
-        feed = dict(zip(Inputs._fields, inputs, strict=False))
-        output: Plane = session.run(None, {name: feed[name] for name in read})[0]
-        return output
-
-    return run

@@ -26,6 +26,12 @@ MOST_ZOOM = 4
 WIDEST_SHARE = 0.95
 _NOWHERE = np.float32(1e4)
 
+Value = TypeVar("Value", np.uint8, np.float32)
+
+ASSUMED_FOV_DEG = 65.0
+# Beyond these a photo is too small on the canvas, or comes from a lens that is no pinhole.
+FOV_LIMITS_DEG = (10.0, 150.0)
+
 
 class Window(NamedTuple):
     """An equirectangular grid of square cells, centred on the horizon."""
@@ -137,13 +143,6 @@ def directions(lens: Lens, size: Size) -> tuple[Plane, Plane]:
 
 def _centred(count: int, step: float) -> Plane:
     return ((np.arange(count) - (count - 1) / 2) * step).astype(np.float32)
-
-
-Value = TypeVar("Value", np.uint8, np.float32)
-
-ASSUMED_FOV_DEG = 65.0
-# Beyond these a photo is too small on the canvas, or comes from a lens that is no pinhole.
-FOV_LIMITS_DEG = (10.0, 150.0)
 
 
 class Shot(NamedTuple):

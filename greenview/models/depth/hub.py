@@ -5,30 +5,23 @@ from typing import Any, cast
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from greenview.errors import UnavailableError
 from greenview.imagery.views import COMPASS_HEADINGS
 from greenview.models.depth.contract import Inputs, Predictor
 from greenview.models.depth.geometry import Canvas, Pinhole, Plane, Shot, read_back
 from greenview.models.depth.maps import STEPS_PER_M
 from greenview.models.folder import ModelFolder
-from greenview.models.greenery.gpu import find_device
 from greenview.models.hub.loading import load_pretrained
 
 
 def open_hub_predictor(folder: ModelFolder, device: str) -> Predictor:
     """A panorama is cut into four 90° views, so its poles stay unknown."""
-    chosen = find_device(device)
-    model = load_pretrained(folder, chosen)
+    model = load_pretrained(folder, device)
 
     def along_rays(shot: Shot) -> Plane:
         assert isinstance(shot.lens, Pinhole)
-        try:
-            along_axis = model.run(shot.pixels).predicted_depth[0].cpu().numpy()
-        except torch.OutOfMemoryError:
-            raise UnavailableError(f"{chosen} has too little memory for {folder.name}.") from None
+        along_axis = model.run(shot.pixels).predicted_depth[0].cpu().numpy()
         size = shot.pixels.shape[1], shot.pixels.shape[0]
         return cast(Plane, cv2.resize(along_axis, size)) * shot.lens.ray_lengths(size)
 

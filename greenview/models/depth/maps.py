@@ -19,6 +19,19 @@ STEPS_PER_M = 256
 GREY_LEVELS_PER_M = 255 / FAR_M
 _NEAREST_COLOUR_M = 1.5
 
+DEPTH_MEASURES = ("view_distance", "visible_volume", "street_width", "enclosure", "near_gvi")
+NEAR_M = 20.0
+ENCLOSING_M = 50.0
+
+# The measures read the band that four 90° views see in every direction, so that a panorama and a
+# Google capture give the same numbers.
+_BAND_RAD = math.radians(35)
+_LEAST_SEEN_SHARE = 0.99
+# Walls are read just above the horizon, where the ground cannot be mistaken for one, and over an
+# arc wide enough that a trunk, a pole or a gateway does not move the median.
+_WALL_BAND_RAD = math.radians(5)
+_WALL_HALF_ARC_RAD = math.radians(30)
+
 
 def encode_depth(depth_m: Plane) -> NDArray[np.uint16]:
     """Give the 16-bit form: the sky and all beyond 100 m read 100 m, and only unknown reads 0."""
@@ -47,23 +60,6 @@ def coloured(depth_m: Plane) -> NDArray[np.uint8]:
     colours = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)
     colours[np.isnan(depth_m)] = 0
     return cast(NDArray[np.uint8], colours)
-
-
-# Isovist measures of a depth panorama.
-# They read the band within 35° of the horizon, which is all that four 90° views see in every
-# direction, so that a panorama and a Google capture give the same numbers.
-
-
-DEPTH_MEASURES = ("view_distance", "visible_volume", "street_width", "enclosure", "near_gvi")
-NEAR_M = 20.0
-ENCLOSING_M = 50.0
-
-_BAND_RAD = math.radians(35)
-_LEAST_SEEN_SHARE = 0.99
-# Walls are read just above the horizon, where the ground cannot be mistaken for one, and over an
-# arc wide enough that a trunk, a pole or a gateway does not move the median.
-_WALL_BAND_RAD = math.radians(5)
-_WALL_HALF_ARC_RAD = math.radians(30)
 
 
 def measure_isovist(depth_m: Plane) -> dict[str, float | None]:

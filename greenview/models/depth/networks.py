@@ -1,37 +1,39 @@
 """The depth networks in PyTorch: the compact one, and the generator of pix2pix.
 
-Every convolution wraps around, and nothing knows a column's azimuth, so turning a panorama turns
-the result. The decoder only corrects what geometry says, which is why little data suffices.
+In the compact one every convolution wraps around, and nothing knows a column's azimuth, so turning
+a panorama turns the result. Its decoder only corrects what geometry says, which is why little
+data suffices.
 """
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from greenview.errors import ModelError, UnavailableError
-from greenview.models.depth.contract import COMPACT, LOWEST_CLASSIFIED_RAD, PIX2PIX, Network
-from greenview.models.depth.geometry import Plane
+from greenview.models.classes import Classes
+from greenview.models.depth.contract import LOWEST_CLASSIFIED_RAD, PIX2PIX
 from greenview.models.depth.maps import FAR_M, STEPS_PER_M
 from greenview.models.folder import OUTPUT_STRIDE, ModelFolder
-from greenview.models.greenery.contract import CLASS_CODES
-from greenview.models.greenery.gpu import find_device
-from greenview.models.greenery.networks import (
+from greenview.models.torch_runtime import (
     ENCODER,
-    GreeneryNetwork,
     conv_norm,
     create_encoder,
-    load_network,
+    doubled,
+    reading_weights,
+    sum_channels,
+    with_weights,
 )
 
-_HINTS, _TERMS = 16, 6
+# The decoder is given a hint for each class, and these from geometry.
+_GEOMETRY_HINTS, _TERMS = 11, 6
 # Where nothing else is known, the ground is flat and the view ends at about this distance.
 _TYPICAL_REACH_M, _FARTHEST_FOOT_M = 20.0, 40.0
 _TYPICAL_STEP_RAD = 0.006
-_SOLID = [list(CLASS_CODES).index(name) for name in ("building", "greenery", "other")]
+# What stands upright: buildings, plants, and the rest. A lawn does not.
+_SOLIDS = (("building",), ("greenery", "tree", "dormant"), ("other",))
+
+FULL_WIDTH = 64
+_WIDEST_LEVEL = 3
+_LEVELS_WITH_DROPOUT = 3
 
 
 class WrappedConv(nn.Module):
@@ -60,8 +62,8 @@ class Encoder(nn.Module):
         _wrap_convolutions(self)
 
     @torch.no_grad()
-    def copy(self, greenery: GreeneryNetwork) -> None:
-        """Take weights that already know streets, through many cameras."""
+    def copy(self, greenery: nn.Module) -> None:
+        """Take a greenery network's weights, which know streets through many cameras."""
         parts = ("stem", "to_stride4", "to_stride8", "to_stride16", "to_stride32")
         known = nn.ModuleList(map(greenery.get_submodule, parts)).state_dict()
         own = {name: tensor for name, tensor in self.state_dict().items() if name != "mean"}
@@ -83,19 +85,21 @@ class Encoder(nn.Module):
 class Decoder(nn.Module):
     """Maps features, `seen_classes` and the camera to the logarithm of depth [N, 2, H/4, W/4]."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: Classes) -> None:
         super().__init__()
+        self._solids = [[classes.index(n) for n in names if n in classes] for names in _SOLIDS]
+        hints = _GEOMETRY_HINTS + len(classes)
         self.dropout = nn.Dropout2d(0.1)
-        self.from_stride32 = _unit(128 + _HINTS, 64, 1)
+        self.from_stride32 = _unit(128 + hints, 64, 1)
         self.from_scene = nn.Sequential(nn.Conv2d(64, 64, 1), nn.ReLU(), nn.Conv2d(64, 64, 1))
         self.mix_stride32 = nn.Sequential(_unit(64, 64), _unit(64, 48))
-        self.from_stride16 = conv_norm(96 + _HINTS, 48)
+        self.from_stride16 = conv_norm(96 + hints, 48)
         # A tall kernel carries the distance of a wall's foot up the wall.
         tall = nn.Conv2d(48, 48, (7, 1), padding=(3, 0), bias=False)
         self.mix_stride16 = nn.Sequential(
             _unit(48, 48), tall, nn.BatchNorm2d(48), nn.ReLU(), _unit(48, 24)
         )
-        self.from_stride8 = conv_norm(64 + _HINTS, 24)
+        self.from_stride8 = conv_norm(64 + hints, 24)
         self.mix_stride8 = _unit(24, 32)
         self.predict = nn.Conv2d(32, 2 * _TERMS, 1)
         for layer in (self.from_scene[2], self.predict):
@@ -106,16 +110,16 @@ class Decoder(nn.Module):
     def forward(
         self, stride8: Tensor, stride16: Tensor, stride32: Tensor, classes: Tensor, camera: Tensor
     ) -> Tensor:
-        ground, terms, hints8 = _geometry(classes, camera)
+        ground, terms, hints8 = _geometry(classes, camera, self._solids)
         hints16 = functional.avg_pool2d(hints8, 2)
         hints32 = functional.avg_pool2d(hints16, 2)
         features = self.from_stride32(self._joined(stride32, hints32))
         # The tilt of the camera and the kind of street show in the whole picture, not in one part.
         seen = hints32[:, :1]
         scene = (features * seen).mean((2, 3), True) / (seen.mean((2, 3), True) + 1e-3)
-        features = _doubled(self.mix_stride32(features + self.from_scene(scene)))
+        features = doubled(self.mix_stride32(features + self.from_scene(scene)))
         features = features + self.from_stride16(self._joined(stride16, hints16))
-        features = _doubled(self.mix_stride16(features))
+        features = doubled(self.mix_stride16(features))
         features = features + self.from_stride8(self._joined(stride8, hints8))
         # Smooth weights on sharp terms give depth the outlines of the classes.
         weights = _wrapped(self.predict(self.mix_stride8(features)), 1).contiguous()
@@ -131,9 +135,10 @@ class Decoder(nn.Module):
 class DepthNetwork(nn.Module):
     """Maps `contract.Inputs` to the logarithm of depth [N, 2, H/4, W/4]."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: Classes) -> None:
         super().__init__()
-        self.encoder, self.decoder = Encoder(), Decoder()
+        self.classes = classes
+        self.encoder, self.decoder = Encoder(), Decoder(classes)
 
     def forward(self, pixels: Tensor, classes: Tensor, camera: Tensor) -> Tensor:
         log_depth: Tensor = self.decoder(
@@ -149,7 +154,9 @@ def seen_classes(pixels: Tensor, classes: Tensor) -> Tensor:
     return classes * (alpha[:, None].float() / 255)
 
 
-def _geometry(classes: Tensor, camera: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _geometry(
+    classes: Tensor, camera: Tensor, solids: list[list[int]]
+) -> tuple[Tensor, Tensor, Tensor]:
     """Give flat ground's depth, the terms that correct it, and hints at half that resolution."""
     step, height = camera[:, :1, None, None], camera[:, 1:, None, None]
     rows = torch.arange(classes.shape[2], device=camera.device, dtype=camera.dtype).view(-1, 1)
@@ -157,7 +164,7 @@ def _geometry(classes: Tensor, camera: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     ground = _log_reach((-elevations).sin() / height, _TYPICAL_REACH_M)
     seen = classes.sum(1, True)
     classes = classes * (elevations > -LOWEST_CLASSIFIED_RAD)
-    building, greenery, other = (classes[:, index, None] for index in _SOLID)
+    building, greenery, other = (sum_channels(classes, channels) for channels in solids)
     # What stands upright is as far away as its foot, which lies as many cells lower as it fills.
     upright = torch.cat([building, building + greenery, building + greenery + other], 1)
     below = (rows <= rows.T).to(upright.dtype) @ upright
@@ -198,21 +205,12 @@ def _unit(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(*conv_norm(inputs, outputs, kernel), nn.ReLU())
 
 
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2.0, mode="nearest")
-
-
 def _wrap_convolutions(module: nn.Module) -> None:
     for name, child in module.named_children():
         if isinstance(child, nn.Conv2d) and child.padding[1]:
             setattr(module, name, WrappedConv(child))
         else:
             _wrap_convolutions(child)
-
-
-FULL_WIDTH = 64
-_WIDEST_LEVEL = 3
-_LEVELS_WITH_DROPOUT = 3
 
 
 class UNet(nn.Module):
@@ -263,11 +261,6 @@ class Pix2PixNetwork(nn.Module):
         super().__init__()
         self.generator = generator
 
-    @classmethod
-    def fitting(cls, weights: dict[str, Tensor], side: int) -> "Pix2PixNetwork":
-        """Give an untrained network of the width that saved weights have."""
-        return cls(UNet(side, len(weights["generator.downs.0.0.bias"])))
-
     def forward(self, pixels: Tensor, classes: Tensor, camera: Tensor) -> Tensor:
         depth_m = to_metres(self.generator(squeezed(pixels[..., :3])))
         return depth_m.clamp(min=1 / STEPS_PER_M).log().expand(-1, 2, -1, -1)
@@ -288,40 +281,10 @@ def from_metres(depth_m: Tensor) -> Tensor:
 
 def load_depth_network(folder: ModelFolder) -> nn.Module:
     """Give a depth model's float32 network, on the CPU and in evaluation mode."""
-    try:
-        weights = load_file(folder.weights_path)
-        network: nn.Module = (
-            Pix2PixNetwork.fitting(weights, folder.short_side)
-            if folder.kind == PIX2PIX
-            else DepthNetwork()
-        )
+    if folder.kind != PIX2PIX:
+        return with_weights(DepthNetwork(folder.classes), folder)
+    with reading_weights(folder) as weights:
+        width = len(weights["generator.downs.0.0.bias"])
+        network = Pix2PixNetwork(UNet(folder.short_side, width))
         network.load_state_dict(weights)
-    except (SafetensorError, RuntimeError, KeyError) as error:
-        raise ModelError(
-            f"{folder.weights_path} does not hold this greenview's network. Train the model again."
-        ) from error
     return network.eval()
-
-
-def open_torch_network(folder: ModelFolder, device: str) -> Network:
-    """Open a depth model or a greenery model."""
-    load = load_depth_network if folder.kind in (COMPACT, PIX2PIX) else load_network
-    return run_with_torch(load(folder), device)
-
-
-def run_with_torch(module: nn.Module, device_name: str) -> Network:
-    device = find_device(device_name.removeprefix("torch-"))
-    module.to(device)
-
-    @torch.inference_mode()
-    def run(*inputs: NDArray[np.generic]) -> Plane:
-        try:
-            output = module(*(torch.tensor(part, device=device) for part in inputs))
-        except torch.OutOfMemoryError:
-            raise UnavailableError(
-                f"{device} has no memory left for one depth map. Stop other programs that use it."
-            ) from None
-        result: Plane = output.float().cpu().numpy()
-        return result
-
-    return run

@@ -1,19 +1,17 @@
 """What every greenery runtime takes and gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from greenview.imagery.pictures import Picture, ViewScheme
+from greenview.models.classes import Classes
 from greenview.states import Rejection, State
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-
-# The order of a network's output channels, and the value of each class in a mask file.
-CLASS_CODES = {"other": 0, "greenery": 1, "sky": 3, "building": 4, "ground": 5}
 
 # Part of the key of every stored result. Raise it with any change to decoding, view sampling or
 # screening that changes a number or a verdict, so that older results are not reused.
@@ -39,8 +37,7 @@ class Scorer(Protocol):
     """A model loaded on one device. Several threads may call it at once."""
 
     runtime: str
-    # The classes that it tells apart, with their codes in a mask.
-    classes: Mapping[str, int]
+    classes: Classes
 
     def score(
         self, pictures: Sequence[Picture], scheme: ViewScheme

@@ -1,6 +1,6 @@
 """Scoring with pixels that NumPy holds, and the colour rule. A call uses one thread."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import cv2
@@ -15,22 +15,21 @@ from greenview.models.greenery.runtime import SCREENING_SCALE, Cut, Runtime, spa
 from greenview.models.greenery.shares import Logits, Winners, pick_winners
 from greenview.states import Rejection
 
-Network = Callable[[Pixels], Logits]
+Classifier = Callable[[Pixels], Logits]
 """From one [H, W, 4] view to its [C, h, w] logits."""
 
 # Enough to spread the cost of NumPy's calls, and few enough to stay in the processor's cache.
 _BATCH_VIEWS = 8
 
+# A change to the colour rule changes stored numbers, so it needs a new `METHOD_VERSION`.
+_LEAST_EXCESS = 0.05
+# Green that cannot hold this square is a speck.
+_SPECK = np.ones((3, 3), np.uint8)
+
 
 class CpuRuntime(Runtime[Pixels]):
-    def __init__(
-        self,
-        folder: ModelFolder,
-        runtime: str,
-        network: Network,
-        classes: Mapping[str, int] | None = None,
-    ) -> None:
-        super().__init__(folder, _BATCH_VIEWS, classes)
+    def __init__(self, folder: ModelFolder, runtime: str, network: Classifier) -> None:
+        super().__init__(folder, _BATCH_VIEWS)
         self.runtime = runtime
         self._network = network
 
@@ -65,17 +64,11 @@ def _shrunk_grey(pixels: Pixels, size: Size) -> cv2.typing.MatLike:
     return cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY), size, interpolation=cv2.INTER_AREA)
 
 
-# The colour rule of Li et al. (2015), as Kameoka et al. (2022) reproduce it.
-# A change here changes stored numbers, so it needs a new `METHOD_VERSION`.
-
-
-_LEAST_EXCESS = 0.05
-# Green that cannot hold this square is a speck.
-_SPECK = np.ones((3, 3), np.uint8)
-
-
 def classify_by_colour(pixels: Pixels) -> Logits:
-    """Greenery is greener than red and than blue, by over 0.05 of full scale in sum."""
+    """The rule of Li et al. (2015), as Kameoka et al. (2022) reproduce it.
+
+    Greenery is greener than red and than blue, by over 0.05 of full scale in sum.
+    """
     red, green, blue, _ = cv2.split(pixels)
     # These saturate, at 0 and at 255.
     over_red, over_blue = cv2.subtract(green, red), cv2.subtract(green, blue)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple
 
@@ -15,23 +15,20 @@ from greenview.imagery.decoding import Decoded, NeededSize, Pixels, PixelsT, Siz
 from greenview.imagery.pictures import Camera, Picture, ViewScheme
 from greenview.imagery.screening import Detail, screen_views
 from greenview.imagery.views import COMPASS_HEADINGS, View, plan_views, working_size
-from greenview.models.folder import (
-    COLOUR,
-    INPUT_MULTIPLE,
-    PATCH,
-    SEGMENTER,
-    ModelFolder,
-    classes_of,
-)
+from greenview.models.folder import COLOUR, INPUT_MULTIPLE, PATCH, SEGMENTER, ModelFolder
 from greenview.models.greenery.contract import ViewScore
 from greenview.models.greenery.shares import Logits, Winners, draw_mask, measure_shares
 from greenview.states import Rejection, State
 
 _TALLEST_ASPECT = 3
 
+Outcome = tuple[ViewScore, ...] | Rejection
+
+_NO_VIEW = Rejection(State.FILTERED, "the panorama holds too little of the street's horizon")
+
 
 @dataclass(frozen=True, slots=True)
-class Scale:
+class ViewScale:
     """`side` is that of a panorama's 90° view, and a flat photo's short side or else its width."""
 
     side: int
@@ -51,12 +48,7 @@ class Scale:
 
 
 # Screening's thresholds were set at this scale, so every model's pictures are screened at it.
-SCREENING_SCALE = Scale(320)
-
-
-Outcome = tuple[ViewScore, ...] | Rejection
-
-_NO_VIEW = Rejection(State.FILTERED, "the panorama holds too little of the street's horizon")
+SCREENING_SCALE = ViewScale(320)
 
 
 class Cut(NamedTuple, Generic[PixelsT]):
@@ -75,20 +67,17 @@ def spare_reduction(size: Size, least: Size) -> int:
 class Runtime(ABC, Generic[PixelsT]):
     """A `Scorer`, less the work on pixels, which a subclass does on its own kind of array.
 
-    `classes` names the model's output channels in order, each with its code in a mask. Whatever
-    scale the model works at, views are screened at one, so that all models keep the same captures.
+    Whatever scale a model works at, views are screened at one, so that all keep the same captures.
     """
 
     runtime: str
 
-    def __init__(
-        self, folder: ModelFolder, batch_views: int, classes: Mapping[str, int] | None = None
-    ) -> None:
-        self.scale = Scale(folder.short_side, by_width=folder.kind in (PATCH, COLOUR))
+    def __init__(self, folder: ModelFolder, batch_views: int) -> None:
+        self.scale = ViewScale(folder.short_side, by_width=folder.kind in (PATCH, COLOUR))
         # The others' outputs are decisions, and a mask must show the very cells that were counted.
         self._smooth_masks = folder.kind == SEGMENTER
         self.batch_views = batch_views
-        self.classes = classes or classes_of(folder.kind)
+        self.classes = folder.classes
         # Callers bring a thread for each core. OpenCV's own would only compete with those.
         cv2.setNumThreads(1)
 
@@ -178,7 +167,7 @@ class Runtime(ABC, Generic[PixelsT]):
             views = self.scale.plan_views(image.size, camera, scheme)
             return [(cut := Cut(image.pixels, view), cut) for view in views]
 
-        def by_heading(scale: Scale) -> dict[float | None, Cut[PixelsT]]:
+        def by_heading(scale: ViewScale) -> dict[float | None, Cut[PixelsT]]:
             pixels = self._reduced(image.pixels, scale.working_size(image.size, camera))
             views = scale.plan_views(image.size, camera, scheme)
             return {view.heading_deg: Cut(pixels, view) for view in views}
@@ -191,7 +180,7 @@ class Runtime(ABC, Generic[PixelsT]):
         self, cuts: Sequence[Cut[PixelsT]], screened: Sequence[Cut[PixelsT]]
     ) -> list[ViewScore]:
         winners, detail = self._analyse(cuts, screened)
-        shares = measure_shares(winners, list(self.classes), [cut.view.weights for cut in cuts])
+        shares = measure_shares(winners, self.classes, [cut.view.weights for cut in cuts])
         return [
             ViewScore(view.heading_deg, *its_shares, *quality)
             for (_, view), its_shares, quality in zip(

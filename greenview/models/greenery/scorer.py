@@ -1,14 +1,13 @@
 """Choosing the runtime for a device."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import numpy as np
 
-from greenview.errors import InputError, ModelError
-from greenview.models.folder import COLOUR, HUB, ModelFolder
+from greenview.errors import ModelError
+from greenview.models.devices import Network, needing_torch
+from greenview.models.folder import COLOUR, HUB, INPUT_MULTIPLE, MANIFEST_FILE, ModelFolder
 from greenview.models.greenery.contract import Scorer
-
-_TORCH_PACKAGES = frozenset({"safetensors", "timm", "torch", "torchvision"})
+from greenview.models.greenery.cpu import CpuRuntime, classify_by_colour
+from greenview.models.greenery.hub import open_hub_scorer
 
 
 def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
@@ -19,39 +18,38 @@ def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
     # Each runtime is imported only when chosen, since a host may have just one of them.
     if device != "cpu":
         with needing_torch(device):
-            from greenview.models.greenery.gpu import TorchRuntime, find_device
-        torch_device = device.removeprefix("torch-")
+            from greenview.models.greenery.gpu import TorchRuntime
+            from greenview.models.torch_runtime import find_device
         if folder.kind not in (COLOUR, HUB):
-            return TorchRuntime(folder, torch_device)
-        device = str(find_device(torch_device))
+            return TorchRuntime(folder, device)
+        find_device(device)
     if folder.kind == HUB:
-        from greenview.models.hub.files import require_hub_extra
-
-        require_hub_extra()
-        from greenview.models.greenery.hub import open_hub_scorer
-
         return open_hub_scorer(folder, device)
     if folder.kind == COLOUR:
-        from greenview.models.greenery.cpu import CpuRuntime, classify_by_colour
-
         # It has no network, so a GPU worker runs it on its CPU.
         return CpuRuntime(folder, "opencv", classify_by_colour)
-    from greenview.models.onnx_runtime import open_onnx_scorer
+    network = open_greenery_network(folder, "cpu")
+    return CpuRuntime(folder, "onnx", lambda pixels: network(pixels[None])[0])
 
-    return open_onnx_scorer(folder)
 
+def open_greenery_network(folder: ModelFolder, device: str) -> Network:
+    """Load the bare network, which maps RGBX pixels [N, H, W, 4] to logits [N, C, h, w]."""
+    if device != "cpu":
+        with needing_torch(device):
+            from greenview.models.greenery.networks import load_network
+            from greenview.models.torch_runtime import open_torch_network
+        return open_torch_network(load_network(folder), device)
+    from greenview.models.onnx_runtime import ERRORS, open_onnx_network
 
-@contextmanager
-def needing_torch(device: str) -> Iterator[None]:
-    """Check the name of a device other than `cpu`, and explain an import that fails within."""
-    if not re.fullmatch(r"cuda(:(0|[1-9][0-9]?))?|torch-cpu", device):
-        raise InputError(f'There is no device "{device}". Give cpu, cuda or cuda:N.')
+    network = open_onnx_network(folder)
+    # Checksums cannot tell that a manifest names the wrong kind or classes for its files.
     try:
-        yield
-    except ModuleNotFoundError as error:
-        if error.name not in _TORCH_PACKAGES:
-            raise
+        channels = network(np.zeros((1, INPUT_MULTIPLE, INPUT_MULTIPLE, 4), np.uint8)).shape[1]
+    except (*ERRORS, ValueError):
+        channels = 0
+    if channels != len(folder.classes):
         raise ModelError(
-            f'The device "{device}" needs {error.name}. '
-            "In greenview's folder, run: pip install '.[gpu]'"
-        ) from error
+            f"{folder.onnx_path} is not the {folder.kind} network that {MANIFEST_FILE} describes. "
+            "Copy the whole folder again."
+        )
+    return network

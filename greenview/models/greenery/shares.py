@@ -1,7 +1,8 @@
 """From a network's logits to the share of a view that each class takes."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple, cast
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.imagery.decoding import Size
+from greenview.models.classes import MASK_CODES, channels_of, codes_of
 
 Logits = NDArray[np.float32]
 Weights = NDArray[np.float32]
@@ -29,6 +31,10 @@ class Shares(NamedTuple):
     gvi_cells: float
     sky: float | None
     building: float | None
+
+
+# Each is the share of the class of its name.
+_OTHER_SHARES = Shares._fields[2:]
 
 
 def pick_winners(logits: Logits) -> Winners:
@@ -53,27 +59,27 @@ def measure_shares(
         if view_weights is not None:
             counted[index] = _shrunk(view_weights, (width, height))
     areas = {
-        name: counted * (winners == classes.index(name))
-        for name in ("greenery", "sky", "building")
-        if name in classes
+        name: counted * reduce(or_, (winners == channel for channel in channels))
+        for name in ("greenery", *_OTHER_SHARES)
+        if (channels := channels_of(name, classes))
     }
     total = counted.sum(axis=(1, 2)).astype(np.float64)
     percent = {name: (area.sum(axis=(1, 2)) / total * 100).tolist() for name, area in areas.items()}
     rows, columns = _cell_overlaps(height), _cell_overlaps(width).T
     cells, green = ((rows @ a @ columns).astype(np.float64) for a in (counted, areas["greenery"]))
     green_cells = (cells * (green > _OVER_HALF * cells)).sum(axis=(1, 2)) / cells.sum(axis=(1, 2))
-    sky, building = (percent.get(name, [None] * count) for name in ("sky", "building"))
-    return list(map(Shares, percent["greenery"], (green_cells * 100).tolist(), sky, building))
+    others = (percent.get(name, [None] * count) for name in _OTHER_SHARES)
+    return list(map(Shares, percent["greenery"], (green_cells * 100).tolist(), *others))
 
 
 def draw_mask(
-    logits: Logits, codes: Mapping[str, int], size: Size, *, smooth: bool = True
+    logits: Logits, classes: Sequence[str], size: Size, *, smooth: bool = True
 ) -> NDArray[np.uint8]:
     """Give the class code of each pixel of a picture of `size`, from its [C, h, w] logits."""
     if smooth:
         enlarged = [min(length, _MAX_SMOOTH_MASK_SIDE) for length in size]
         logits = np.array([cv2.resize(plane, enlarged) for plane in logits], np.float32)
-    mask = np.array(list(codes.values()), np.uint8)[pick_winners(logits)]
+    mask = np.array([MASK_CODES[name] for name in classes], np.uint8)[pick_winners(logits)]
     return cast(NDArray[np.uint8], cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT))
 
 
@@ -91,3 +97,8 @@ def _shrunk(values: NDArray[np.float32], size: Sequence[int]) -> NDArray[np.floa
         # OpenCV averages areas only where neither side grows.
         values = np.repeat(values, size[0], axis=1)
     return cast(NDArray[np.float32], cv2.resize(values, size, interpolation=cv2.INTER_AREA))
+
+
+def is_class(codes: NDArray[np.uint8], name: str) -> NDArray[np.bool_]:
+    """Flag a class in any model's mask, or in labels. Trees and grass are greenery too."""
+    return np.isin(codes, codes_of(name))

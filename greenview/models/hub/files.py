@@ -1,23 +1,14 @@
 """Find and check a Transformers model for any task. Only JSON and safetensors are ever fetched."""
 
 import json
-import math
-import re
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from greenview.errors import ModelError
-from greenview.models.folder import (
-    HUB,
-    HUB_PREFIX,
-    INPUT_MULTIPLE,
-    ModelFolder,
-    combined_hash,
-    digest_file,
-)
 
+HUB_PREFIX = "hf:"
 CONFIG_FILE = "config.json"
 PROCESSOR_FILE = "preprocessor_config.json"
 _WEIGHTS_FILE = "model.safetensors"
@@ -42,8 +33,17 @@ _SIDE_IF_UNSTATED = 512
 Fetch = Callable[[str], Path]
 
 
-def open_hub_model(model: str, task: str) -> ModelFolder:
-    """Open `hf:FOLDER` or `hf:ORG/NAME[@REVISION]`, downloading what the cache lacks.
+class HubFiles(NamedTuple):
+    """Where a model lies, the files that decide its numbers, and the size of its input."""
+
+    path: Path
+    name: str
+    files: tuple[str, ...]
+    side: int
+
+
+def fetch_model(model: str, task: str) -> HubFiles:
+    """Find `hf:FOLDER` or `hf:ORG/NAME[@REVISION]`, downloading what the cache lacks.
 
     The result's `name` holds the exact revision, or the folder's absolute path.
     """
@@ -63,14 +63,7 @@ def open_hub_model(model: str, task: str) -> ModelFolder:
     _check_config(read_json(fetch(CONFIG_FILE)), model, task)
     side = _input_side(read_json(fetch(PROCESSOR_FILE)))
     files = (CONFIG_FILE, PROCESSOR_FILE, *_fetch_weights(fetch))
-    return ModelFolder(
-        path=path,
-        kind=HUB,
-        hash=combined_hash(digest_file(path / file) for file in files),
-        files=files,
-        short_side=side,
-        name=name,
-    )
+    return HubFiles(path, name, files, side)
 
 
 def read_json(file: Path) -> dict[str, Any]:
@@ -178,48 +171,4 @@ def _input_side(processor: dict[str, Any]) -> int:
     sides = [
         s for s in (size if isinstance(size, list) else [size]) if isinstance(s, int) and s > 0
     ]
-    return math.ceil(max(sides, default=_SIDE_IF_UNSTATED) / INPUT_MULTIPLE) * INPUT_MULTIPLE
-
-
-# The names that Cityscapes, Mapillary Vistas, ADE20K and COCO use.
-_NAMES = {
-    "greenery": (
-        *("greenery", "vegetation", "terrain", "tree", "palm", "grass", "plant", "flower"),
-        *("bush", "shrub", "hedge", "leaves", "branch", "moss", "potted plant"),
-    ),
-    "sky": ("sky", "clouds"),
-    "building": ("building", "house", "skyscraper", "roof"),
-    "ground": (
-        *("ground", "road", "sidewalk", "pavement", "path", "earth", "dirt", "sand", "gravel"),
-        *("field", "floor", "parking", "curb", "bike lane", "service lane", "pedestrian area"),
-    ),
-}
-_CLASS_OF_NAME = {name: kind for kind, names in _NAMES.items() for name in names}
-_SHOWN_LABELS = 12
-
-
-def match_labels(folder: ModelFolder) -> dict[int, tuple[str, str]]:
-    """Give each output's label and class, by its index."""
-    labels = read_json(folder.path / CONFIG_FILE).get("id2label")
-    if not isinstance(labels, dict) or set(labels) != set(map(str, range(len(labels)))):
-        labels = {}
-    matched = {int(i): (str(label), _class_of(str(label))) for i, label in labels.items()}
-    if "greenery" not in {kind for _, kind in matched.values()} or len(matched) < 2:
-        shown = ", ".join(label for label, _ in list(matched.values())[:_SHOWN_LABELS]) or "none"
-        raise ModelError(
-            f"{folder.name} needs a label for greenery, such as vegetation, tree or grass, and "
-            f"another for the rest; its labels begin: {shown}. Copy the model to a folder, and "
-            f"name its classes under id2label in {CONFIG_FILE}."
-        )
-    return matched
-
-
-def greenery_labels(folder: ModelFolder) -> list[str]:
-    return [label.strip() for label, kind in match_labels(folder).values() if kind == "greenery"]
-
-
-def _class_of(label: str) -> str:
-    # ADE20K lists synonyms after the name, COCO appends "-merged", and Vistas prefixes "nature--".
-    name = re.split(r"[,;]", label.casefold())[0].split("--")[-1].strip()
-    name = re.sub(r"(-(other|merged|stuff))+$", "", name).replace("_", " ").replace("-", " ")
-    return _CLASS_OF_NAME.get(name) or _CLASS_OF_NAME.get(name.removesuffix("s"), "other")
+    return max(sides, default=_SIDE_IF_UNSTATED)

@@ -15,6 +15,7 @@ from greenview.errors import ModelError
 from greenview.imagery.decoding import Pixels
 from greenview.models.folder import ModelFolder
 from greenview.models.hub.files import CONFIG_FILE, PROCESSOR_FILE, read_json
+from greenview.models.torch_runtime import find_device, needing_memory
 
 _LOAD_ERRORS = (
     *(SafetensorError, StrictDataclassError, ImportError),
@@ -34,15 +35,17 @@ class Pretrained(NamedTuple):
         inputs = self.processor(
             images=np.array(pixels[..., :3]), input_data_format="channels_last", return_tensors="pt"
         )
-        return self.network(**inputs.to(self.network.device))
+        with needing_memory(self.network.device):
+            return self.network(**inputs.to(self.network.device))
 
 
-def load_pretrained(folder: ModelFolder, device: torch.device) -> Pretrained:
+def load_pretrained(folder: ModelFolder, device_name: str) -> Pretrained:
     """Load a model of any task.
 
     Transformers is handed the tensors, not the folder, so it reads no weights but those that the
     model's hash covers.
     """
+    device = find_device(device_name)
     config = read_json(folder.path / CONFIG_FILE)
     architecture = config["architectures"][0]
     if not hasattr(transformers, architecture):

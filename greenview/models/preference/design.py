@@ -20,6 +20,8 @@ PAPER_MESH_LEVEL = 7
 _BACKBONES = {"features": "vit_small_patch14_dinov2.lvd142m", "resnet": "resnet50.a1_in1k"}
 _SIDES = {"features": 224, "resnet": 256}
 
+Floats = NDArray[np.float64]
+
 
 @dataclass(frozen=True, slots=True)
 class Method:
@@ -67,9 +69,6 @@ def choose_method(
         return Method("ugscnn", *inputs, "", 2 << level, level)
     chosen = (backbone or _BACKBONES[family]).removeprefix("timm/")
     return Method(cast(Family, family), *inputs, chosen, side or _SIDES[family], None)
-
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)

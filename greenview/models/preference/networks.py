@@ -8,12 +8,12 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from greenview.errors import InputError, UnavailableError
+from greenview.errors import InputError
 from greenview.imagery.decoding import Pixels
 from greenview.models.folder import ModelFolder
-from greenview.models.greenery.networks import create_encoder, with_weights
 from greenview.models.preference import ugscnn
 from greenview.models.preference.design import Floats, Method, read_design
+from greenview.models.torch_runtime import create_encoder, run_module, with_weights
 
 
 class PreferenceNetwork(nn.Module, ABC):
@@ -22,14 +22,7 @@ class PreferenceNetwork(nn.Module, ABC):
         return next(self.parameters()).device
 
     def run(self, views: Pixels) -> Floats:
-        try:
-            with torch.inference_mode():
-                outputs = self(torch.tensor(views, device=self.device))
-        except torch.OutOfMemoryError:
-            raise UnavailableError(
-                f"{self.device} has no memory left for one rating. Stop other programs that use it."
-            ) from None
-        return np.asarray(outputs.cpu().numpy(), np.float64)
+        return run_module(self, views).astype(np.float64)
 
     @abstractmethod
     def last_map(self) -> nn.Module:

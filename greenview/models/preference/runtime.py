@@ -1,26 +1,135 @@
-"""Rating captures with a trained model."""
+"""Rating captures with a trained model, and the inputs that its training is given too."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from greenview.errors import ModelError, UnreadableImageError
-from greenview.imagery.decoding import Pixels
-from greenview.imagery.pictures import Picture
-from greenview.models.folder import ModelFolder
-from greenview.models.greenery.scorer import needing_torch
-from greenview.models.preference.design import Floats, read_design
-from greenview.models.preference.inputs import Inputs
+from greenview.imagery.decoding import Pixels, Size, decode
+from greenview.imagery.pictures import Camera, Picture
+from greenview.imagery.views import View, covered_part, cut_view, plan_views, working_size
+from greenview.models.depth import DEPTH_MEASURES, open_depth, open_depth_model
+from greenview.models.depth.maps import decode_depth, grey_levels
+from greenview.models.devices import needing_torch
+from greenview.models.folder import ModelFolder, open_model
+from greenview.models.greenery.captures import mean_shares
+from greenview.models.greenery.contract import Scorer, ViewScore
+from greenview.models.greenery.scorer import open_scorer
+from greenview.models.preference.design import Floats, Method, read_design
 from greenview.states import Rejection, State
 
-# Maps views [N, H, W, 4] to the network's outputs [N, D].
-Network = Callable[[Pixels], Floats]
+_DEPTH_BANDS = 3
+
+ViewNetwork = Callable[[Pixels], NDArray[np.floating]]
+"""Maps views [N, H, W, 4] to the network's outputs [N, D]."""
+
+
+class Inputs:
+    """Several threads may call it at once. An unusable picture raises UnreadableImageError."""
+
+    def __init__(self, method: Method, device: str) -> None:
+        self._method = method
+        self.helpers: dict[str, str] = {}
+        if method.gvi or method.depth:
+            greenery = open_model("default")
+            self.helpers["greenery"] = greenery.hash
+        if method.gvi:
+            self._scorer = open_scorer(greenery, device)
+        if method.depth:
+            depth = open_depth_model()
+            self.helpers["depth"] = depth.hash
+            self._depth = open_depth(depth, greenery, device)
+
+    def views(self, picture: Picture) -> Pixels:
+        """Give the network's input [N, H, W, 4]. The fourth byte is depth, if the network takes it.
+
+        A flat photo is one view, stretched to fit. A panorama is four level views for frozen
+        features, which know only ordinary photos, and the whole sphere for the paper's networks.
+        """
+        method = self._method
+        pixels, size = _decode(picture, method.side)
+        if method.depth and not method.frozen:
+            depth_m = self._depth.depth_m(picture, size=(pixels.shape[1], pixels.shape[0]))
+            pixels = np.dstack((pixels[..., :3], grey_levels(depth_m)))
+        return self._cut(pixels, size, picture.camera, method.size)
+
+    def views_to_show(self, picture: Picture, height: int) -> Pixels:
+        """Give the same views for people to look at: in proportion, and of this height."""
+        pixels, size = _decode(picture, height)
+        aspect = 2 if picture.camera.projection == "panorama" else size[0] / size[1]
+        return self._cut(pixels, size, picture.camera, (round(aspect * height), height))
+
+    def measures(self, pictures: Sequence[Picture]) -> Floats:
+        """Give the numbers that join a capture's frozen features. NaN is unknown."""
+        method = self._method
+        shares = self._shares(pictures) if method.gvi else []
+        openness = self._openness(pictures) if method.depth and method.frozen else []
+        return np.array([*shares, *openness], np.float64)
+
+    def _shares(self, pictures: Sequence[Picture]) -> list[float]:
+        shares = mean_shares(score_views(self._scorer, pictures))
+        return [np.nan if (share := shares[name]) is None else share for name in ("gvi", "sky")]
+
+    def _openness(self, pictures: Sequence[Picture]) -> list[float]:
+        """The isovist measures, then the typical depth of each third of the map, from the top.
+
+        A flat photo has no isovist, so the thirds are all that it has.
+        """
+        found = self._depth.measure(pictures)
+        if isinstance(found, Rejection):
+            raise UnreadableImageError(found.reason)
+        steps = cv2.imdecode(np.frombuffer(found.png, np.uint8), cv2.IMREAD_UNCHANGED)
+        bands = np.array_split(decode_depth(np.asarray(steps, np.uint16)), _DEPTH_BANDS)
+        known = [np.log1p(band[~np.isnan(band)]) for band in bands]
+        isovist = np.log1p(np.array([found.measures[name] for name in DEPTH_MEASURES], float))
+        return [*isovist, *(float(band.mean()) if band.size else np.nan for band in known)]
+
+    def _cut(self, pixels: Pixels, size: Size, camera: Camera, wanted: Size) -> Pixels:
+        if camera.projection == "flat":
+            return _resized(pixels, *wanted)[None]
+        if not self._method.frozen:
+            return _whole_sphere(pixels, size, camera, wanted)[None]
+        if views := plan_views(size, camera, "compass", wanted[1]):
+            return np.stack([cut_view(pixels, view) for view in views])
+        raise UnreadableImageError("the panorama holds too little of the street's horizon")
+
+
+def score_views(scorer: Scorer, pictures: Sequence[Picture]) -> list[ViewScore]:
+    """Give all the views of a capture, or raise UnreadableImageError."""
+    views: list[ViewScore] = []
+    for outcome in scorer.score(pictures, "compass"):
+        if isinstance(outcome, Rejection):
+            raise UnreadableImageError(outcome.reason)
+        views += outcome
+    return views
+
+
+def _decode(picture: Picture, side: int) -> tuple[Pixels, Size]:
+    return decode(picture.data, partial(working_size, camera=picture.camera, short_side=side))
+
+
+def _whole_sphere(pixels: Pixels, size: Size, camera: Camera, wanted: Size) -> Pixels:
+    width, height = wanted
+    part = covered_part(camera, size)
+    held = _resized(pixels, round(width * part.width), round(height * part.height))
+    # The picture's centre column stays in the middle, as in every other view of a panorama.
+    columns = ((np.arange(width) + 0.5) / width - 0.5) / part.width + 0.5
+    rows = ((np.arange(height)[:, None] + 0.5) / height - part.top) / part.height
+    return cut_view(held, View(wanted, None, (columns.astype(np.float32), rows.astype(np.float32))))
+
+
+def _resized(pixels: Pixels, width: int, height: int) -> Pixels:
+    size = max(width, 1), max(height, 1)
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 class Preference:
     """A model loaded on one device. Several threads may call it at once."""
 
-    def __init__(self, folder: ModelFolder, network: Network, device: str) -> None:
+    def __init__(self, folder: ModelFolder, network: ViewNetwork, device: str) -> None:
         self.design = read_design(folder)
         self.scale = self.design.scale
         self.inputs = Inputs(self.design.method, device)
@@ -44,9 +153,9 @@ class Preference:
         return float(self.design.head.rate(description).clip(self.scale.low, self.scale.high))
 
 
-def mean_output(pictures: Sequence[Picture], inputs: Inputs, network: Network) -> Floats:
+def mean_output(pictures: Sequence[Picture], inputs: Inputs, network: ViewNetwork) -> Floats:
     """Give the network's mean output over all the views of a capture."""
-    outputs = np.concatenate([network(inputs.views(picture)) for picture in pictures])
+    outputs = np.concatenate([network(inputs.views(p)) for p in pictures], dtype=np.float64)
     if not np.isfinite(outputs).all():
         raise ModelError("The preference network gave no number. Train it again.")
     return np.asarray(outputs.mean(axis=0))
@@ -55,20 +164,14 @@ def mean_output(pictures: Sequence[Picture], inputs: Inputs, network: Network) -
 def open_preference(folder: ModelFolder, device: str = "cpu") -> Preference:
     """Load a model on `cpu`, `cuda` or `cuda:N`. A device that is not there is an error."""
     if device == "cpu":
-        return Preference(folder, _on_onnx(folder), device)
+        from greenview.models.onnx_runtime import open_onnx_network
+
+        network = open_onnx_network(folder)
+        # The graph takes one view at a time.
+        return Preference(
+            folder, lambda views: np.vstack([network(v[None]) for v in views]), device
+        )
     with needing_torch(device):
-        from greenview.models.greenery.gpu import find_device
         from greenview.models.preference.networks import load_network
-
-    network = load_network(folder).to(find_device(device.removeprefix("torch-")))
-    return Preference(folder, network.run, device)
-
-
-def _on_onnx(folder: ModelFolder) -> Network:
-    from greenview.models.onnx_runtime import open_session
-
-    session = open_session(folder)
-    name = session.get_inputs()[0].name
-    return lambda views: np.concatenate(
-        [session.run(None, {name: view[None]})[0] for view in views], dtype=np.float64
-    )
+        from greenview.models.torch_runtime import open_torch_network
+    return Preference(folder, open_torch_network(load_network(folder), device), device)

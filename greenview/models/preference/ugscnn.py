@@ -2,6 +2,7 @@
 
 Level 0 is an icosahedron with a vertex at each pole, and each level splits every face in four.
 A level's vertices begin with those of the level below, so coarsening a signal is taking a prefix.
+Signals are [vertices, batch, channels], so that gathering a vertex's ring copies whole rows.
 """
 
 from functools import cache
@@ -20,6 +21,8 @@ Indices = NDArray[np.int64]
 OPERATORS = ("identity", "east", "north", "laplacian")
 # A vertex and its five or six neighbours.
 _RING = 7
+
+_FIRST_WIDTH, _MAX_WIDTH = 16, 256
 
 
 class Mesh(NamedTuple):
@@ -147,13 +150,6 @@ def _matrix(mesh: Mesh, values: Floats, rows: Indices, columns: Indices) -> spar
 def _unit(vectors: NDArray[np.floating]) -> Floats:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float64)
-
-
-# UGSCNN, the spherical network of Jiang et al. (2019), on an icosahedral mesh.
-# Signals are [vertices, batch, channels], so that gathering a vertex's ring copies whole rows.
-
-
-_FIRST_WIDTH, _MAX_WIDTH = 16, 256
 
 
 class MeshConv(nn.Module):

@@ -23,7 +23,7 @@ from greenview.models.folder import (
     open_model,
     read_terms,
 )
-from greenview.models.hub.files import greenery_labels
+from greenview.models.greenery.hub import greenery_labels
 from greenview.options import flag
 from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
 

@@ -20,7 +20,8 @@ from greenview.errors import BlockedError, UnavailableError, UnreadableImageErro
 from greenview.imagery.decoding import decode
 from greenview.imagery.pictures import Camera, Picture, ViewScheme
 from greenview.imagery.views import cut_view, plan_views, working_size
-from greenview.models.greenery.contract import CLASS_CODES, Scorer
+from greenview.models.greenery.contract import Scorer
+from greenview.models.greenery.shares import is_class
 from greenview.reporting.report.findings import Findings
 from greenview.reporting.rights import is_googles
 
@@ -133,7 +134,7 @@ def _as_scored(data: bytes, view: ScoredView, scheme: ViewScheme) -> tuple[Image
 
 
 def _overlay(mask: NDArray[np.uint8]) -> Image.Image:
-    greenery = (mask == CLASS_CODES["greenery"]).astype(np.uint8)
+    greenery = is_class(mask, "greenery").astype(np.uint8)
     inner = cv2.erode(greenery, np.ones((3, 3), np.uint8))
     colours = np.array([(0, 0, 0, 0), _EDGE, _TINT], np.uint8)
     return Image.fromarray(colours[greenery + inner])

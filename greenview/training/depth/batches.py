@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from greenview.models.depth.contract import Inputs, Network
+from greenview.models.classes import Classes, channels_of
+from greenview.models.depth.contract import Inputs, Segmentation, Segmenter
 from greenview.models.depth.geometry import MOST_ZOOM, WIDEST_SHARE, Window
 from greenview.models.depth.maps import FAR_M
-from greenview.models.depth.networks import Encoder, seen_classes
+from greenview.models.depth.networks import DepthNetwork, seen_classes
 from greenview.models.folder import OUTPUT_STRIDE
+from greenview.models.torch_runtime import sum_channels
+from greenview.training.augment import as_rgbx, change_colour_response, change_optics, uniform
 from greenview.training.depth.examples import Scene
-from greenview.training.greenery.augment import change_colour_response, change_optics
-from greenview.training.greenery.photos import CLASS_INDEX, as_rgbx, uniform
 
 _MEASURED_SHARE = 0.36
 # A flat view is cut more often from a sphere that has the detail for it.
@@ -28,6 +29,10 @@ _FLAT_CHANCE_IF_FINE, _FLAT_CHANCE_IF_COARSE = 0.65, 0.15
 _FOUR_VIEWS_CHANCE = 0.25
 _BAND_CHANCE = 0.1
 _RIM_CELLS = 3
+
+_MOUNT_CHANCE = 0.5
+
+_MOST_RESCALING = 0.12
 
 
 class Batch(NamedTuple):
@@ -176,20 +181,18 @@ def _chances(scenes: Sequence[Scene]) -> list[float]:
     ]
 
 
-_MOUNT_CHANCE = 0.5
-
-
-def augmented_inputs(batch: Batch, greenery: Network) -> Inputs[Tensor]:
+def augmented_inputs(batch: Batch, segmenter: Segmenter, classes: Classes) -> Inputs[Tensor]:
     """The classes are the greenery network's, so that depth learns to live with their mistakes."""
     pixels = as_rgbx(change_optics(change_colour_response(_with_mounts(batch))))
     pixels[..., 3] = batch.seen[:, 0] * 255
-    logits = torch.from_numpy(greenery(pixels.numpy()))
-    return Inputs(pixels, logits.softmax(1), batch.camera)
+    (chances,) = torch.from_numpy(segmenter.network(pixels.numpy())).softmax(1).numpy()
+    regrouped = Segmentation(chances, segmenter.classes).regrouped(classes)
+    return Inputs(pixels, torch.from_numpy(regrouped)[None], batch.camera)
 
 
-def found_sky(inputs: Inputs[Tensor]) -> Tensor:
+def found_sky(inputs: Inputs[Tensor], classes: Classes) -> Tensor:
     """Give [N, 1, H, W], true where the product would put the sky at the far limit."""
-    sky = inputs.classes[:, CLASS_INDEX["sky"], None]
+    sky = sum_channels(inputs.classes, channels_of("sky", classes))
     return functional.interpolate(sky, inputs.pixels.shape[1:3], mode="bilinear") > 0.5
 
 
@@ -212,10 +215,7 @@ def _with_mounts(batch: Batch) -> Tensor:
     return torch.where(hidden, paint.lerp(colours.flip(2), each(-0.5, 0.7).relu()), colours)
 
 
-_MOST_RESCALING = 0.12
-
-
-class Views(NamedTuple):
+class EncodedViews(NamedTuple):
     """The decoder's inputs, and the true metres [N, 2, H/4, W/4], NaN where unknown."""
 
     stride8: Tensor
@@ -228,26 +228,27 @@ class Views(NamedTuple):
 
 @torch.no_grad()
 def encode_view(
-    bank: SceneBank, greenery: Network, encoder: Encoder
-) -> tuple[Views, Inputs[Tensor]]:
+    bank: SceneBank, segmenter: Segmenter, network: DepthNetwork
+) -> tuple[EncodedViews, Inputs[Tensor]]:
     """Draw one view, and give it in half precision, with the inputs that it was made from."""
     batch = bank.draw()
-    inputs = augmented_inputs(batch, greenery)
+    inputs = augmented_inputs(batch, segmenter, network.classes)
     # The product overwrites the sky that it finds, and a skyline stays sharper without it.
-    depth_m = torch.where(found_sky(inputs) & (batch.depth_m >= FAR_M), math.nan, batch.depth_m)
+    sky = found_sky(inputs, network.classes)
+    depth_m = torch.where(sky & (batch.depth_m >= FAR_M), math.nan, batch.depth_m)
     cells = depth_m.unfold(2, OUTPUT_STRIDE, OUTPUT_STRIDE).unfold(3, OUTPUT_STRIDE, OUTPUT_STRIDE)
     parts = (
-        *encoder(inputs.pixels),
+        *network.encoder(inputs.pixels),
         seen_classes(inputs.pixels, inputs.classes),
         inputs.camera,
         cells.flatten(4).nanmedian(4).values,
     )
-    return Views(*(part.half() for part in parts)), inputs
+    return EncodedViews(*(part.half() for part in parts)), inputs
 
 
-def draw_views(views: Sequence[Views], count: int) -> Views:
+def draw_views(views: Sequence[EncodedViews], count: int) -> EncodedViews:
     chosen = [views[index] for index in torch.randint(len(views), (count,)).tolist()]
-    batch = Views(*(torch.cat(parts).float() for parts in zip(*chosen, strict=True)))
+    batch = EncodedViews(*(torch.cat(parts).float() for parts in zip(*chosen, strict=True)))
     # A larger world seen from higher up looks the same, so only the height tells them apart.
     scale = uniform(-_MOST_RESCALING, _MOST_RESCALING, count, device=batch.camera.device).exp()
     batch.camera[:, 1] *= scale

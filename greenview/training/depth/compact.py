@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -12,14 +11,16 @@ from torch import Tensor, nn
 
 from greenview.errors import ModelError
 from greenview.models.depth import open_depth, open_depth_model
-from greenview.models.depth.contract import COMPACT
-from greenview.models.depth.estimator import open_onnx_network
+from greenview.models.depth.contract import COMPACT, Segmenter
 from greenview.models.depth.maps import FAR_M
 from greenview.models.depth.networks import Decoder, DepthNetwork
 from greenview.models.folder import ModelFolder, open_model
-from greenview.models.greenery.networks import GreeneryNetwork, with_weights
-from greenview.training.depth.batches import SceneBank, Views, draw_views, encode_view
-from greenview.training.depth.evaluation import evaluate_examples
+from greenview.models.greenery.networks import load_network
+from greenview.models.greenery.scorer import open_greenery_network
+from greenview.models.torch_runtime import with_weights
+from greenview.training.card import NOTHING_HELD_OUT, markdown_table
+from greenview.training.depth.batches import EncodedViews, SceneBank, draw_views, encode_view
+from greenview.training.depth.evaluation import as_table, evaluate_examples
 from greenview.training.depth.examples import (
     Example,
     Selection,
@@ -28,14 +29,96 @@ from greenview.training.depth.examples import (
     read_measured,
     read_rendered,
 )
-from greenview.training.depth.export import write_card, write_compact
+from greenview.training.depth.export import write_compact, write_depth_card
 from greenview.training.export import round_weights
-from greenview.training.loop import fit, make_empty_folder
+from greenview.training.files import load_all, make_empty_folder
+from greenview.training.loop import fit_random_batches
 from greenview.training.recipe import CompactRecipe
 
 _BINS, _NEAREST_BIN_M = 10, 2.0
 _TRAFFIC_WEIGHT = 3.0
 _EDGE_STRIDES, _EDGE_WEIGHT = (2, 6), 0.2
+
+HEIGHT = 256
+_CALIBRATION_VIEWS = 48
+_log = logging.getLogger(__name__)
+
+
+def train_compact(sets: Sequence[Path], out: Path, recipe: CompactRecipe) -> ModelFolder:
+    """Train the decoder on rendered and measured sets, on the CPU."""
+    examples, validation = _split_sets(sets, recipe)
+    torch.manual_seed(recipe.seed)
+    network = _first_network(recipe).eval()
+    network.to(memory_format=torch.channels_last)
+    _log.info("reading %d pictures", len(examples))
+    bank = SceneBank(load_all(partial(labelled_scene, height=HEIGHT), examples), HEIGHT)
+    make_empty_folder(out)
+
+    _log.info("encoding %d views", recipe.views)
+    greenery = open_model("default")
+    segmenter = Segmenter(open_greenery_network(greenery, "cpu"), greenery.classes)
+    encode = partial(encode_view, bank, segmenter, network)
+    fit_decoder(network.decoder, [encode()[0] for _ in range(recipe.views)], recipe)
+
+    _log.info("exporting")
+    typical = [encode()[1] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
+    model = write_compact(network, typical, out)
+    estimator = open_depth(model, greenery)
+    metrics = {name: evaluate_examples(x, estimator) for name, x in validation.items() if x}
+    rendered = sum(example.rendered for example in examples)
+    data = {"rendered panoramas": rendered, "photos with measured depth": len(examples) - rendered}
+    table = markdown_table(as_table(metrics)) if metrics else NOTHING_HELD_OUT
+    write_depth_card(out, "depth --network compact", data, recipe, table)
+    return model
+
+
+def fit_decoder(decoder: Decoder, views: Sequence[EncodedViews], recipe: CompactRecipe) -> None:
+    def loss(steady: bool) -> Tensor:
+        # Statistics that move with each batch's mix of views would leave the scale unsure.
+        for layer in decoder.modules():
+            if steady and isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+        *inputs, true_m = draw_views(views, recipe.batch_size)
+        return depth_loss(decoder(*inputs), true_m)
+
+    def phase(name: str, share: float, slowing: float, steady: bool) -> None:
+        rate, steps = recipe.learning_rate / slowing, math.ceil(share * recipe.steps)
+        fit_random_batches(name, decoder, rate, [partial(loss, steady)], steps)
+
+    phase("decoder", 0.75, 1, steady=False)
+    phase("steady decoder", 0.24, 8, steady=True)
+    round_weights(decoder)
+    phase("rounded decoder", 0.01, 20, steady=True)
+
+
+def _split_sets(
+    sets: Sequence[Path], recipe: CompactRecipe
+) -> tuple[list[Example], dict[str, list[Example]]]:
+    """Give the examples to train on, and those held out: the last photos of a measured set."""
+    training: list[Example] = []
+    held: dict[str, list[Example]] = {"rendered": [], "measured": []}
+    for folder in sets:
+        if is_rendered_set(folder):
+            training += read_rendered(folder, Selection("train"))
+            held["rendered"] += read_rendered(folder, Selection("validation"))
+        else:
+            photos = read_measured(folder)
+            kept = len(photos) - math.floor(recipe.validation_share * len(photos))
+            training += photos[:kept]
+            held["measured"] += photos[kept:]
+    return training, held
+
+
+def _first_network(recipe: CompactRecipe) -> DepthNetwork:
+    if recipe.start is None:
+        greenery = open_model("default")
+        network = DepthNetwork(greenery.classes)
+        network.encoder.copy(load_network(greenery))
+        return network
+    folder = open_depth_model(recipe.start)
+    if folder.kind != COMPACT:
+        raise ModelError(f'Cannot go on from "{recipe.start}", which is not a compact model.')
+    return with_weights(DepthNetwork(folder.classes), folder)
 
 
 def depth_loss(log_depth: Tensor, true_m: Tensor) -> Tensor:
@@ -79,84 +162,3 @@ def distance_weights(log_depth: Tensor, known: Tensor) -> Tensor:
 def _mean_of_pictures(values: Tensor, weights: Tensor) -> Tensor:
     axes = (1, 2, 3)
     return ((values * weights).sum(axes) / weights.sum(axes).clamp(min=1e-6)).mean()
-
-
-HEIGHT = 256
-_CALIBRATION_VIEWS = 48
-_log = logging.getLogger(__name__)
-
-
-def train_compact(sets: Sequence[Path], out: Path, recipe: CompactRecipe) -> ModelFolder:
-    """Train the decoder on rendered and measured sets, on the CPU."""
-    examples, validation = _split_sets(sets, recipe)
-    torch.manual_seed(recipe.seed)
-    network = _first_network(recipe).eval()
-    network.to(memory_format=torch.channels_last)
-    _log.info("reading %d pictures", len(examples))
-    with ThreadPoolExecutor() as pool:
-        bank = SceneBank(list(pool.map(partial(labelled_scene, height=HEIGHT), examples)), HEIGHT)
-    make_empty_folder(out)
-
-    _log.info("encoding %d views", recipe.views)
-    greenery = open_model("default")
-    encode = partial(encode_view, bank, open_onnx_network(greenery), network.encoder)
-    fit_decoder(network.decoder, [encode()[0] for _ in range(recipe.views)], recipe)
-
-    _log.info("exporting")
-    typical = [encode()[1] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
-    model = write_compact(network, typical, out)
-    estimator = open_depth(model, greenery)
-    figures = {name: evaluate_examples(x, estimator) for name, x in validation.items() if x}
-    rendered = sum(example.rendered for example in examples)
-    data = {"rendered panoramas": rendered, "photos with measured depth": len(examples) - rendered}
-    write_card(out, "depth --network compact", data, recipe, figures)
-    return model
-
-
-def fit_decoder(decoder: Decoder, views: Sequence[Views], recipe: CompactRecipe) -> None:
-    def loss(steady: bool) -> Tensor:
-        # Statistics that move with each batch's mix of views would leave the scale unsure.
-        for layer in decoder.modules():
-            if steady and isinstance(layer, nn.BatchNorm2d):
-                layer.eval()
-        *inputs, true_m = draw_views(views, recipe.batch_size)
-        return depth_loss(decoder(*inputs), true_m)
-
-    def phase(name: str, share: float, slowing: float, steady: bool) -> None:
-        rate = recipe.learning_rate / slowing
-        rates = [(parameter, rate) for parameter in decoder.parameters() if parameter.requires_grad]
-        fit(name, decoder, rates, [partial(loss, steady)], math.ceil(share * recipe.steps))
-
-    phase("decoder", 0.75, 1, steady=False)
-    phase("steady decoder", 0.24, 8, steady=True)
-    round_weights(decoder)
-    phase("rounded decoder", 0.01, 20, steady=True)
-
-
-def _split_sets(
-    sets: Sequence[Path], recipe: CompactRecipe
-) -> tuple[list[Example], dict[str, list[Example]]]:
-    """Give the examples to train on, and those held out: the last photos of a measured set."""
-    training: list[Example] = []
-    held: dict[str, list[Example]] = {"rendered": [], "measured": []}
-    for folder in sets:
-        if is_rendered_set(folder):
-            training += read_rendered(folder, Selection("train"))
-            held["rendered"] += read_rendered(folder, Selection("validation"))
-        else:
-            photos = read_measured(folder)
-            kept = len(photos) - math.floor(recipe.validation_share * len(photos))
-            training += photos[:kept]
-            held["measured"] += photos[kept:]
-    return training, held
-
-
-def _first_network(recipe: CompactRecipe) -> DepthNetwork:
-    network = DepthNetwork()
-    if recipe.start is None:
-        network.encoder.copy(with_weights(GreeneryNetwork(), open_model("default")))
-        return network
-    folder = open_depth_model(recipe.start)
-    if folder.kind != COMPACT:
-        raise ModelError(f'Cannot go on from "{recipe.start}", which is not a compact model.')
-    return with_weights(network, folder)

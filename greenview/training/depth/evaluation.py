@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -13,8 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from greenview.environment import usable_cores
-from greenview.errors import InputError, UnreadableImageError
+from greenview.errors import InputError
 from greenview.imagery.decoding import decode
 from greenview.imagery.files import read_picture
 from greenview.models.depth import DepthEstimator
@@ -22,6 +20,7 @@ from greenview.models.depth.geometry import Plane
 from greenview.models.depth.maps import FAR_M, GREY_LEVELS_PER_M, coloured
 from greenview.states import Rejection
 from greenview.training.depth.examples import Example
+from greenview.training.files import check_plot_path, load_all, reading, save_plot
 
 _EDGES_M = (0, 5, 10, 15, 20, 30, 40, 60, 80, FAR_M)
 _ROWS = {
@@ -34,6 +33,10 @@ _ROWS = {
     "rmse_m": ("RMSE with the sky (m)", ".2f"),
     "rmse_grey": ("RMSE with the sky (grey levels)", ".2f"),
 }
+
+_TILE = (512, 256)
+_DOTS_PER_INCH = 100
+_TITLE_PX = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class Band:
 
 
 @dataclass(frozen=True, slots=True)
-class DepthFigures:
+class DepthMetrics:
     """Means over images. Only `rmse_m` and `rmse_grey`, the paper's figure, include the sky."""
 
     images: int
@@ -91,7 +94,7 @@ def compare(depth_m: Plane, true_m: Plane, sky: NDArray[np.bool_] | None = None)
     return Errors([float(mean) for mean in means], sums, int(both.sum()), int(measured.sum()))
 
 
-def summarise(images: Sequence[Errors]) -> DepthFigures:
+def summarise(images: Sequence[Errors]) -> DepthMetrics:
     if not (means := [image.means for image in images if image.means]):
         raise InputError("No pixel has both a true and an estimated depth.")
     abs_rel, delta1, mae_m, rmse_off_sky_m, rmse_m = np.mean(means, axis=0).tolist()
@@ -103,12 +106,12 @@ def summarise(images: Sequence[Errors]) -> DepthFigures:
     ]
     coverage = sum(image.estimated for image in images) / sum(image.measured for image in images)
     grey = rmse_m * GREY_LEVELS_PER_M
-    return DepthFigures(
+    return DepthMetrics(
         len(means), coverage, abs_rel, delta1, mae_m, rmse_off_sky_m, rmse_m, grey, bands
     )
 
 
-def as_table(figures: Mapping[str, DepthFigures]) -> list[list[str]]:
+def as_table(figures: Mapping[str, DepthMetrics]) -> list[list[str]]:
     """Give a header and rows of text, with a column for each entry."""
     table = [["", *figures]]
     for name, (label, form) in _ROWS.items():
@@ -125,33 +128,23 @@ def as_table(figures: Mapping[str, DepthFigures]) -> list[list[str]]:
 
 def evaluate_examples(
     examples: Sequence[Example], estimator: DepthEstimator, traffic: bool = False
-) -> DepthFigures:
+) -> DepthMetrics:
     """A render's true depth leaves out vehicles and people, unless `traffic`. LiDAR's cannot."""
 
     def errors(example: Example) -> Errors:
         busy = traffic or not example.rendered
-        try:
+        with reading(example.image, "evaluate on"):
             depth_m = estimator.depth_m(example.picture(), example.height_m, traffic=busy)
-        except UnreadableImageError as error:
-            raise InputError(f"Cannot evaluate on {example.image}: {error}.") from error
         sky = example.sky(busy) if example.rendered else None
         return compare(depth_m, example.depth_m(busy), sky)
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        return summarise(list(pool.map(errors, examples)))
-
-
-_FORMATS = (".png", ".jpg", ".pdf", ".svg")
-_TILE = (512, 256)
-_DOTS_PER_INCH = 100
-_TITLE_PX = 30
+    return summarise(load_all(errors, examples))
 
 
 def check_paths(paths: Sequence[Path]) -> None:
     """Done first, so that a long evaluation does not end on a file that cannot be written."""
     for path in paths:
-        if path.suffix.lower() not in _FORMATS or not path.parent.is_dir():
-            raise InputError(f"{path} must be in a folder, and end in {', '.join(_FORMATS)}.")
+        check_plot_path(path)
 
 
 def draw_side_by_side(
@@ -166,10 +159,10 @@ def draw_side_by_side(
     for column, name in enumerate(estimators, 1):
         at = (column + 0.5) * _TILE[0] / width, 1 - _TITLE_PX / 2 / height
         figure.text(*at, name, ha="center", va="center", parse_math=False)
-    _save(figure, path)
+    save_plot(figure, path)
 
 
-def draw_error_by_distance(figures: Mapping[str, DepthFigures], path: Path) -> None:
+def draw_error_by_distance(figures: Mapping[str, DepthMetrics], path: Path) -> None:
     """Draw each model's mean absolute error, with one standard deviation around it."""
     figure = Figure((7, 4.5), layout="constrained")
     axes = figure.subplots()
@@ -181,24 +174,15 @@ def draw_error_by_distance(figures: Mapping[str, DepthFigures], path: Path) -> N
         axes.fill_between(middles, (means - deviations).clip(0), means + deviations, alpha=0.15)
     axes.set(xlabel="True distance (m)", ylabel="Absolute error (m)", xlim=0, ylim=0)
     axes.legend()
-    _save(figure, path)
+    save_plot(figure, path)
 
 
 def _row(photo: Path, estimators: Sequence[DepthEstimator]) -> np.typing.NDArray[np.uint8]:
     if isinstance(picture := read_picture(photo), Rejection):
         raise InputError(f"Cannot draw {photo}: {picture.reason}.")
-    try:
+    with reading(photo, "draw"):
         pixels, (width, height) = decode(picture.data, lambda _: _TILE)
         size = _TILE[0], max(round(_TILE[0] * height / width), 1)
         depths = [coloured(each.depth_m(picture, size=size)) for each in estimators]
-    except UnreadableImageError as error:
-        raise InputError(f"Cannot draw {photo}: {error}.") from error
     small = cv2.resize(pixels[..., :3], size, interpolation=cv2.INTER_AREA)
     return np.hstack([np.asarray(small, np.uint8), *depths])
-
-
-def _save(figure: Figure, path: Path) -> None:
-    try:
-        figure.savefig(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write {path}: {error}") from error

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from greenview.errors import InputError, UnreadableImageError
+from greenview.errors import InputError
 from greenview.imagery.decoding import Pixels, decode, read_layout
 from greenview.imagery.files import is_photo_name
 from greenview.imagery.pictures import Camera, Picture
+from greenview.models.classes import MASK_CODES
 from greenview.models.depth.estimator import HEIGHT_LIMITS_M
 from greenview.models.depth.geometry import Pinhole, Plane, Window, directions, open_canvas
 from greenview.models.depth.maps import FAR_M, decode_depth
-from greenview.models.greenery.contract import CLASS_CODES
 from greenview.tables import Column, number, read_table, row_error
+from greenview.training.files import reading
 
 RENDERED_INDEX, CAMERA_INDEX = "index.csv", "cameras.csv"
 _ANY = ("all", "both")
@@ -69,7 +70,7 @@ class Example:
         return np.minimum(depth_m, FAR_M)
 
     def sky(self, traffic: bool = True) -> NDArray[np.bool_]:
-        return np.equal(self._layer("classes" if traffic else "bare_classes"), CLASS_CODES["sky"])
+        return np.equal(self._layer("classes" if traffic else "bare_classes"), MASK_CODES["sky"])
 
     def _layer(self, name: str) -> NDArray[np.uint16]:
         path = self.image.parent.parent / name / f"{self.image.stem}.png"
@@ -163,10 +164,8 @@ class Scene(NamedTuple):
 
 
 def labelled_scene(example: Example, height: int) -> Scene:
-    try:
+    with reading(example.image, "train on"):
         return _rendered_scene(example) if example.rendered else _measured_scene(example, height)
-    except UnreadableImageError as error:
-        raise InputError(f"Cannot train on {example.image}: {error}") from error
 
 
 def _rendered_scene(example: Example) -> Scene:

@@ -10,12 +10,12 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
+from greenview.models.classes import Classes
 from greenview.models.depth.contract import COMPACT, PIX2PIX, Inputs
-from greenview.models.folder import CARD_FILE, ONNX_FILE, OUTPUT_STRIDE, ModelFolder, seal_model
-from greenview.models.greenery.contract import CLASS_CODES
-from greenview.training.card import markdown_table
-from greenview.training.depth.evaluation import DepthFigures, as_table
-from greenview.training.export import export_named_inputs, quantised, write_weights
+from greenview.models.depth.networks import DepthNetwork
+from greenview.models.folder import OUTPUT_STRIDE, ModelFolder, open_model
+from greenview.training.card import made_by, markdown_table, settings_table, write_card
+from greenview.training.export import export_graph, quantised, seal_graph, write_weights
 from greenview.training.recipe import CompactRecipe, Pix2PixRecipe
 
 _INTEGER_OPERATIONS = ("Conv", "Relu", "Add", "Concat", "Pad", "Resize")
@@ -23,15 +23,19 @@ _INTEGER_OPERATIONS = ("Conv", "Relu", "Add", "Concat", "Pad", "Resize")
 
 def write_pix2pix(network: nn.Module, path: Path, height: int) -> ModelFolder:
     """Save a generator for both runtimes. `height` is that of the panoramas that it takes."""
-    graph = _float_graph(network, path, height)
+    # It reads no classes, but has the inputs of any depth network.
+    classes = open_model("default").classes
+    graph = _float_graph(network, path, height, classes)
     _store_halves(graph.graph)
-    return _sealed(graph, PIX2PIX, path, height)
+    return seal_graph(graph, path, PIX2PIX, height, classes)
 
 
-def write_compact(network: nn.Module, typical: Sequence[Inputs[Tensor]], path: Path) -> ModelFolder:
+def write_compact(
+    network: DepthNetwork, typical: Sequence[Inputs[Tensor]], path: Path
+) -> ModelFolder:
     """Save a compact network, whose graph for the CPU gets 8-bit ranges from `typical` batches."""
     height = typical[0].pixels.shape[1]
-    graph = _float_graph(network, path, height)
+    graph = _float_graph(network, path, height, network.classes)
     feeds = (
         {name: part[index, None].cpu().numpy() for name, part in batch._asdict().items()}
         for batch in typical
@@ -39,23 +43,17 @@ def write_compact(network: nn.Module, typical: Sequence[Inputs[Tensor]], path: P
     )
     graph = quantised(graph, feeds, nodes=_trunk(graph.graph))
     _pad_bytes(graph.graph)
-    return _sealed(graph, COMPACT, path, height)
+    return seal_graph(graph, path, COMPACT, height, network.classes)
 
 
-def _float_graph(network: nn.Module, path: Path, height: int) -> onnx.ModelProto:
+def _float_graph(network: nn.Module, path: Path, height: int, classes: Classes) -> onnx.ModelProto:
     cells = height // OUTPUT_STRIDE
     example = Inputs(
         torch.zeros(1, height, 2 * height, 4, dtype=torch.uint8),
-        torch.zeros(1, len(CLASS_CODES), cells, 2 * cells),
+        torch.zeros(1, len(classes), cells, 2 * cells),
         torch.ones(1, 2),
     )
-    return export_named_inputs(write_weights(network, path), example._asdict(), [None] * 3)
-
-
-def _sealed(graph: onnx.ModelProto, kind: str, path: Path, height: int) -> ModelFolder:
-    onnx.checker.check_model(graph)
-    onnx.save(graph, path / ONNX_FILE)
-    return seal_model(path, kind, height)
+    return export_graph(write_weights(network, path), example._asdict())
 
 
 def _trunk(graph: onnx.GraphProto) -> list[str]:
@@ -109,24 +107,16 @@ def _store_halves(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, widen)
 
 
-def write_card(
+def write_depth_card(
     folder: Path,
     command: str,
     data: Mapping[str, int],
     recipe: CompactRecipe | Pix2PixRecipe,
-    validation: Mapping[str, DepthFigures] | str,
+    validation: str,
 ) -> None:
-    """Say what a model learned from, how, and how it did on held-out pictures."""
-    if not isinstance(validation, str):
-        validation = markdown_table(as_table(validation)) if validation else "Nothing was held out."
-    sections = [
-        "# Depth model",
-        f"Made by `greenview train {command}`. The terms of its training data apply to it.",
-        "## Data",
-        markdown_table([["Kind", "Count"], *([name, str(n)] for name, n in data.items())]),
-        "## Settings",
-        markdown_table([["Setting", "Value"], *([k, str(v)] for k, v in asdict(recipe).items())]),
-        "## Validation",
-        validation,
-    ]
-    (folder / CARD_FILE).write_text("\n\n".join(sections) + "\n", encoding="utf-8")
+    sections = {
+        "Data": markdown_table([("Kind", "Count"), *data.items()]),
+        "Settings": settings_table(asdict(recipe)),
+        "Validation": validation,
+    }
+    write_card(folder, "Depth model", made_by(command), sections)

@@ -21,12 +21,15 @@ from torch.nn import functional
 from greenview.errors import InputError
 from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Camera
-from greenview.models.folder import CARD_FILE, SEGMENTER, ModelFolder, open_model, read_terms
-from greenview.models.greenery.contract import CLASS_CODES
-from greenview.models.greenery.networks import GreeneryNetwork, with_weights
+from greenview.models.classes import GREENERY_OR_NOT, MASK_CODES, Classes, channel_for, channels_of
+from greenview.models.folder import SEGMENTER, ModelFolder, open_model, read_terms
+from greenview.models.greenery.networks import GreeneryNetwork
+from greenview.models.torch_runtime import with_weights
 from greenview.options import FilePath
-from greenview.training.card import markdown_table, settings_table
-from greenview.training.greenery import augment
+from greenview.training.augment import change_colour_response
+from greenview.training.card import NOTHING_HELD_OUT, markdown_table, settings_table, write_card
+from greenview.training.files import make_empty_folder
+from greenview.training.greenery.augment import paste_neighbour
 from greenview.training.greenery.evaluation import ALL_SOURCES, Codes, Truths, evaluate_against
 from greenview.training.greenery.labelled import (
     UNLABELLED,
@@ -36,15 +39,9 @@ from greenview.training.greenery.labelled import (
     hold_out,
     read_codes,
 )
-from greenview.training.greenery.metrics import Figures, as_table
+from greenview.training.greenery.metrics import Metrics, as_table
 from greenview.training.greenery.patch import SCALE, scaled_size
-from greenview.training.greenery.photos import (
-    CLASS_INDEX,
-    Photo,
-    PhotoBank,
-    load_photos,
-    network_input,
-)
+from greenview.training.greenery.photos import Photo, PhotoBank, load_photos, network_input
 from greenview.training.greenery.rectangles import (
     Box,
     MarkedPhoto,
@@ -54,13 +51,60 @@ from greenview.training.greenery.rectangles import (
     refuse_small,
 )
 from greenview.training.greenery.segmenter import check_source_names, fit_and_write
-from greenview.training.loop import choose_device, make_empty_folder
+from greenview.training.loop import choose_device
 from greenview.training.recipe import FINE_TUNING, Recipe
 
 _log = logging.getLogger(__name__)
 # With the photo 640 pixels wide. About one cell of the network's output.
 _LEAST_SIDE = 8
 _SOURCE = "marked"
+
+_CELLS_PER_REGION = 40
+# A few dozen regions are little evidence, however many cells they have.
+_INVERSE_PENALTY = 0.02
+
+_CROP_SHAPES = ((0.6, 0.8),)
+_SETTINGS = ("steps", "batch_size", "learning_rate", "weights", "validation_share", "seed")
+
+
+@dataclass(frozen=True, slots=True)
+class FineTuned:
+    """`held_out` has the figures "before" and "after", unless no photo was held out."""
+
+    model: ModelFolder
+    held_out: dict[str, Metrics]
+
+
+def fine_tune_greenery(
+    data: FilePath,
+    out: FilePath,
+    start: str = "default",
+    recipe: Recipe = FINE_TUNING,
+    *,
+    greenery: Sequence[str] = (),
+    unlabelled: Sequence[FilePath] = (),
+) -> FineTuned:
+    """Teach the model `start` from rectangles or masks, and from further, unlabelled photos.
+
+    `greenery` names the labels of the rectangles that count.
+    """
+    data, out = Path(data), Path(out)
+    if recipe.teacher or recipe.noisy or not recipe.pretrained:
+        raise InputError("--teacher, --noisy and --no-pretrained cannot be used with --from.")
+    first = open_model(start)
+    if first.kind != SEGMENTER:
+        raise InputError(f'--from takes default or a model from `train greenery`, not "{start}".')
+    extra = [example for folder in unlabelled for example in find_unlabelled(Path(folder))]
+    with tempfile.TemporaryDirectory() as scratch:
+        marks = read_marked_set(data, greenery, recipe, Path(scratch))
+        check_source_names(recipe, [*marks.kept, *extra])
+        device = choose_device(recipe.device)
+        make_empty_folder(out)
+        model = _tune(first, marks, extra, recipe, device, out)
+        stages = {"before": first, "after": model} if marks.held else {}
+        held_out = {k: evaluate_against(marks.held, m)[ALL_SOURCES] for k, m in stages.items()}
+    _write_card(out, first, len(marks.kept), len(extra), recipe, held_out)
+    return FineTuned(model, held_out)
 
 
 class Marks(NamedTuple):
@@ -94,7 +138,7 @@ def _drawn(photo: MarkedPhoto) -> Codes:
     # A small rectangle within a large one is an exception to it.
     for box, is_greenery, _ in sorted(photo.rectangles, key=lambda r: -r.box.area):
         name = "greenery" if is_greenery else "other"
-        codes[box.slices(photo.size, photo.size)] = CLASS_CODES[name]
+        codes[box.slices(photo.size, photo.size)] = MASK_CODES[name]
     return codes
 
 
@@ -108,20 +152,8 @@ def _tiled(crop: MarkedPhoto, file: Path) -> MarkedPhoto:
     return replace(crop, image=file, size=size, camera=Camera("flat"), rectangles=[whole])
 
 
-# Spread a few marks over whole photos.
-# Trained on rectangles alone, a network forgets the rest of the street. Tied to its old answers
-# outside them, it cannot learn that unmarked grass has stopped counting too. So the old answers
-# stay, except on what looks like the places where the marks overrule them.
-
-
-_GREENERY, _OTHER = CLASS_INDEX["greenery"], CLASS_INDEX["other"]
-_CELLS_PER_REGION = 40
-# A few dozen regions are little evidence, however many cells they have.
-_INVERSE_PENALTY = 0.02
-
-
-class _Sight(NamedTuple):
-    """The start network on one photo: [5, h, w] logits, and coarser [h, w, F] features."""
+class _Activations(NamedTuple):
+    """The start network on one photo: [C, h, w] logits, and coarser [h, w, F] features."""
 
     logits: Tensor
     features: Tensor
@@ -137,28 +169,41 @@ class _Region(NamedTuple):
 
 @torch.no_grad()
 def spread_marks(network: GreeneryNetwork, photos: Sequence[Photo], short_side: int) -> None:
-    """Fill in every photo's targets, which hold only what the user marked."""
-    regions = [r for p in photos for r in _regions(_look(network, p, short_side), p.targets)]
+    """Fill in every photo's targets, which hold only what the user marked.
+
+    Trained on rectangles alone, a network forgets the rest of the street. Tied to its old answers
+    outside them, it cannot learn that unmarked grass has stopped counting too. So the old answers
+    stay, except on what looks like the places where the marks overrule them.
+    """
+    classes = network.classes
+    greenery = channels_of("greenery", classes)
+    regions = [
+        r
+        for p in photos
+        for r in _regions(_activations(network, p, short_side), p.targets, greenery)
+    ]
     overruling = {found: _learn_overruling(regions, found) for found in (True, False)}
     # Where only greenery and the rest are told apart, "other" may as well be sky or a building.
-    named = [index for index in CLASS_INDEX.values() if index not in (_GREENERY, _OTHER)]
+    plain = [channel_for(name, classes) for name in GREENERY_OR_NOT]
+    named = [channel for channel in range(len(classes)) if channel not in plain]
     two_classes = not any(photo.targets[..., named].any() for photo in photos)
     for photo in photos:
-        sight, size = _look(network, photo, short_side), photo.targets.shape[:2]
-        logits = _resized(sight.logits, size)
-        lost, gained = (_chance(overruling[found], sight, size) for found in (True, False))
-        green = torch.lerp(gained, 1 - lost, logits.softmax(0)[_GREENERY])
+        start, size = _activations(network, photo, short_side), photo.targets.shape[:2]
+        logits = _resized(start.logits, size)
+        lost, gained = (_chance(overruling[found], start, size) for found in (True, False))
+        green = torch.lerp(gained, 1 - lost, logits.softmax(0)[greenery].sum(0))
         marked = (photo.targets > 0).any(-1)
-        green = torch.where(marked, photo.targets[..., _GREENERY] / 255, green)
-        logits[_GREENERY] = -torch.inf
+        green = torch.where(marked, photo.targets[..., greenery].sum(-1) / 255, green)
+        kinds_of_green = logits[greenery].softmax(0)
+        logits[greenery] = -torch.inf
         chances = logits.softmax(0) * (1 - green)
-        chances[_GREENERY] = green
+        chances[greenery] = kinds_of_green * green
         filled = (255 * chances).round().byte().permute(1, 2, 0)
         keep = marked[..., None] & (not two_classes)
         photo.targets = torch.where(keep, photo.targets, filled).contiguous()
 
 
-def _look(network: GreeneryNetwork, photo: Photo, short_side: int) -> _Sight:
+def _activations(network: GreeneryNetwork, photo: Photo, short_side: int) -> _Activations:
     layers = (network.to_stride8, network.to_stride4, network.to_stride16, network.mix_stride8)
     seen: dict[object, Tensor] = {}
     hooks = [
@@ -171,18 +216,18 @@ def _look(network: GreeneryNetwork, photo: Photo, short_side: int) -> _Sight:
     size = seen[layers[0]].shape[1:]
     height = torch.linspace(0, 1, size[0], device=logits.device).view(1, -1, 1).expand(1, *size)
     planes = [_resized(maps, size) for maps in (*seen.values(), logits)]
-    return _Sight(logits, torch.cat([*planes, height]).permute(1, 2, 0).cpu())
+    return _Activations(logits, torch.cat([*planes, height]).permute(1, 2, 0).cpu())
 
 
 def _resized(planes: Tensor, size: Sequence[int]) -> Tensor:
     return functional.interpolate(planes[None], tuple(size), mode="bilinear")[0]
 
 
-def _regions(sight: _Sight, targets: Tensor) -> list[_Region]:
-    size = sight.features.shape[:2]
-    found = (_resized(sight.logits, size).argmax(0) == _GREENERY).cpu()
+def _regions(start: _Activations, targets: Tensor, greenery: list[int]) -> list[_Region]:
+    size = start.features.shape[:2]
+    found = torch.isin(_resized(start.logits, size).argmax(0).cpu(), torch.tensor(greenery))
     shares = functional.adaptive_avg_pool2d(targets.permute(2, 0, 1) / 255, (size[0], size[1]))
-    green = shares[_GREENERY].cpu()
+    green = shares[greenery].sum(0).cpu()
     regions = []
     for mark, share in ((True, green), (False, shares.sum(0).cpu() - green)):
         count, areas = cv2.connectedComponents((share > 0.5).numpy().view(np.uint8))
@@ -190,7 +235,7 @@ def _regions(sight: _Sight, targets: Tensor) -> list[_Region]:
             inside = torch.from_numpy(areas == number)
             # The majority decides, since a loosely drawn rectangle is wrong at its edges.
             answer = bool(found[inside].float().mean() > 0.5)
-            cells = sight.features[inside & (found == answer)]
+            cells = start.features[inside & (found == answer)]
             some = cells[torch.randperm(len(cells))[:_CELLS_PER_REGION]]
             regions.append(_Region(some, answer, answer != mark))
     return regions
@@ -209,58 +254,13 @@ def _learn_overruling(regions: Sequence[_Region], found: bool) -> Any:
     return learner.fit(torch.cat([region.features for region in regions]).numpy(), labels)
 
 
-def _chance(overruling: Any, sight: _Sight, size: Sequence[int]) -> Tensor:
+def _chance(overruling: Any, start: _Activations, size: Sequence[int]) -> Tensor:
     if overruling is None:
-        return sight.logits.new_zeros(tuple(size))
-    odds = overruling.decision_function(sight.features.flatten(0, 1).numpy())
-    return _resized(sight.logits.new_tensor(odds).view(1, *sight.features.shape[:2]), size)[
+        return start.logits.new_zeros(tuple(size))
+    odds = overruling.decision_function(start.features.flatten(0, 1).numpy())
+    return _resized(start.logits.new_tensor(odds).view(1, *start.features.shape[:2]), size)[
         0
     ].sigmoid()
-
-
-_CROP_SHAPES = ((0.6, 0.8),)
-_SETTINGS = ("steps", "batch_size", "learning_rate", "weights", "validation_share", "seed")
-
-
-@dataclass(frozen=True, slots=True)
-class FineTuned:
-    """`held_out` has the figures "before" and "after", unless no photo was held out."""
-
-    model: ModelFolder
-    held_out: dict[str, Figures]
-
-
-def fine_tune_greenery(
-    data: FilePath,
-    out: FilePath,
-    start: str = "default",
-    recipe: Recipe = FINE_TUNING,
-    *,
-    greenery: Sequence[str] = (),
-    unlabelled: Sequence[FilePath] = (),
-) -> FineTuned:
-    """Teach the model `start` from rectangles or masks, and from further, unlabelled photos.
-
-    `greenery` names the labels of the rectangles that count.
-    """
-    data, out = Path(data), Path(out)
-    if recipe.teacher or recipe.noisy or not recipe.pretrained:
-        raise InputError("--teacher, --noisy and --no-pretrained cannot be used with --from.")
-    first = open_model(start)
-    if first.kind != SEGMENTER:
-        raise InputError(f'--from takes default or a model from `train greenery`, not "{start}".')
-    extra = [example for folder in unlabelled for example in find_unlabelled(Path(folder))]
-    with tempfile.TemporaryDirectory() as scratch:
-        marks = read_marked_set(data, greenery, recipe, Path(scratch))
-        check_source_names(recipe, [*marks.kept, *extra])
-        device = choose_device(recipe.device)
-        make_empty_folder(out)
-        model = _tune(first, marks, extra, recipe, device, out)
-        stages = {"before": first, "after": model} if marks.held else {}
-        held_out = {k: evaluate_against(marks.held, m)[ALL_SOURCES] for k, m in stages.items()}
-    card = _describe(first, len(marks.kept), len(extra), recipe, held_out)
-    (out / CARD_FILE).write_text(card, encoding="utf-8")
-    return FineTuned(model, held_out)
 
 
 class _Tuned(GreeneryNetwork):
@@ -280,8 +280,8 @@ def _tune(
     torch.manual_seed(recipe.seed)
     side = first.short_side
     _log.info("reading %d marked and %d unlabelled photos", len(marks.kept), len(extra))
-    photos = load_photos([*marks.kept, *extra], side, device, marks.kept)
-    network = with_weights(_Tuned(), first).to(device)
+    photos = load_photos([*marks.kept, *extra], first.classes, side, device, marks.kept)
+    network = with_weights(_Tuned(first.classes), first).to(device)
     spread_marks(network, photos, side)
     _freeze_early_layers(network)
     bank = PhotoBank(photos, recipe.weights, side)
@@ -296,26 +296,30 @@ def _freeze_early_layers(network: GreeneryNetwork) -> None:
         layer.requires_grad_(False)
 
 
-def _augment(colours: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def _augment(colours: Tensor, targets: Tensor, classes: Classes) -> tuple[Tensor, Tensor]:
     """No autumn colours or green paint: the user's definition may turn on just those."""
-    colours, targets = augment.paste_neighbour(colours, targets, 0.25)
-    return augment.change_colour_response(colours), targets
+    colours, targets = paste_neighbour(colours, targets, classes, 0.25)
+    return change_colour_response(colours), targets
 
 
-def _describe(
-    first: ModelFolder, marked: int, unlabelled: int, recipe: Recipe, held_out: dict[str, Figures]
-) -> str:
-    sections = [
-        "# Fine-tuned greenery model",
+def _write_card(
+    out: Path,
+    first: ModelFolder,
+    marked: int,
+    unlabelled: int,
+    recipe: Recipe,
+    held_out: dict[str, Metrics],
+) -> None:
+    origin = (
         f"Made by `greenview train greenery --from`, from the model with the hash `{first.hash}`, "
         f"{marked} marked photos and {unlabelled} unlabelled ones. "
-        "Whatever was not marked is model-labelled.",
-        "## Terms",
-        "The terms of its training photos apply, and those of the model that it started from: "
-        + (read_terms(first) or "not stated."),
-        "## Settings",
-        settings_table(recipe, _SETTINGS),
-        "## Held-out photos, where they are marked",
-        markdown_table(as_table(held_out)) if held_out else "No photos were held out.",
-    ]
-    return "\n\n".join(sections) + "\n"
+        "Whatever was not marked is model-labelled."
+    )
+    table = markdown_table(as_table(held_out)) if held_out else NOTHING_HELD_OUT
+    sections = {
+        "Terms": "The terms of its training photos apply, and those of the model that it started "
+        f"from: {read_terms(first) or 'not stated.'}",
+        "Settings": settings_table({name: getattr(recipe, name) for name in _SETTINGS}),
+        "Held-out photos, where they are marked": table,
+    }
+    write_card(out, "Fine-tuned greenery model", origin, sections)

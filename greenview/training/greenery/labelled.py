@@ -12,15 +12,14 @@ from PIL import Image
 
 from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import read_layout
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.classes import MASK_CODES
+from greenview.models.greenery.shares import is_class
 from greenview.tables import Column, file_path
 
 UNLABELLED = 255
 IMAGE_COLUMN = Column("image", file_path, ("photo", "filename", "file", "path", "image path"))
-_GRASS = 2  # label files tell grass from trees; the index counts both
-_LABELS_ARE = (
-    f"Labels are 0 other, 1 tree, 2 grass, 3 sky, 4 building, 5 ground and {UNLABELLED} unlabelled."
-)
+_CODES = ", ".join(f"{code} {name}" for name, code in MASK_CODES.items() if name != "greenery")
+_LABELS_ARE = f"Labels are {_CODES} and {UNLABELLED} unlabelled."
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 
 
@@ -42,7 +41,7 @@ def find_labelled(folder: Path) -> list[Example]:
             raise InputError(f"{image} has no labels: {labels} is missing.")
         examples.append(Example(image, source_of(image, folder.resolve().name), labels))
     # Masks that are white for greenery would read as streets without any.
-    if not any((read_codes(example) == CLASS_CODES["greenery"]).any() for example in examples):
+    if not any(is_class(read_codes(example), "greenery").any() for example in examples):
         raise InputError(f"No label in {folder / 'labels'} is greenery. {_LABELS_ARE}")
     return examples
 
@@ -94,7 +93,7 @@ def hold_out(examples: Iterable[Example], share: float) -> tuple[list[Example], 
 
 
 def read_codes(example: Example) -> NDArray[np.uint8]:
-    """Read an example's labels as the codes of `CLASS_CODES`, and `UNLABELLED`."""
+    """Read an example's labels as the codes of `MASK_CODES`, and `UNLABELLED`."""
     assert example.labels is not None
     try:
         with Image.open(example.labels) as labels:
@@ -106,7 +105,6 @@ def read_codes(example: Example) -> NDArray[np.uint8]:
         raise InputError(
             f"{example.labels} must have one channel and its photo's size, {shape[1]}x{shape[0]}."
         )
-    codes = np.where(codes == _GRASS, CLASS_CODES["greenery"], codes)
-    if unknown := set(np.unique(codes).tolist()) - {*CLASS_CODES.values(), UNLABELLED}:
+    if unknown := set(np.unique(codes).tolist()) - {*MASK_CODES.values(), UNLABELLED}:
         raise InputError(f"{example.labels} holds the value {min(unknown)}. {_LABELS_ARE}")
     return codes.astype(np.uint8)

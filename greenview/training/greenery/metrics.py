@@ -1,12 +1,13 @@
 """How well masks agree with labels. Only labelled pixels count."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.classes import MASK_CODES, channels_of
+from greenview.models.greenery.shares import is_class
 from greenview.training.greenery.labelled import UNLABELLED
 
 GRID = 20
@@ -14,7 +15,7 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)
-class Figures:
+class Metrics:
     """Accuracy over a set of images. A ratio with nothing to divide by is None.
 
     IoUs and cell figures are pooled over the set. `gvi_error` is the mean absolute difference per
@@ -48,18 +49,18 @@ class Agreement:
 
 
 def compare(
-    mask: NDArray[np.uint8], labels: NDArray[np.uint8], classes: Collection[str] = CLASS_CODES
+    mask: NDArray[np.uint8], labels: NDArray[np.uint8], classes: Sequence[str] = tuple(MASK_CODES)
 ) -> Agreement:
     """Compare two arrays of class codes. A class that the model lacks gets an empty table."""
     known = labels != UNLABELLED
     greenery, sky, building = (
-        _confusion(labels[known] == CLASS_CODES[name], mask[known] == CLASS_CODES[name])
-        * (name in classes)
+        _confusion(is_class(labels[known], name), is_class(mask[known], name))
+        * bool(channels_of(name, classes))
         for name in ("greenery", "sky", "building")
     )
     area = _cell_counts(known)
     wanted, found = (
-        (2 * _cell_counts(known & (codes == CLASS_CODES["greenery"])) > area)[area > 0]
+        (2 * _cell_counts(known & is_class(codes, "greenery")) > area)[area > 0]
         for codes in (labels, mask)
     )
     return Agreement(greenery, sky, building, _confusion(wanted, found))
@@ -70,11 +71,11 @@ def as_cells(flags: Flags) -> Flags:
     return (2 * _cell_counts(flags) > _cell_counts(np.ones_like(flags))).reshape(GRID, GRID)
 
 
-def summarise(images: Sequence[Agreement]) -> Figures:
+def summarise(images: Sequence[Agreement]) -> Metrics:
     greenery = [image.greenery for image in images]
     misses = [100 * (t[0, 1] - t[1, 0]) / t.sum() for t in greenery if t.any()]
     cells = np.sum([image.cells for image in images], axis=0)
-    return Figures(
+    return Metrics(
         images=len(images),
         iou=_iou(greenery),
         gvi_error=_ratio(sum(map(abs, misses)), len(misses)),
@@ -87,7 +88,7 @@ def summarise(images: Sequence[Agreement]) -> Figures:
     )
 
 
-def as_table(figures: Mapping[str, Figures]) -> list[list[str]]:
+def as_table(figures: Mapping[str, Metrics]) -> list[list[str]]:
     """Lay figures out as text, with a column for each key and a header row."""
     rows = {
         "Images": ("images", "d"),

@@ -7,7 +7,6 @@ once training has begun.
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,31 +17,32 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import Pixels, decode
 from greenview.imagery.pictures import Camera
 from greenview.imagery.tags import read_tags
 from greenview.imagery.views import cut_view, plan_views, working_size
-from greenview.models.greenery.contract import CLASS_CODES
+from greenview.models.classes import MASK_CODES, Classes, channel_for
+from greenview.training.augment import as_rgbx, uniform
+from greenview.training.files import load_all, reading
 from greenview.training.greenery.labelled import Example, read_codes
 
-CLASS_INDEX = {name: index for index, name in enumerate(CLASS_CODES)}
 _ZOOM_RANGE = (0.7, 1.6)
 _MOST_STRETCH = 0.15
 _MOST_TILT_RAD = 0.12
 
+# Photos are kept somewhat larger than the network sees them, so that zooming in stays sharp.
+_HEADROOM = 1.3
+
+ReadCodes = Callable[[], NDArray[np.uint8]]
+
 
 @dataclass(slots=True)
 class Photo:
-    """RGB bytes [H, W, 3], and each class's probability [H, W, 5] in 255ths (all 0: unknown)."""
+    """RGB bytes [H, W, 3], and each class's probability [H, W, C] in 255ths (all 0: unknown)."""
 
     pixels: Tensor
     targets: Tensor
     source: str
-
-
-def uniform(low: float, high: float, *shape: int, device: torch.device) -> Tensor:
-    return torch.empty(shape, device=device).uniform_(low, high)
 
 
 class PhotoBank:
@@ -53,10 +53,8 @@ class PhotoBank:
     ) -> None:
         self.device = photos[0].pixels.device
         self._short_side = short_side
-        # Three colours and five targets make eight bytes, which one 64-bit read fetches.
-        self._records = torch.cat(
-            [torch.cat([p.pixels, p.targets], -1).view(torch.int64).flatten() for p in photos]
-        )
+        self._classes = photos[0].targets.shape[-1]
+        self._records = torch.cat([_as_words(photo) for photo in photos])
         self._sizes = torch.tensor([p.pixels.shape[:2] for p in photos], device=self.device)
         areas = self._sizes.prod(1)
         self._starts = areas.cumsum(0) - areas
@@ -65,7 +63,7 @@ class PhotoBank:
         self._thresholds = (chances.cumsum(0) / chances.sum())[:-1].to(self.device)
 
     def crops(self, count: int, height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Draw colours [N, 3, H, W] and targets [N, 5, H, W], both 0-1, and the photos' indices."""
+        """Draw colours [N, 3, H, W] and targets [N, C, H, W], both 0-1, and the photos' indices."""
         chosen = torch.searchsorted(self._thresholds, torch.rand(count, device=self.device))
         rows, columns = self._sizes[chosen].view(count, 2, 1, 1).unbind(1)
         y, x = self._positions(rows, columns, height, width)
@@ -74,15 +72,14 @@ class PhotoBank:
         down, across = (y - top)[..., None], (x - left)[..., None]
 
         def along_row(index: Tensor) -> Tensor:
-            first, second = (
-                self._records[i][..., None].view(torch.uint8) for i in (index, index + 1)
-            )
+            first, second = (self._records[i].view(torch.uint8) for i in (index, index + 1))
             return torch.lerp(first.float(), second.float(), across)
 
         planes = torch.lerp(along_row(corner), along_row(corner + columns), down).permute(
             0, 3, 1, 2
         )
-        return planes[:, :3].contiguous() / 255, planes[:, 3:].contiguous() / 255, chosen
+        colours, targets = planes[:, :3], planes[:, 3 : 3 + self._classes]
+        return colours.contiguous() / 255, targets.contiguous() / 255, chosen
 
     def _positions(
         self, rows: Tensor, columns: Tensor, height: int, width: int
@@ -109,21 +106,21 @@ class PhotoBank:
         )
 
 
+def _as_words(photo: Photo) -> Tensor:
+    """Pack each pixel's colours and targets into 64-bit words, which take fewer reads to fetch."""
+    record = torch.cat([photo.pixels, photo.targets], -1).flatten(0, 1)
+    return functional.pad(record, (0, -record.shape[1] % 8)).view(torch.int64)
+
+
 def _mirrored(position: Tensor, size: Tensor) -> Tensor:
     """Fold a position into the photo, just short of its last pixel, which has no next one."""
     last = size - 1.01
     return (last - (position.remainder(2 * last) - last).abs()).clamp(min=0)
 
 
-# Photos are kept somewhat larger than the network sees them, so that zooming in stays sharp.
-_HEADROOM = 1.3
-
-
-ReadCodes = Callable[[], NDArray[np.uint8]]
-
-
 def load_photos(
     examples: Sequence[Example],
+    classes: Classes,
     short_side: int,
     device: torch.device,
     labels: Mapping[Example, ReadCodes] | None = None,
@@ -135,17 +132,15 @@ def load_photos(
     labels = labels or {e: partial(read_codes, e) for e in examples if e.labels}
 
     def load(example: Example) -> list[Photo]:
-        try:
-            return _load(example, labels.get(example), round(short_side * _HEADROOM), device)
-        except (OSError, UnreadableImageError) as error:
-            raise InputError(f"Cannot train on {example.image}: {error}") from error
+        with reading(example.image, "train on"):
+            side = round(short_side * _HEADROOM)
+            return _load(example, labels.get(example), classes, side, device)
 
-    with ThreadPoolExecutor() as pool:
-        return [photo for photos in pool.map(load, examples) for photo in photos]
+    return [photo for photos in load_all(load, examples) for photo in photos]
 
 
 def _load(
-    example: Example, labels: ReadCodes | None, side: int, device: torch.device
+    example: Example, labels: ReadCodes | None, classes: Classes, side: int, device: torch.device
 ) -> list[Photo]:
     data = example.image.read_bytes()
     camera = Camera("flat") if labels else read_tags(data).camera
@@ -158,7 +153,7 @@ def _load(
     return [
         Photo(
             torch.tensor(picture[..., :3], device=device),
-            _targets(labels, picture.shape[0], picture.shape[1], device),
+            torch.tensor(_targets(labels, classes, *picture.shape[:2]), device=device),
             example.source,
         )
         for picture in pictures
@@ -172,12 +167,16 @@ def _shrunk(pixels: Pixels, side: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, None, None, scale, scale, cv2.INTER_AREA), np.uint8)
 
 
-def _targets(labels: ReadCodes | None, height: int, width: int, device: torch.device) -> Tensor:
+def _targets(
+    labels: ReadCodes | None, classes: Classes, height: int, width: int
+) -> NDArray[np.uint8]:
     if labels is None:
-        return torch.zeros(height, width, len(CLASS_CODES), dtype=torch.uint8, device=device)
+        return np.zeros((height, width, len(classes)), np.uint8)
+    of_code = np.zeros((256, len(classes)), np.uint8)
+    for name, code in MASK_CODES.items():
+        of_code[code] = 255 * (np.arange(len(classes)) == channel_for(name, classes))
     codes = cv2.resize(labels(), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    classes = torch.tensor(list(CLASS_CODES.values()), dtype=torch.uint8, device=device)
-    return (torch.tensor(codes, device=device)[..., None] == classes).byte() * 255
+    return of_code[np.asarray(codes, np.uint8)]
 
 
 def network_input(pixels: Tensor, short_side: int) -> Tensor:
@@ -185,8 +184,3 @@ def network_input(pixels: Tensor, short_side: int) -> Tensor:
     width, height = working_size((pixels.shape[2], pixels.shape[1]), Camera("flat"), short_side)
     colours = pixels.permute(0, 3, 1, 2) / 255
     return as_rgbx(functional.interpolate(colours, (height, width), mode="bilinear"))
-
-
-def as_rgbx(colours: Tensor) -> Tensor:
-    """Turn 0-1 colours [N, 3, H, W] into a network's input."""
-    return functional.pad((colours * 255).round().byte().permute(0, 2, 3, 1), (0, 1)).contiguous()

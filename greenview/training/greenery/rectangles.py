@@ -17,6 +17,7 @@ from greenview.imagery.tags import read_tags
 from greenview.imagery.views import View, cut_view
 from greenview.tables import Column, number, read_table, row_error
 from greenview.tables.cells import simplify
+from greenview.training.files import reading
 from greenview.training.greenery.labelled import IMAGE_COLUMN, locate_photo, photos_in
 
 _COLUMNS = (
@@ -29,6 +30,19 @@ _COLUMNS = (
     Column("width", number(), ("w",), required=False),
     Column("height", number(), ("h",), required=False),
 )
+
+GREENERY_WORDS = (
+    *("greenery", "green", "vegetation", "tree", "trees", "shrub", "bush", "hedge", "plant"),
+    *("grass", "positive", "pos", "yes", "true", "1"),
+)
+OTHER_WORDS = (
+    *("other", "others", "not", "not greenery", "no greenery", "non-greenery", "not green"),
+    *("non-green", "background", "sky", "building", "ground", "road", "car"),
+    *("negative", "neg", "no", "false", "0"),
+)
+# Drawing tools let a corner dragged to the edge stray by a fraction of a pixel.
+_STRAY_PIXELS = 1
+_FAULTS_NAMED = 10
 
 
 class Box(NamedTuple):
@@ -132,20 +146,6 @@ def _between(columns: Sequence[float], rows: Sequence[float]) -> Box:
     return Box(min(columns), min(rows), max(columns), max(rows))
 
 
-GREENERY_WORDS = (
-    *("greenery", "green", "vegetation", "tree", "trees", "shrub", "bush", "hedge", "plant"),
-    *("grass", "positive", "pos", "yes", "true", "1"),
-)
-OTHER_WORDS = (
-    *("other", "others", "not", "not greenery", "no greenery", "non-greenery", "not green"),
-    *("non-green", "background", "sky", "building", "ground", "road", "car"),
-    *("negative", "neg", "no", "false", "0"),
-)
-# Drawing tools let a corner dragged to the edge stray by a fraction of a pixel.
-_STRAY_PIXELS = 1
-_FAULTS_NAMED = 10
-
-
 class Rectangle(NamedTuple):
     """`origin` says where the user can find it, for messages."""
 
@@ -209,10 +209,8 @@ def refuse_small(
 
 def read_pixels(photo: MarkedPhoto, size: Size) -> Pixels:
     """Give a photo as RGBX of this size, decoded and scaled as scoring does it."""
-    try:
+    with reading(photo.image, "train on"):
         pixels, _ = decode(photo.image.read_bytes(), lambda _: size)
-    except (OSError, UnreadableImageError) as error:
-        raise InputError(f"Cannot train on {photo.image}: {error}") from error
     return cut_view(pixels, View(size, None))
 
 

@@ -9,22 +9,26 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from greenview.errors import InputError, UnreadableImageError
+from greenview.errors import UnreadableImageError
 from greenview.imagery.pictures import Picture
 from greenview.models.preference.design import Floats
 from greenview.models.preference.runtime import Preference
 from greenview.states import Rejection
+from greenview.training.files import save_plot
 from greenview.training.preference.metrics import (
     SIGNIFICANCE,
     Agreement,
     Analysis,
-    RatingFigures,
+    RatingStatistics,
     analyse_means,
     compare,
     describe_ratings,
     spread_of,
 )
 from greenview.training.preference.ratings import Ratings, for_each_capture
+
+_LONGEST_BAR = 30
+_SPREAD_NAMES = ("min", "median", "mean", "max", "deviation")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +47,7 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
-    ratings: RatingFigures
+    ratings: RatingStatistics
     results: Sequence[Result]
 
     def analyses(self) -> list[Analysis]:
@@ -88,10 +92,6 @@ def _as_json(result: Result) -> dict[str, Any]:
     }
 
 
-_LONGEST_BAR = 30
-_SPREAD_NAMES = ("min", "median", "mean", "max", "deviation")
-
-
 class Section(NamedTuple):
     """The first row is the header."""
 
@@ -107,7 +107,7 @@ def sections(evaluation: Evaluation) -> list[Section]:
     return [*found, _agreement(evaluation)] if evaluation.results else found
 
 
-def _statistics(ratings: RatingFigures) -> Section:
+def _statistics(ratings: RatingStatistics) -> Section:
     low, high = ratings.scale
     raters = f" by {ratings.raters:,} raters" if ratings.raters else ""
     title = (
@@ -118,7 +118,7 @@ def _statistics(ratings: RatingFigures) -> Section:
     return Section(title, [["", *_SPREAD_NAMES, "between raters"], ["mean score", *values]])
 
 
-def _histogram(ratings: RatingFigures) -> Section:
+def _histogram(ratings: RatingStatistics) -> Section:
     edges, most = ratings.histogram_edges, max(ratings.histogram)
     rows = [
         [f"{low:.2f} to {high:.2f} {'#' * round(_LONGEST_BAR * count / most)}", f"{count:,}"]
@@ -162,30 +162,16 @@ def _numbers(*values: float | None) -> list[str]:
     return ["-" if value is None else f"{value:.3f}" for value in values]
 
 
-_FORMATS = (".png", ".svg", ".pdf")
-
-
-def check_plot_path(path: Path) -> None:
-    """Called first, so that a long evaluation does not end on a file that cannot be written."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"The name of the plot must end in {', '.join(_FORMATS)}: {path}")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-
-
 def write_plots(evaluation: Evaluation, path: Path) -> None:
     with_folds = any(result.folds for result in evaluation.results)
     figure = Figure((6 + 6 * with_folds, 4.5), layout="constrained")
     _draw_histogram(figure.add_subplot(1, 1 + with_folds, 1), evaluation.ratings)
     if with_folds:
         _boxes(figure.add_subplot(1, 2, 2), evaluation)
-    try:
-        figure.savefig(path, dpi=150)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    save_plot(figure, path, dpi=150)
 
 
-def _draw_histogram(axes: Axes, ratings: RatingFigures) -> None:
+def _draw_histogram(axes: Axes, ratings: RatingStatistics) -> None:
     axes.stairs(ratings.histogram, ratings.histogram_edges, fill=True, color="#6a9f58")
     axes.axvline(ratings.good_from, color="black", linestyle="--", label="good from here")
     axes.set(xlabel="Mean score", ylabel="Images")

@@ -1,6 +1,5 @@
 """Fitting a method to some of the rated images, by ridge regression or by fine-tuning."""
 
-import copy
 import logging
 import math
 from collections.abc import Iterator, Sequence
@@ -14,14 +13,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from greenview.errors import ModelError
 from greenview.imagery.decoding import Pixels
 from greenview.imagery.pictures import Picture
 from greenview.models.preference.design import Floats, Head, Method
-from greenview.models.preference.inputs import Inputs
 from greenview.models.preference.networks import Classifier, FrozenFeatures, PreferenceNetwork
-from greenview.models.preference.runtime import mean_output
-from greenview.training.loop import choose_device, mixed_precision
+from greenview.models.preference.runtime import Inputs, mean_output
+from greenview.training.loop import Step, Validation, choose_device, fit, mixed_precision
 from greenview.training.preference.folds import Fold
 from greenview.training.preference.ratings import Indices, Ratings, for_each_capture
 from greenview.training.recipe import PreferenceRecipe
@@ -31,6 +28,15 @@ _PENALTIES = np.logspace(-2, 2, 13)
 # A measure counts as this share of all the features, among which it would otherwise be lost.
 _MEASURE_SHARE = 0.05
 _LEAST_SPREAD = 1e-6
+
+TURNS = 20
+
+# The learning rate at the start, and the batch size.
+_PAPER_SETTINGS = {"resnet": (0.05, 200), "ugscnn": (0.12, 50)}
+_MOMENTUM = 0.9
+_VALIDATION_LOSS = "validation_loss"
+
+_log = logging.getLogger(__name__)
 
 
 def fit_head(
@@ -73,14 +79,7 @@ def held_out_error(left: Floats, shrinkage: Floats, offsets: Floats, parts: Indi
     return error
 
 
-TURNS = 20
-
-# The learning rate at the start, and the batch size.
-_PAPER_SETTINGS = {"resnet": (0.05, 200), "ugscnn": (0.12, 50)}
-_MOMENTUM = 0.9
-
-
-class Views(NamedTuple):
+class RatedViews(NamedTuple):
     """Pixels [N, H, W, 4], each view's class (1 is good), and whether it is a panorama."""
 
     pixels: Tensor
@@ -115,7 +114,11 @@ def learning_rate(first: float, epoch: int, epochs: int) -> float:
 
 
 def fine_tune(
-    network: Classifier, method: Method, train: Views, validation: Views, recipe: PreferenceRecipe
+    network: Classifier,
+    method: Method,
+    train: RatedViews,
+    validation: RatedViews,
+    recipe: PreferenceRecipe,
 ) -> list[float]:
     """Leave the network as it was at its lowest validation loss, and give each epoch's loss."""
     first_rate, batch_size = _PAPER_SETTINGS[method.family]
@@ -123,41 +126,34 @@ def fine_tune(
     weights = class_weights(train.classes).to(network.device)
     optimiser = torch.optim.SGD(network.parameters(), first_rate, _MOMENTUM)
 
-    def batches(views: Views) -> Iterator[tuple[Tensor, Tensor]]:
-        """Give the weighted sum of each batch's losses, and the sum of its weights."""
+    def batches(views: RatedViews) -> Sequence[Tensor]:
         copies = list_copies(views.panorama)
         # Batches of nearly one size, since normalising a last batch of one would fail.
         count = min(math.ceil(len(copies) / batch_size), max(len(copies) // 2, 1))
-        for batch in copies[torch.randperm(len(copies))].tensor_split(count):
-            classes = views.classes[batch[:, 0]].to(network.device)
-            with mixed_precision(network.device):
-                logits = network.logits(draw_copies(views.pixels, batch).to(network.device))
-            total = functional.cross_entropy(logits.float(), classes, weights, reduction="sum")
-            yield total, weights[classes].sum()
+        return copies[torch.randperm(len(copies))].tensor_split(count)
 
-    losses: list[float] = []
-    lowest, best = math.inf, None
-    for epoch in range(recipe.epochs):
-        optimiser.param_groups[0]["lr"] = learning_rate(first_rate, epoch, recipe.epochs)
-        network.train()
-        for total, weight in batches(train):
-            optimiser.zero_grad()
-            torch.autograd.backward(total / weight)
-            optimiser.step()
-        network.eval()
-        with torch.no_grad():
-            total, weight = torch.tensor(list(batches(validation))).sum(0)
-        losses.append(float(total / weight))
-        if losses[-1] < lowest:
-            lowest, best = losses[-1], copy.deepcopy(network.state_dict())
-    if best is None:
-        raise ModelError(f"Training {method.name} diverged. Give a lower --learning-rate.")
-    network.load_state_dict(best)
-    optimiser.zero_grad()
-    return losses
+    def sums(views: RatedViews, batch: Tensor) -> tuple[Tensor, Tensor]:
+        """Give the weighted sum of a batch's losses, and the sum of its weights."""
+        classes = views.classes[batch[:, 0]].to(network.device)
+        with mixed_precision(network.device):
+            logits = network.logits(draw_copies(views.pixels, batch).to(network.device))
+        total = functional.cross_entropy(logits.float(), classes, weights, reduction="sum")
+        return total, weights[classes].sum()
 
+    def loss(batch: Tensor) -> Tensor:
+        return torch.div(*sums(train, batch))
 
-_log = logging.getLogger(__name__)
+    def steps_of(epoch: int) -> list[Step]:
+        rate = learning_rate(1, epoch, recipe.epochs)
+        return [Step(partial(loss, batch), rate) for batch in batches(train)]
+
+    def measure() -> dict[str, float]:
+        total, weight = torch.tensor([sums(validation, b) for b in batches(validation)]).sum(0)
+        return {_VALIDATION_LOSS: float(total / weight)}
+
+    keep_best = Validation(measure, lowest=_VALIDATION_LOSS)
+    history = fit(method.name, network, optimiser, steps_of, recipe.epochs, keep_best)
+    return [row[_VALIDATION_LOSS] for row in history]
 
 
 class Fitted(NamedTuple):
@@ -268,7 +264,7 @@ class _FineTuner:
         of_class = [float(means[~good].mean()), float(means[good].mean())]
         head = Head([0.0, 0.0], of_class, 0.0, sum(of_class) / 2)
         best = int(np.nanargmin(losses))
-        return Fitted(network, head, {"epoch": best + 1, "validation_loss": losses[best]})
+        return Fitted(network, head, {"epoch": best + 1, _VALIDATION_LOSS: losses[best]})
 
     def predict(self, fitted: Fitted, items: Indices) -> Floats:
         chances = [fitted.network.run(self._captures[item][0]).mean(axis=0) for item in items]
@@ -278,7 +274,7 @@ class _FineTuner:
         pixels = np.concatenate([self.inputs.views(picture) for picture in pictures])
         return pixels, [picture.camera.projection == "panorama" for picture in pictures]
 
-    def _views(self, items: Indices) -> Views:
+    def _views(self, items: Indices) -> RatedViews:
         pixels, panorama = zip(*(self._captures[item] for item in items), strict=True)
         classes = np.repeat(self._good[items].astype(np.int64), [len(each) for each in pixels])
-        return Views(*map(torch.from_numpy, (np.vstack(pixels), classes, np.hstack(panorama))))
+        return RatedViews(*map(torch.from_numpy, (np.vstack(pixels), classes, np.hstack(panorama))))

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,11 @@ Flags = NDArray[np.bool_]
 # On the four-point scale, a bin then holds three possible means of ten raters; 2.5 is an edge.
 _BINS = 10
 _EDGE_DIGITS = 9
+
+SIGNIFICANCE = 0.05
+
+# Enough for a critical value within about 0.005.
+_DRAWS = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +34,7 @@ class Spread:
 
 
 @dataclass(frozen=True, slots=True)
-class RatingFigures:
+class RatingStatistics:
     """The paper's description of its ratings. `between_raters` is the mean deviation per image."""
 
     images: int
@@ -64,13 +68,13 @@ def spread_of(values: Sequence[float]) -> Spread:
     return Spread(min(values), median(values), fmean(values), max(values), stdev(values))
 
 
-def describe_ratings(ratings: Ratings) -> RatingFigures:
+def describe_ratings(ratings: Ratings) -> RatingStatistics:
     rows = [row for item in ratings.items for row in item.rows]
     deviations = [stdev(item.scores) for item in ratings.items if len(item.rows) > 1]
     bounds = ratings.scale.low, ratings.scale.high
     edges = np.linspace(*bounds, _BINS + 1).round(_EDGE_DIGITS)
     counts, _ = np.histogram(ratings.means.round(_EDGE_DIGITS), edges)
-    return RatingFigures(
+    return RatingStatistics(
         images=len(ratings.items),
         ratings=len(rows),
         raters=len({row.rater for row in rows if row.rater}),
@@ -86,35 +90,24 @@ def describe_ratings(ratings: Ratings) -> RatingFigures:
 
 
 def compare(means: Floats, good: Flags, predicted: Floats, called_good: Flags) -> Agreement:
+    # It takes a second to import, which scoring need not wait for.
+    from sklearn.metrics import f1_score
+
+    def f1(called: Flags, **options: object) -> float:
+        return float(f1_score(good, called, zero_division=0, **options))
+
     varies = np.ptp(means) > 0 and np.ptp(predicted) > 0
-    f1_good, f1_bad = _f1(good, called_good), _f1(~good, ~called_good)
-    always_good = _f1(good, np.ones_like(good))
+    always_good = np.ones_like(good)
     return Agreement(
         images=len(good),
-        macro_f1=_macro(f1_good, f1_bad),
-        f1_good=f1_good or 0.0,
-        f1_bad=f1_bad or 0.0,
+        macro_f1=f1(called_good, average="macro"),
+        f1_good=f1(called_good),
+        f1_bad=f1(called_good, pos_label=False),
         accuracy=float(np.mean(good == called_good)),
         correlation=float(np.corrcoef(means, predicted)[0, 1]) if varies else None,
-        always_good_macro_f1=_macro(always_good, _f1(~good, np.zeros_like(good))),
-        always_good_f1_good=always_good or 0.0,
+        always_good_macro_f1=f1(always_good, average="macro"),
+        always_good_f1_good=f1(always_good),
     )
-
-
-def _f1(truth: NDArray[Any], called: NDArray[Any]) -> float | None:
-    """None for a class that neither occurs nor is predicted."""
-    mentions = int(truth.sum() + called.sum())
-    return 2 * int((truth & called).sum()) / mentions if mentions else None
-
-
-def _macro(*f1s: float | None) -> float:
-    return fmean(f1 for f1 in f1s if f1 is not None)
-
-
-SIGNIFICANCE = 0.05
-
-# Enough for a critical value within about 0.005.
-_DRAWS = 500_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,7 +26,7 @@ from greenview.imagery.tags import read_tags
 from greenview.models.folder import open_model
 from greenview.models.greenery.scorer import open_scorer
 from greenview.models.preference.design import Floats, Scale
-from greenview.models.preference.inputs import score_views
+from greenview.models.preference.runtime import score_views
 from greenview.tables import Column, file_path, number, read_table
 
 FOUR_POINT = Scale(1, 4, 2.5)
@@ -42,6 +42,12 @@ _ROWS_NAMED = 8
 _USUAL_RANGES = ((1, 4), (0, 1))
 _MAX_STRAY_SHARE = 0.05
 _MIN_ROWS_FOR_A_STRAY = 10
+
+T = TypeVar("T")
+Indices = NDArray[np.intp]
+
+_log = logging.getLogger(__name__)
+_REPORTS = 5
 
 
 class Row(NamedTuple):
@@ -201,13 +207,6 @@ def _exists(path: Path) -> bool:
         return path.exists()
     except OSError:
         return False
-
-
-T = TypeVar("T")
-Indices = NDArray[np.intp]
-
-_log = logging.getLogger(__name__)
-_REPORTS = 5
 
 
 def read_pictures(path: Path, projection: Projection | None) -> list[Picture]:

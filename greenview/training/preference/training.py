@@ -1,19 +1,19 @@
 """Cross-validate preference methods as the paper does, and train a model folder."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 
-from greenview.models.folder import CARD_FILE, INPUT_MULTIPLE, ONNX_FILE, ModelFolder, seal_model
+from greenview.models.folder import INPUT_MULTIPLE, ModelFolder, open_model
 from greenview.models.preference.design import Design, Method
-from greenview.training.card import markdown_table
-from greenview.training.export import export_graph, write_weights
-from greenview.training.loop import make_empty_folder
+from greenview.training.card import markdown_table, settings_table, write_card
+from greenview.training.export import export_graph, seal_graph, write_weights
+from greenview.training.files import make_empty_folder
 from greenview.training.preference.evaluation import Evaluation, Result, sections
 from greenview.training.preference.folds import cut_parts, make_folds, split_off
 from greenview.training.preference.learners import Learner, make_learners
@@ -63,32 +63,33 @@ def train_model(
 
     _log.info("exporting")
     example = torch.zeros(1, *method.size[::-1], 4, dtype=torch.uint8)
-    onnx.save(export_graph(write_weights(fitted.network, out), example), out / ONNX_FILE)
+    graph = export_graph(write_weights(fitted.network, out), {"pixels": example})
     Design(method, ratings.scale, fitted.head, learner.inputs.helpers).write(out)
-    card = _card(method, recipe, fitted.chosen, Evaluation(describe_ratings(ratings), results))
-    (out / CARD_FILE).write_text(card, encoding="utf-8")
-    return seal_model(out, "preference", -(-method.side // INPUT_MULTIPLE) * INPUT_MULTIPLE)
+    _write_card(out, method, recipe, fitted.chosen, Evaluation(describe_ratings(ratings), results))
+    side = math.ceil(method.side / INPUT_MULTIPLE) * INPUT_MULTIPLE
+    # Its inputs come from the shipped greenery model, if from any.
+    return seal_graph(graph, out, "preference", side, open_model("default").classes)
 
 
-def _card(
-    method: Method, recipe: PreferenceRecipe, chosen: dict[str, float], evaluation: Evaluation
-) -> str:
+def _write_card(
+    out: Path,
+    method: Method,
+    recipe: PreferenceRecipe,
+    chosen: dict[str, float],
+    evaluation: Evaluation,
+) -> None:
     unused = ("epochs", "batch_size", "learning_rate") if method.frozen else ()
     settings = {"method": method.name, "backbone": method.backbone or None}
     every = settings | {"side": method.side, "mesh_level": method.mesh_level} | asdict(recipe)
-    rows = [
-        [name, f"{value:g}" if isinstance(value, float) else str(value)]
+    shown = {
+        name: f"{value:g}" if isinstance(value, float) else value
         for name, value in (every | chosen).items()
         if value is not None and name not in unused
-    ]
-    parts = [
-        "# Preference model",
+    }
+    origin = (
         "Made by `greenview train preference`. It predicts the mean rating that these raters would "
         "give, for places, seasons and cameras like those that they saw. The terms of its images, "
-        "ratings and backbone apply to it.",
-        "## Settings",
-        markdown_table([["Setting", "Value"], *rows]),
-    ]
-    for section in sections(evaluation):
-        parts += [f"## {section.title}", markdown_table(section.rows)]
-    return "\n\n".join(parts) + "\n"
+        "ratings and backbone apply to it."
+    )
+    tables = {section.title: markdown_table(section.rows) for section in sections(evaluation)}
+    write_card(out, "Preference model", origin, {"Settings": settings_table(shown), **tables})

@@ -11,8 +11,8 @@ from PIL import Image
 from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import open_model
+from greenview.models.greenery.hub import greenery_labels
 from greenview.models.greenery.scorer import open_scorer
-from greenview.models.hub.files import greenery_labels
 from tests.hub_models import save_mask2former, save_segformer
 from tests.photos import encoded, street_photo
 

@@ -11,9 +11,11 @@ from PIL import Image, ImageEnhance, ImageFilter
 from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.signatures import are_near_duplicates
+from greenview.models.classes import GREENERY_OR_NOT
 from greenview.models.folder import open_model, seal_model
 from greenview.models.greenery.cpu import classify_by_colour
 from greenview.models.greenery.scorer import open_scorer
+from tests.classes import FIVE
 from tests.photos import encoded, street_photo
 
 FLAT = Camera("flat")
@@ -65,7 +67,7 @@ def test_the_colour_rule_is_the_papers():
     ("name", "device"), [("colour", "cpu"), ("patch", "torch-cpu"), ("./small", "cpu")]
 )
 def test_screening_and_signatures_do_not_depend_on_a_models_scale(name, device):
-    seal_model(shutil.copytree(open_model("default").path, Path("small")), "segmenter", 96)
+    seal_model(shutil.copytree(open_model("default").path, Path("small")), "segmenter", 96, FIVE)
     photo, panorama = street_photo(3, (640, 640)), street_photo(4, (1280, 640))
     photos = [photo, street_photo(5, (1024, 309)), Image.new("RGB", (640, 640), "grey")]
     photos += [photo.filter(ImageFilter.GaussianBlur(r)) for r in (1, 8)]
@@ -87,7 +89,7 @@ def test_screening_and_signatures_do_not_depend_on_a_models_scale(name, device):
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
 def test_a_manifest_of_the_wrong_kind_is_refused(device):
     folder = shutil.copytree(open_model("default").path, Path("mine"))
-    seal_model(folder, "patch", 640)
+    seal_model(folder, "patch", 640, GREENERY_OR_NOT)
     with pytest.raises(ModelError, match="network"):
         scorer("mine", device)
     manifest = json.loads((folder / "model.json").read_text())

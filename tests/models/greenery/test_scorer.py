@@ -215,7 +215,7 @@ def test_the_cpu_runtime_needs_neither_pytorch_nor_the_pipeline():
 import sys
 sys.modules.update(dict.fromkeys(["torch", "celery", "sqlalchemy", "geopandas", "pydantic"]))
 from greenview.models.folder import open_model
-from greenview.models.scorer import open_scorer
+from greenview.models.greenery.scorer import open_scorer
 print(open_scorer(open_model("default")).runtime)
 open_scorer(open_model("default"), "cuda")
 """

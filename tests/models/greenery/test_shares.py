@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from greenview.models.greenery.contract import CLASS_CODES
 from greenview.models.greenery.shares import Shares, draw_mask, measure_shares, pick_winners
+from tests.classes import FIVE
 
-CLASSES = list(CLASS_CODES)
+CLASSES = list(FIVE)
 
 
 def measure(winners, weights=None, classes=CLASSES):
@@ -49,6 +49,6 @@ def test_a_model_without_sky_or_buildings_gives_none():
 @pytest.mark.parametrize("size", [(50, 7), (3000, 100)])
 def test_a_mask_holds_class_codes_at_full_size(size):
     logits = np.eye(5, dtype=np.float32)[:, None].repeat(2, axis=1)
-    mask = draw_mask(logits, CLASS_CODES, size)
+    mask = draw_mask(logits, FIVE, size)
     assert mask.shape == size[::-1]
     assert mask[3, size[0] // 10 :: size[0] // 5].tolist() == [0, 1, 3, 4, 5]

@@ -5,7 +5,7 @@ from PIL import Image
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.models.depth import DEPTH_MEASURES
 from greenview.models.preference.design import choose_method
-from greenview.models.preference.inputs import Inputs
+from greenview.models.preference.runtime import Inputs
 from tests.photos import encoded, street_photo
 
 

@@ -10,15 +10,17 @@ from typer.testing import CliRunner
 from greenview.api.depth import evaluate_depth, train_depth
 from greenview.cli.main import app
 from greenview.models.depth import open_depth_model
-from greenview.models.depth.estimator import open_onnx_network
+from greenview.models.depth.contract import Segmenter
 from greenview.models.depth.geometry import Window
 from greenview.models.depth.networks import Decoder, Encoder
 from greenview.models.folder import open_model
 from greenview.models.greenery.networks import load_network
+from greenview.models.onnx_runtime import open_onnx_network
 from greenview.training.depth import compact
 from greenview.training.depth.batches import Batch, SceneBank, draw_views, encode_view
 from greenview.training.depth.compact import depth_loss, distance_weights
 from greenview.training.depth.examples import Scene, Selection, labelled_scene, read_rendered
+from tests.classes import FIVE
 from tests.photos import street_photo
 
 
@@ -51,9 +53,13 @@ def test_a_new_decoder_learns(towns, monkeypatch):
     train_depth(towns, "model", network="compact", views=8, steps=30, batch_size=4)
     ((network, _, _),) = networks
     scenes = [labelled_scene(example, 64) for example in read_rendered(towns, Selection("train"))]
-    draw = partial(encode_view, SceneBank(scenes, 64), open_onnx_network(open_model("default")))
-    *inputs, true_m = draw_views([draw(network.encoder)[0] for _ in range(12)], 24)
-    before, after = (depth_loss(d(*inputs), true_m) for d in (Decoder().eval(), network.decoder))
+    greenery = open_model("default")
+    segmenter = Segmenter(open_onnx_network(greenery), greenery.classes)
+    draw = partial(encode_view, SceneBank(scenes, 64), segmenter)
+    *inputs, true_m = draw_views([draw(network)[0] for _ in range(12)], 24)
+    before, after = (
+        depth_loss(d(*inputs), true_m) for d in (Decoder(FIVE).eval(), network.decoder)
+    )
     assert after < 0.9 * before
 
 

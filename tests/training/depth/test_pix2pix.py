@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from greenview.training.depth import pix2pix
 from greenview.training.depth.examples import Selection, read_rendered
 from greenview.training.depth.pix2pix import PatchGan
 from greenview.training.recipe import Pix2PixRecipe
+from tests.released.outputs import KEPT
 
 SMALL = {"side": 32, "width": 4, "rotations": 2, "batch_size": 6, "learning_rate": 0.01}
 
@@ -73,14 +75,23 @@ def test_a_resumed_training_takes_the_same_course(towns):
     assert losses("parts") == losses("whole")
 
 
+@pytest.mark.usefixtures("exported")
+def test_a_checkpoint_of_the_first_release_resumes(towns):
+    shutil.copytree(KEPT / "models" / "depth-pix2pix", "model")
+    before = losses("model")
+    recipe = torch.load("model/checkpoint.pt")["recipe"] | {"epochs": len(before) + 1}
+    pix2pix.train_pix2pix([towns], Path("model"), Pix2PixRecipe(**recipe), resume=True)
+    assert losses("model")[:-1] == before
+
+
 def test_the_epoch_with_the_least_validation_error_is_kept(towns, exported, monkeypatch):
     errors, weights = iter([9, 3, 5]), []
 
-    def rmse(contest, _):
-        weights.append(next(contest.generator.parameters()).clone())
+    def rmse(gan, _):
+        weights.append(next(gan.generator.parameters()).clone())
         return next(errors)
 
-    monkeypatch.setattr(pix2pix._Contest, "_rmse", rmse)
+    monkeypatch.setattr(pix2pix.Gan, "_rmse", rmse)
     train_depth(towns, "model", epochs=3, **SMALL)
     assert [torch.equal(next(exported[0].parameters()), w) for w in weights] == [False, True, False]
 

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from greenview.training.greenery.augment import augment, paint_green, paste_neighbour, paste_sign
+from tests.classes import FIVE
 
 
 @pytest.fixture(params=range(3))
@@ -15,14 +16,14 @@ def batch(request: pytest.FixtureRequest) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def test_colours_stay_in_range_and_targets_stay_probabilities(batch) -> None:
-    colours, targets = augment(*batch)
+    colours, targets = augment(*batch, FIVE)
     assert 0 <= colours.min() <= colours.max() <= 1
     assert (targets.sum(1) == 1).all()
 
 
 def test_paint_is_green_and_spares_plants_and_sky(batch) -> None:
     colours, targets = batch
-    painted = paint_green(colours, targets, 1)
+    painted = paint_green(colours, targets, FIVE, 1)
     changed = (painted != colours).any(1)
     assert changed.any()
     assert (painted.argmax(1)[changed] == 1).all()
@@ -30,13 +31,13 @@ def test_paint_is_green_and_spares_plants_and_sky(batch) -> None:
 
 
 def test_pasted_pixels_bring_their_targets(batch) -> None:
-    colours, targets = paste_neighbour(*batch, 1)
+    colours, targets = paste_neighbour(*batch, FIVE, 1)
     assert not torch.equal(colours, batch[0])
     assert torch.allclose(colours[:, 0], 0.2 + targets.argmax(1) / 8)
 
 
 def test_a_sign_is_labelled_other(batch) -> None:
-    colours, targets = paste_sign(*batch, 1)
+    colours, targets = paste_sign(*batch, FIVE, 1)
     changed = (colours != batch[0]).any(1)
     assert changed.any()
     assert (targets[:, 0][changed] == 1).all()

@@ -15,19 +15,20 @@ from greenview.training.greenery.fine_tuning import (
     read_marked_set,
     spread_marks,
 )
-from greenview.training.greenery.photos import CLASS_INDEX, load_photos
+from greenview.training.greenery.photos import load_photos
 from greenview.training.recipe import FINE_TUNING
+from tests.classes import FIVE
 from tests.marked import BANDS, banded_photo, marked_photos
 
 
 def spread_bands(data, greenery=()):
     """For each band of the first photo, its mean target of each class."""
     kept, _ = read_marked_set(data, greenery, FINE_TUNING, Path.cwd())
-    photos = load_photos(list(kept), 320, torch.device("cpu"), kept)
+    photos = load_photos(list(kept), FIVE, 320, torch.device("cpu"), kept)
     spread_marks(load_network(open_model("default")), photos, 320)
-    bands = photos[0].targets.view(len(BANDS), 64, -1, len(CLASS_INDEX))[:, 12:52].float() / 255
+    bands = photos[0].targets.view(len(BANDS), 64, -1, len(FIVE))[:, 12:52].float() / 255
     return {
-        name: dict(zip(CLASS_INDEX, band.mean((0, 1)).tolist(), strict=True))
+        name: dict(zip(FIVE, band.mean((0, 1)).tolist(), strict=True))
         for name, band in zip(BANDS, bands, strict=True)
     }
 

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from greenview.errors import InputError
+from greenview.models.greenery.shares import is_class
 from greenview.training.greenery.labelled import Example, find_labelled, hold_out, read_codes
 
 
@@ -23,7 +24,10 @@ def test_a_source_of_one_photo_is_never_held_out() -> None:
 def test_grass_counts_as_greenery(stripes: Path, tmp_path: Path) -> None:
     Image.new("L", (96, 64), 2).save(tmp_path / "grass.png")
     assert (
-        read_codes(Example(stripes / "images/east-0.jpg", "", tmp_path / "grass.png")) == 1
+        is_class(
+            read_codes(Example(stripes / "images/east-0.jpg", "", tmp_path / "grass.png")),
+            "greenery",
+        )
     ).all()
 
 

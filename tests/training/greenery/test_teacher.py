@@ -6,8 +6,9 @@ import torch
 from greenview.errors import InputError
 from greenview.training.greenery.labelled import find_labelled
 from greenview.training.greenery.photos import Photo, load_photos
-from greenview.training.greenery.teacher import Teacher, relabel, train_teacher
+from greenview.training.greenery.segmenter import Teacher, relabel, train_teacher
 from greenview.training.recipe import Recipe
+from tests.classes import FIVE
 
 
 class AlwaysSky(torch.nn.Module):
@@ -30,18 +31,18 @@ def test_trusted_labels_are_blended_and_the_rest_replaced() -> None:
 
 def test_noisy_sources_do_not_train_the_classifier_that_labels(stripes: Path) -> None:
     name = "vit_tiny_patch16_224"
-    photos = load_photos(find_labelled(stripes)[:2], 32, torch.device("cpu"))
+    photos = load_photos(find_labelled(stripes)[:2], FIVE, 32, torch.device("cpu"))
     recipe = Recipe(
         teacher_steps=2, teacher_batch_size=2, noisy=("east",), pretrained=False, short_side=32
     )
     torch.manual_seed(0)
-    before = Teacher(name, pretrained=False)
+    before = Teacher(name, FIVE, pretrained=False)
     torch.manual_seed(0)
-    after = train_teacher(name, photos, recipe)
+    after = train_teacher(name, photos, FIVE, recipe)
     assert torch.equal(before.classify.bias, after.classify.bias)
     assert not torch.equal(before.classify_noisy.bias, after.classify_noisy.bias)
 
 
 def test_an_unknown_teacher_is_refused() -> None:
     with pytest.raises(InputError, match="resnet18"):
-        Teacher("resnet18", pretrained=False)
+        Teacher("resnet18", FIVE, pretrained=False)

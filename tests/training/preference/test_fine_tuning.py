@@ -5,7 +5,7 @@ from torch.nn import functional
 from greenview.models.preference.design import choose_method
 from greenview.models.preference.networks import Classifier
 from greenview.training.preference import learners
-from greenview.training.preference.learners import Views
+from greenview.training.preference.learners import RatedViews
 from greenview.training.recipe import PreferenceRecipe
 
 
@@ -33,7 +33,7 @@ def test_the_network_is_left_at_its_lowest_validation_loss():
     flat = torch.zeros(16, dtype=torch.bool)
     network = Classifier(method, pretrained=False)
     # Validation says the opposite of training, so learning only makes it worse.
-    views = Views(pixels, classes, flat), Views(pixels, 1 - classes, flat)
+    views = RatedViews(pixels, classes, flat), RatedViews(pixels, 1 - classes, flat)
     losses = learners.fine_tune(network, method, *views, PreferenceRecipe(epochs=5, batch_size=8))
     assert losses[-1] > 2 * min(losses)
     kept = functional.cross_entropy(network.logits(pixels), 1 - classes)

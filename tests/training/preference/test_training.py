@@ -22,6 +22,7 @@ from greenview.training.preference.grad_cam import grad_cam
 from greenview.training.preference.ratings import read_ratings
 from greenview.training.preference.training import train_model
 from greenview.training.recipe import PreferenceRecipe
+from tests.classes import FIVE
 from tests.photos import encoded, save_photo, street_photo
 from tests.ratings import rated_streets, tiny_model
 
@@ -64,9 +65,10 @@ def test_the_listed_files_alone_run_without_pytorch(models):
         shutil.copy(models["features"].path / name, name)
     assert open_preference_model(".").hash == models["features"].hash
     table = rated_streets(Path("new"), 6, first=200)
-    absent = "sys.modules.update(dict.fromkeys(['torch', 'timm', 'sklearn', 'matplotlib']))"
-    code = f"import sys; {absent}; from greenview.cli.evaluate import app; app()"
-    command = [sys.executable, "-c", code, "preference", table, "--model", ".", "--format", "json"]
+    absent = "sys.modules.update(dict.fromkeys(['torch', 'timm', 'safetensors', 'onnx']))"
+    code = f"import sys; {absent}; from greenview.cli.main import app; app()"
+    command = [sys.executable, "-c", code, "evaluate", "preference", table]
+    command += ["--model", ".", "--format", "json"]
     assert json.loads(subprocess.check_output(command))["macro_f1"] == 1
 
 
@@ -78,7 +80,7 @@ def test_a_model_for_another_task_or_release_is_refused(models):
     copy = Path(shutil.copytree(models["features"].path, "copy"))
     replace(read_design(models["features"]), helpers={"greenery": "older"}).write(copy)
     with pytest.raises(ModelError, match="another release"):
-        open_preference(seal_model(copy, "preference", 32))
+        open_preference(seal_model(copy, "preference", 32, FIVE))
 
 
 @pytest.mark.parametrize("name", METHODS)

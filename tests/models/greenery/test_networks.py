@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from greenview.errors import ModelError
 from greenview.models.folder import open_model, seal_model
 from greenview.models.greenery.networks import GreeneryNetwork, load_network
+from tests.classes import FIVE
 
 
 def test_both_runtimes_take_any_multiple_of_32_and_ignore_the_fourth_byte() -> None:
@@ -25,7 +26,7 @@ def test_weights_of_another_network_are_refused(tmp_path: Path) -> None:
     save_file({"weight": torch.zeros(1)}, tmp_path / "weights.safetensors")
     (tmp_path / "network.onnx").touch()
     with pytest.raises(ModelError, match="does not hold"):
-        load_network(seal_model(tmp_path, "segmenter", 320))
+        load_network(seal_model(tmp_path, "segmenter", 320, FIVE))
 
 
 def test_a_failed_download_says_how_to_go_on(monkeypatch: pytest.MonkeyPatch) -> None:
@@ -34,4 +35,4 @@ def test_a_failed_download_says_how_to_go_on(monkeypatch: pytest.MonkeyPatch) ->
 
     monkeypatch.setattr(timm, "create_model", offline)
     with pytest.raises(ModelError, match="--no-pretrained"):
-        GreeneryNetwork(pretrained=True)
+        GreeneryNetwork(FIVE, pretrained=True)

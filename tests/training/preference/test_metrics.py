@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.metrics import f1_score
 
 from greenview.training.preference.metrics import analyse_means, compare, critical_value
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_f1_is_that_of_scikit_learn(seed):
-    rng = np.random.default_rng(seed)
-    means, predicted = rng.random((2, 2 + seed))
-    found = compare(means, means > 0.5, predicted, predicted > 0.5)
-    assert found.macro_f1 == pytest.approx(f1_score(means > 0.5, predicted > 0.5, average="macro"))
+def test_each_class_has_its_own_f1_and_one_that_never_occurs_is_left_out():
+    good, called = np.array([[1, 1, 1, 0, 0], [1, 1, 0, 1, 0]], bool)
+    found = compare(good * 1.0, good, called * 1.0, called)
+    assert (found.f1_good, found.f1_bad, found.macro_f1) == pytest.approx((2 / 3, 1 / 2, 7 / 12))
+    all_good = compare(np.ones(3), good[:3], np.ones(3), good[:3])
+    assert (all_good.macro_f1, all_good.f1_bad) == (1, 0)
 
 
 def test_always_answering_good_matches_the_papers_best_f1():

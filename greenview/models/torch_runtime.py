@@ -1,0 +1,116 @@
+"""What PyTorch needs for any task: devices, weights, and the layers that networks share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import timm
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from greenview.errors import ModelError, UnavailableError
+from greenview.models.devices import Network
+from greenview.models.folder import ModelFolder
+
+NetworkT = TypeVar("NetworkT", bound=nn.Module)
+
+
+ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+def find_device(name: str) -> torch.device:
+    """Give `cpu`, `torch-cpu`, `cuda` or `cuda:N`. A device that is not there is an error."""
+    device = torch.device(name.removeprefix("torch-"))
+    if device.type != "cuda":
+        return device
+    if not torch.cuda.is_available():
+        cause = "finds no GPU and driver" if torch.version.cuda else "was built without CUDA"
+        raise ModelError(
+            f'The device "{name}" is not available: PyTorch {torch.__version__} {cause}. '
+            "Use --device cpu, or a machine with an NVIDIA card."
+        )
+    index, cards = device.index or 0, torch.cuda.device_count()
+    if index >= cards:
+        raise ModelError(f'There is no device "{name}": the last card here is cuda:{cards - 1}.')
+    return torch.device("cuda", index)
+
+
+def out_of_memory(device: torch.device) -> UnavailableError:
+    return UnavailableError(
+        f"{device} has no memory left for even one picture. Stop other programs that use the card."
+    )
+
+
+@contextmanager
+def needing_memory(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise out_of_memory(device) from None
+
+
+def open_torch_network(module: nn.Module, device: str) -> Network:
+    return partial(run_module, module.to(find_device(device)))
+
+
+@torch.inference_mode()
+def run_module(module: nn.Module, *inputs: NDArray[np.generic]) -> NDArray[np.float32]:
+    """Run on NumPy batches, on the device that holds the weights."""
+    device = next(module.parameters()).device
+    with needing_memory(device):
+        output = module(*(torch.tensor(part, device=device) for part in inputs))
+    result: NDArray[np.float32] = output.float().cpu().numpy()
+    return result
+
+
+@contextmanager
+def reading_weights(folder: ModelFolder) -> Iterator[dict[str, Tensor]]:
+    """Give a model's weights, and explain a failure to fit them to a network within."""
+    try:
+        yield load_file(folder.weights_path)
+    except (SafetensorError, RuntimeError, KeyError) as error:
+        raise ModelError(
+            f"{folder.weights_path} does not hold this greenview's network. Train the model again."
+        ) from error
+
+
+def with_weights(network: NetworkT, folder: ModelFolder) -> NetworkT:
+    with reading_weights(folder) as weights:
+        network.load_state_dict(weights)
+    return network.eval()
+
+
+def create_encoder(name: str, pretrained: bool, **options: Any) -> Any:
+    """Build a timm model, downloading its weights only if `pretrained`."""
+    try:
+        return timm.create_model(name, pretrained=pretrained, **options)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot get the pretrained weights of {name} from Hugging Face: {error} "
+            "Check the connection, or train with --no-pretrained."
+        ) from error
+
+
+def conv_norm(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
+    """A convolution and its batch normalisation, without an activation."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+    )
+
+
+def doubled(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0, mode="nearest")
+
+
+def sum_channels(planes: Tensor, channels: Sequence[int]) -> Tensor:
+    """Add up some channels of [N, C, H, W] as [N, 1, H, W]. None at all add up to 0."""
+    # Indexing by a list would copy it to the card, which a CUDA graph cannot record.
+    first, *rest = [planes[:, at, None] for at in channels] or [torch.zeros_like(planes[:, :1])]
+    return sum(rest, first)
