@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-import greenview
 from greenview.db import jobs, report
 from greenview.db.jobs import Job
 from greenview.db.report import Credit, RankedCaptures
@@ -47,7 +46,7 @@ _BY_COLOUR = (
     "some shadows, and misses leaves that are not green."
 )
 
-_DEMO_TOWN = Path(greenview.__file__).resolve().parent / "town/demo_data"
+_DEMO_TOWN = Path(__file__).resolve().parents[2] / "town/demo_data"
 # The name of a file of homes can say whose they are.
 _UNSAID = ("points", "point_id_field", "source_is_folder", "have_google_licence")
 

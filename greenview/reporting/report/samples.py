@@ -23,7 +23,7 @@ from greenview.imagery.views import cut_view, plan_views, working_size
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.shares import is_class
 from greenview.reporting.report.findings import Findings
-from greenview.reporting.rights import is_googles
+from greenview.sources.registry import source_of
 
 SAMPLE_COUNT = 12
 # A photo that cannot be read gives way to the next in rank.
@@ -50,24 +50,26 @@ class Samples:
 
     shown: list[Sample] = field(default_factory=list)
     unreadable: int = 0
-    withheld_as_googles: bool = False
+    # Whose terms kept pictures out.
+    withheld_by: str | None = None
 
 
 def choose_samples(
     database: Database, findings: Findings, read: ReadPhoto, scorer: Callable[[], Scorer | None]
 ) -> Samples:
     """Take captures at even steps of rank, so that nobody picks the ones that flatter the model."""
-    samples = Samples(withheld_as_googles=findings.settings.provider == "google")
-    if findings.captures is None or samples.withheld_as_googles:
+    source = source_of(findings.settings)
+    samples = Samples(withheld_by=source.withheld_by())
+    if findings.captures is None or samples.withheld_by:
         return samples
     candidates = _candidates(findings.captures.ids)
     with database.read() as connection:
         views = report.typical_views(connection, [one for some in candidates for one in some])
     for number, some in enumerate(candidates):
         found = [views[one] for one in some if one in views]
-        allowed = [view for view in found if not is_googles(view.author, view.licence)]
+        allowed = [view for view in found if not source.withheld_by(view.author, view.licence)]
         if found and not allowed:
-            samples.withheld_as_googles = True
+            samples.withheld_by = source.withheld_by(found[0].author, found[0].licence)
             continue
         try:
             sample = _first_readable(allowed, findings.settings.views, read, scorer)
