@@ -3,6 +3,8 @@
 import ast
 import subprocess
 import sys
+from graphlib import CycleError, TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -10,29 +12,43 @@ import pytest
 import greenview
 
 PACKAGE = Path(greenview.__file__).parent
-_BELOW_TASKS = {"db", "geo", "imagery", "models"}
-MAY_IMPORT = {
-    "api": {"workers", "tasks", "reporting", "training", *_BELOW_TASKS},
-    "workers": {"tasks", "db", "models"},
-    "tasks": _BELOW_TASKS,
-    "reporting": _BELOW_TASKS,
-    "training": {"models", "imagery"},
-    "db": {"geo", "imagery", "models"},
-    "geo": set(),
-    "models": {"imagery"},
-    "imagery": set(),
-    "tables": set(),
-}
-LAYERS = {"cli", *MAY_IMPORT} - {"tables"}
+# A module may import from its own layer and from those after it. Modules that are in no package,
+# such as settings and errors, come last. `greenview` itself offers the functions of `api`.
+LAYERS = (
+    "__main__", "cli", "__init__", "api", "workers", "tasks", "reporting", "db", "sources", "geo",
+    "training", "town", "models", "imagery", "tables",
+)  # fmt: skip
 
 
-def imported_layers(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            modules = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (name.split(".")[1] for name in modules if name.startswith("greenview."))
+def imports_of(package):
+    """Each module's imports from the package, also those in functions or for type checkers."""
+    files = {
+        ".".join(file.relative_to(package.parent).with_suffix("").parts): file
+        for file in package.rglob("*.py")
+    }
+    known = {module.removesuffix(".__init__"): module for module in files}
+
+    def imported(module):
+        for node in ast.walk(ast.parse(files[module].read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (known.get(alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                written = "." * node.level + (node.module or "")
+                base = resolve_name(written, module.rpartition(".")[0])
+                yield from (known.get(f"{base}.{a.name}", known.get(base)) for a in node.names)
+
+    return {module: set(imported(module)) - {None, module} for module in files}
+
+
+def depth(module):
+    _, layer, *inner = module.split(".")
+    # A new package is an error here until it has its place in LAYERS.
+    return LAYERS.index(layer) if inner or layer in LAYERS else len(LAYERS)
+
+
+def upward(imports):
+    pairs = ((module, other) for module, others in imports.items() for other in others)
+    return sorted((module, other) for module, other in pairs if depth(other) < depth(module))
 
 
 def loaded_by(code):
@@ -43,12 +59,23 @@ def loaded_by(code):
     return set(done.stderr.split())
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_run_one_way(layer):
-    files = list((PACKAGE / layer).rglob("*.py"))
-    forbidden = LAYERS - MAY_IMPORT[layer] - {layer}
-    assert files
-    assert [(f.name, name) for f in files for name in imported_layers(f) if name in forbidden] == []
+def test_imports_run_down_the_layers():
+    assert upward(imports_of(PACKAGE)) == []
+
+
+def test_no_modules_import_each_other():
+    order = list(TopologicalSorter(imports_of(PACKAGE)).static_order())
+    assert order.index("greenview.errors") < order.index("greenview.api.jobs")
+
+
+def test_a_lazy_import_counts(tmp_path):
+    (tmp_path / "made/db").mkdir(parents=True)
+    (tmp_path / "made/db/jobs.py").write_text("from ..settings import Settings")
+    (tmp_path / "made/settings.py").write_text("def later():\n    from made.db import jobs")
+    imports = imports_of(tmp_path / "made")
+    assert upward(imports) == [("made.settings", "made.db.jobs")]
+    with pytest.raises(CycleError):
+        TopologicalSorter(imports).prepare()
 
 
 def test_help_loads_nothing_heavy():
@@ -75,9 +102,8 @@ def test_a_local_run_loads_no_server_or_training_library():
     }
 
 
-def test_models_and_training_load_without_the_pipeline():
-    files = [file for layer in ("models", "training") for file in (PACKAGE / layer).rglob("*.py")]
-    modules = [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
+def test_training_and_all_below_it_load_without_the_pipeline():
+    modules = [name for name in imports_of(PACKAGE) if depth(name) >= LAYERS.index("training")]
     loaded = loaded_by("\n".join(f"import {module}" for module in modules))
     assert not loaded & {"celery", "sqlalchemy", "geopandas"}
 
