@@ -169,7 +169,7 @@ def _images() -> Select[Any]:
     ).select_from(jobs.join(captures).join(images).outerjoin(views, its_views))
 
 
-def _point_sources() -> Iterator[Select[Any]]:
+def _point_sources() -> Iterator[Select[*tuple[Any, ...]]]:
     """The sampled points, unless the user gave their own: those with a position and without."""
     place, found = ("job_id", "position", "key", "latitude", "longitude"), ("reason", "capture_key")
     yield select(*points.c[*place, "state", *found, "distance_m"]).where(
