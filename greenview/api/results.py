@@ -1,4 +1,7 @@
-"""A job's results: as GeoDataFrames, compared with another job's, and written to a file."""
+"""A job's results: as GeoDataFrames, compared with another job's, and written to a file.
+
+What loads NumPy is imported where it is used, so that `greenview districts` starts at once.
+"""
 
 import logging
 from collections.abc import Callable
@@ -13,12 +16,12 @@ from greenview.db.database import Database, open_database
 from greenview.db.jobs import Job
 from greenview.errors import InputError
 from greenview.options import FilePath, Level
-from greenview.reporting.comparison import Comparison, compare_jobs
-from greenview.reporting.destination import check_destination, replacing
 from greenview.reporting.rows import check_level, level_rows
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
+
+    from greenview.reporting.comparison import Comparison
 
 
 log = logging.getLogger(__name__)
@@ -90,6 +93,8 @@ def export(name: str, file: FilePath, *, level: Level = "district") -> Path:
     Returns:
         The path of the file.
     """
+    from greenview.reporting.destination import check_destination, replacing
+
     write = _WRITERS.get(Path(file).suffix.lower())
     if write is None:
         raise InputError(
@@ -128,8 +133,10 @@ def open_for_reading(name: str) -> tuple[Database, Job]:
     return database, job
 
 
-def comparison(a: str, b: str, *, shapes: bool) -> Comparison:
+def comparison(a: str, b: str, *, shapes: bool) -> "Comparison":
     """Compare two jobs, and say what was left out."""
+    from greenview.reporting.comparison import compare_jobs
+
     (database, first), (_, second) = open_for_reading(a), open_for_reading(b)
     with database.read() as connection:
         found = compare_jobs(connection, first, second, shapes=shapes)

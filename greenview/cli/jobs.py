@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from greenview.api.status import Status
 
 JobFile = Annotated[
-    Path | None, typer.Argument(metavar="[JOB.toml]", help="A file of options. Flags go before it.")
+    Path | None,
+    typer.Argument(metavar="[JOB.toml]", help="A file of options. A flag overrides its key."),
 ]
 NewName = Annotated[
     str | None,
