@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.imagery.signatures import are_near_duplicates, sign_views  # noqa: F401
+from greenview.imagery.signatures import sign_views
 from greenview.states import Rejection, State
 
 # A NumPy array or a PyTorch tensor, which have no common type.

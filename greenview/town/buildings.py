@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from greenview.town.mesh import Frame, Mesh, Paint, Sketch, Span, Surface, edges, pick, pick_paint
 
@@ -151,7 +152,7 @@ def _shop(
 
 
 def city_building(
-    footprint: shapely.Polygon, frontage: shapely.Geometry, storeys: int, rng: np.random.Generator
+    footprint: shapely.Polygon, frontage: BaseGeometry, storeys: int, rng: np.random.Generator
 ) -> Mesh:
     """Raise a footprint. Walls on the frontage get windows, and party walls stay bare."""
     facade = design_facade(rng, urban=True)

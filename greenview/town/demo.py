@@ -14,6 +14,7 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageDraw, ImageFont
+from shapely.geometry.base import BaseGeometry
 
 from greenview.town.camera import exact_gvi, render_panorama
 from greenview.town.mesh import Point
@@ -82,7 +83,7 @@ DISTRICTS = (
 )
 
 
-def plan_demo() -> tuple[Plan, dict[District, shapely.Polygon]]:
+def plan_demo() -> tuple[Plan, dict[District, BaseGeometry]]:
     """Give the town's plan, and its districts, whose borders follow the street grid."""
     grid = np.array([[int(digit) - 1 for digit in row] for row in reversed(_LAYOUT)]).T
 
@@ -93,13 +94,14 @@ def plan_demo() -> tuple[Plan, dict[District, shapely.Polygon]]:
 
     plan = plan_districts(SEED, (grid.shape[0], grid.shape[1]), character_at)
     at = plan.junctions
-    cells = shapely.polygons(np.stack([at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]], axis=2))
+    corners = np.stack([at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]], axis=2)
+    cells = np.asarray(shapely.polygons(corners))
     areas = {d: shapely.union_all(cells[grid == index]) for index, d in enumerate(DISTRICTS)}
     return plan, areas
 
 
 def demo_viewpoints(
-    plan: Plan, areas: dict[District, shapely.Polygon], district: District
+    plan: Plan, areas: dict[District, BaseGeometry], district: District
 ) -> list[Viewpoint]:
     """Spread a district's cameras by position alone: each is the farthest from those before."""
     rng = np.random.default_rng([SEED, int(district.id)])
@@ -151,7 +153,7 @@ def write_demo_town(
         csv.writer(file, lineterminator="\n").writerows([("path", "district", "gvi"), *truth])
 
 
-def write_maps(folder: Path, plan: Plan, areas: dict[District, shapely.Polygon]) -> None:
+def write_maps(folder: Path, plan: Plan, areas: dict[District, BaseGeometry]) -> None:
     """Write districts.geojson and streets.geojson."""
     fields = ("id", "name", "ward", "population")
     districts = [({key: getattr(d, key) for key in fields}, area) for d, area in areas.items()]
@@ -205,7 +207,7 @@ def _photo(picture: NDArray[np.uint8], view: Viewpoint, taken: datetime) -> byte
     return tagged_jpeg(picture, latitude, longitude, view.heading_deg, taken)
 
 
-def _write_geojson(path: Path, features: Iterable[tuple[object, shapely.Geometry]]) -> None:
+def _write_geojson(path: Path, features: Iterable[tuple[object, BaseGeometry]]) -> None:
     def to_degrees(points: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.column_stack(_TO_METRES(points[:, 0], points[:, 1], inverse=True)).round(6)
 

@@ -120,7 +120,7 @@ class Frame:
 def edges(polygon: shapely.Polygon) -> list[Frame]:
     """Give a polygon's sides, each with the inside at positive y."""
     ring = shapely.orient_polygons(polygon).exterior.coords
-    return [Frame.between(start, end) for start, end in pairwise(ring)]
+    return [Frame.between((x0, y0), (x1, y1)) for (x0, y0), (x1, y1) in pairwise(ring)]
 
 
 @dataclass(frozen=True, slots=True)

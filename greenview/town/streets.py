@@ -5,7 +5,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-import shapely
+from shapely.geometry.base import BaseGeometry
 
 from greenview.town.mesh import Colour, Frame, Mesh, Paint, Sketch, Span, Surface, pick, pick_paint
 from greenview.town.plan import PARKING_LANE_M, Plan, Street
@@ -160,7 +160,7 @@ def garden_boundary(xs: Span, rng: np.random.Generator) -> Mesh:
     return boundary.mesh()
 
 
-def street_traffic(street: Street, cameras: shapely.Geometry, rng: np.random.Generator) -> Mesh:
+def street_traffic(street: Street, cameras: BaseGeometry, rng: np.random.Generator) -> Mesh:
     """Parked and moving cars, except where one would stand on a camera."""
     busy = 1.0 if street.character.kind == "centre" else 0.35
     lanes = [(street.driving_width_m / 4, 9.0, 0.17 * busy)]

@@ -132,7 +132,8 @@ def _laplacian(mesh: Mesh) -> sparse.csr_array:
     links = one_way + one_way.T
     wedges = (cotangents * (opposite**2).sum(-1) / 8).ravel()
     areas = np.bincount(ends[0].ravel(), wedges) + np.bincount(ends[1].ravel(), wedges)
-    return (sparse.diags_array(1 / areas) @ (links - sparse.diags_array(links.sum(axis=1)))).tocsr()
+    laplacian = sparse.diags_array(1 / areas) @ (links - sparse.diags_array(links.sum(axis=1)))
+    return sparse.csr_array(laplacian)
 
 
 def _opposite_sides(mesh: Mesh) -> Floats:

@@ -13,7 +13,7 @@ from benchmarks.damage import darken, defocus
 from greenview.errors import InputError, ModelError, UnavailableError, UnreadableImageError
 from greenview.imagery.decoding import decode
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
-from greenview.imagery.screening import are_near_duplicates
+from greenview.imagery.signatures import are_near_duplicates
 from greenview.imagery.views import cut_view, plan_views, working_size
 from greenview.models.folder import open_model
 from greenview.models.greenery import gpu
