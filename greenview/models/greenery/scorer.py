@@ -4,7 +4,16 @@ import numpy as np
 
 from greenview.errors import ModelError
 from greenview.models.devices import Network, needing_torch
-from greenview.models.folder import COLOUR, HUB, INPUT_MULTIPLE, MANIFEST_FILE, ModelFolder
+from greenview.models.folder import (
+    COLOUR,
+    HUB,
+    INPUT_MULTIPLE,
+    MANIFEST_FILE,
+    OUTPUT_STRIDE,
+    PATCH,
+    PATCH_SIDE,
+    ModelFolder,
+)
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.cpu import CpuRuntime, classify_by_colour
 from greenview.models.greenery.hub import open_hub_scorer
@@ -44,10 +53,11 @@ def open_greenery_network(folder: ModelFolder, device: str) -> Network:
     network = open_onnx_network(folder)
     # Checksums cannot tell that a manifest names the wrong kind or classes for its files.
     try:
-        channels = network(np.zeros((1, INPUT_MULTIPLE, INPUT_MULTIPLE, 4), np.uint8)).shape[1]
+        shape = network(np.zeros((1, INPUT_MULTIPLE, INPUT_MULTIPLE, 4), np.uint8)).shape[1:]
     except (*ERRORS, ValueError):
-        channels = 0
-    if channels != len(folder.classes):
+        shape = ()
+    cells = INPUT_MULTIPLE // (PATCH_SIDE if folder.kind == PATCH else OUTPUT_STRIDE)
+    if shape != (len(folder.classes), cells, cells):
         raise ModelError(
             f"{folder.onnx_path} is not the {folder.kind} network that {MANIFEST_FILE} describes. "
             "Copy the whole folder again."

@@ -1,6 +1,5 @@
 """The patch and colour models, which work at another scale than the default's."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -87,15 +86,12 @@ def test_screening_and_signatures_do_not_depend_on_a_models_scale(name, device):
 
 
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
-def test_a_manifest_of_the_wrong_kind_is_refused(device):
+@pytest.mark.parametrize(("kind", "classes"), [("patch", FIVE), ("segmenter", GREENERY_OR_NOT)])
+def test_a_manifest_of_the_wrong_kind_or_classes_is_refused(device, kind, classes):
     folder = shutil.copytree(open_model("default").path, Path("mine"))
-    seal_model(folder, "patch", 640, GREENERY_OR_NOT)
+    seal_model(folder, kind, 640, classes)
     with pytest.raises(ModelError, match="network"):
         scorer("mine", device)
-    manifest = json.loads((folder / "model.json").read_text())
-    (folder / "model.json").write_text(json.dumps(manifest | {"kind": "segmenter"}))
-    with pytest.raises(ModelError, match="its classes"):
-        open_model("mine")
 
 
 def test_a_folder_named_like_a_shipped_model_is_pointed_out(caplog):
