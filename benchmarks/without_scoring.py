@@ -14,9 +14,7 @@ class _NoScorer:
 
     def score(self, pictures: Sequence[Picture], _: str) -> list[tuple[ViewScore]]:
         signatures = (hashlib.sha256(picture.data).digest() for picture in pictures)
-        return [
-            (ViewScore(None, s[0] / 3, 20.0, 30.0, 40.0, 99.0, 9.0, None, s),) for s in signatures
-        ]
+        return [(ViewScore(None, s[0] / 3, *[10.0] * 7, 99.0, 9.0, None, s),) for s in signatures]
 
 
 if __name__ == "__main__":

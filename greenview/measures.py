@@ -4,6 +4,7 @@ The tables' columns, the SQL views, the summaries, `score`, the exports, the rep
 all follow from `MEASURES`. A new measure is an entry here, its computation and a migration.
 """
 
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from greenview.states import Stage
@@ -14,6 +15,30 @@ Hue = Literal["green", "blue", "brown", "purple"]
 # The levels of the results, and the buffers, which are exported with their points.
 AREAS = ("district", "group")
 EVERY_LEVEL = (*AREAS, "street", "point", "buffer", "capture", "view")
+
+
+class Definition(StrEnum):
+    """What a model counts as greenery, and so what `gvi` means. Each job records its own."""
+
+    GREEN_PLANTS = "green plants"
+    ALL_VEGETATION = "all vegetation"
+    GREEN_PIXELS = "green pixels"
+    AS_TRAINED = "as trained"
+
+    @property
+    def meaning(self) -> str:
+        """A phrase that completes "Greenery is"."""
+        return _COUNTED[self]
+
+
+_COUNTED = {
+    Definition.GREEN_PLANTS: (
+        "trees, shrubs and grass in leaf, without bare crowns, autumn colour or dry growth"
+    ),
+    Definition.ALL_VEGETATION: "all vegetation, including bare crowns and dry growth",
+    Definition.GREEN_PIXELS: "whatever is green in colour, whether or not it is a plant",
+    Definition.AS_TRAINED: "whatever the model's own training labels called greenery",
+}
 
 
 class Shown(NamedTuple):
@@ -55,6 +80,10 @@ def _of_depth(name: str, unit: Unit, meaning: str, shown: Shown) -> Measure:
     return Measure(name, unit, meaning, (*AREAS, "capture"), Stage.DEPTH, shown=shown)
 
 
+def _of_plants(name: str, meaning: str, shown: Shown) -> Measure:
+    return Measure(name, "%", meaning, EVERY_LEVEL, Stage.INFER, shown=shown)
+
+
 _GREEN_TOP = 30
 
 # In the order of the report's tables and of `score`'s columns.
@@ -62,7 +91,7 @@ MEASURES = (
     Measure(
         "gvi",
         "%",
-        "The share of the view that is vegetation.",
+        "The Green View Index: the share of the view that is greenery, by the job's `definition`.",
         EVERY_LEVEL,
         Stage.INFER,
         shown=Shown("Greenery", "green", least_top=_GREEN_TOP),
@@ -106,6 +135,26 @@ MEASURES = (
         "Greenery in flat photos alone.",
         shown=Shown("In flat photos", needs="gvi_panorama"),
     ),
+    _of_plants(
+        "tree",
+        "The part of `gvi` that is trees, shrubs and hedges, with their trunks and blossom.",
+        Shown("Trees", "green", least_top=_GREEN_TOP),
+    ),
+    _of_plants(
+        "grass",
+        "The part of `gvi` that is lawns, verges and low plants.",
+        Shown("Grass", "green", least_top=_GREEN_TOP / 3),
+    ),
+    _of_plants(
+        "dormant",
+        "The share of the view that is leafless crowns, autumn colour, or dead or dry growth.",
+        Shown("Bare or dry plants", "brown", least_top=_GREEN_TOP / 3),
+    ),
+    _of_plants(
+        "vegetation",
+        "The share of the view that is plants, in leaf or not.",
+        Shown("All vegetation", needs="dormant"),
+    ),
     Measure(
         "sky",
         "%",
@@ -132,7 +181,7 @@ MEASURES = (
     _of_depth(
         "near_gvi",
         "%",
-        "The share of the view that is vegetation within 20 m.",
+        "The share of the view that is greenery within 20 m.",
         Shown("Near greenery", "green", least_top=_GREEN_TOP),
     ),
     _of_depth(

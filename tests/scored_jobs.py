@@ -45,6 +45,7 @@ def scored_job(name, shots, *, model_hash="a" * 64, runtime="onnx", finished=Tru
         "notes": [],
         "method": METHOD_VERSION,
         "model_hash": model_hash,
+        "definition": "green plants",
         "model_files": {},
         "revision": 1,
     }
@@ -97,7 +98,10 @@ def _capture(job, shot, fingerprint):
 
 def _shares(shot):
     rest = None if shot.gvi is None else (100 - shot.gvi) / 3
-    return {"gvi": shot.gvi, "gvi_cells": shot.gvi, "sky": rest, "building": rest}
+    parts = {"gvi": 1, "gvi_cells": 1, "tree": 0.75, "grass": 0.25, "dormant": 0.125}
+    parts["vegetation"] = 1.125
+    plants = {name: shot.gvi and shot.gvi * part for name, part in parts.items()}
+    return plants | {"sky": rest, "building": rest}
 
 
 def _insert(connection, table, rows):

@@ -35,6 +35,7 @@ from greenview.db.statements import Now, upsert
 from greenview.db.views import CAPTURE_STATE, COUNTED, IMAGE_STATE, of_point
 from greenview.db.work import stages_with_work
 from greenview.errors import JobError
+from greenview.measures import Definition
 from greenview.states import Stage, State
 
 Runner = Literal["local", "cluster"]
@@ -57,6 +58,7 @@ class Job:
     notes: list[str]
     method: int
     model_hash: str
+    definition: str
     depth_hash: str | None
     preference_hash: str | None
     model_files: dict[str, dict[str, str]]
@@ -67,6 +69,11 @@ class Job:
     paced_at: float
     started_at: float
     created_at: float
+
+    @property
+    def greenery_is(self) -> str:
+        """The job's definition of greenery, as a phrase."""
+        return Definition(self.definition).meaning
 
     @property
     def optional_stages(self) -> dict[Stage, str]:

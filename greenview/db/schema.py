@@ -21,7 +21,7 @@ from sqlalchemy import (
     text,
 )
 
-from greenview.measures import carried_by
+from greenview.measures import Definition, carried_by
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
 REVISION = max(file.name[:4] for file in Path(__file__).parent.glob("migrations/versions/[0-9]*"))
@@ -72,6 +72,7 @@ jobs = Table(
     Column("notes", JSON, nullable=False),
     Column("method", Integer, nullable=False),
     Column("model_hash", Text, nullable=False),
+    Column("definition", Text, nullable=False, server_default=Definition.AS_TRAINED.value),
     *_optional(Text, "depth_hash", "preference_hash"),
     # By model hash, the hash in the store of each of its files. A shipped model has no entry.
     Column("model_files", JSON, nullable=False),

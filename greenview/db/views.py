@@ -74,6 +74,7 @@ def of_point(
 def _select(released: str, *stored: ColumnElement[Any], **named: ColumnElement[Any]) -> Select[Any]:
     """Select the job's name, the `released` columns in that order, and then the others."""
     columns = {"job": jobs.c.name, **{str(each.key): each for each in stored}, **named}
+    columns["definition"] = jobs.c.definition
     order = dict.fromkeys(["job", *released.split(), *columns])
     return select(*(columns[name].label(name) for name in order))
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from greenview.measures import Definition
+
 Classes = tuple[str, ...]
 """The names of a network's channels, in order."""
 
@@ -19,11 +21,30 @@ MASK_CODES = {
 GREENERY_OR_NOT: Classes = ("other", "greenery")
 
 _PARTS = {"greenery": ("tree", "grass")}
+_PLANTS = ("greenery", "dormant")
 
 
 def channels_of(name: str, classes: Sequence[str]) -> list[int]:
     """Give the channels that add up to a class. There are none if the model lacks it."""
     return [at for at, each in enumerate(classes) if each in (name, *_PARTS.get(name, ()))]
+
+
+def definition_of_classes(classes: Sequence[str]) -> Definition:
+    """Say what a network with these classes counts as greenery."""
+    if "dormant" in classes:
+        return Definition.GREEN_PLANTS
+    # The data sets of street scenes class a tree as vegetation in any season. A model that only
+    # says yes or no, or that knows only one kind of plant, has learnt what its maker chose.
+    whole = "greenery" in classes or {"tree", "grass"} <= {*classes}
+    scenes = whole and {*classes} != {*GREENERY_OR_NOT}
+    return Definition.ALL_VEGETATION if scenes else Definition.AS_TRAINED
+
+
+def vegetation_channels(classes: Sequence[str]) -> list[int]:
+    """Give the channels of plants in leaf or not. There are none if the model cannot say."""
+    if definition_of_classes(classes) is Definition.AS_TRAINED:
+        return []
+    return [channel for name in _PLANTS for channel in channels_of(name, classes)]
 
 
 def codes_of(name: str) -> list[int]:

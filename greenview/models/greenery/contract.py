@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # Part of the key of every stored result. Raise it with any change to decoding, view sampling or
 # screening that changes a number or a verdict, so that older results are not reused.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,10 @@ class ViewScore:
     heading_deg: float | None
     gvi: float
     gvi_cells: float
+    tree: float | None
+    grass: float | None
+    dormant: float | None
+    vegetation: float | None
     sky: float | None
     building: float | None
     brightness: float

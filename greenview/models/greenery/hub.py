@@ -7,7 +7,7 @@ import numpy as np
 
 from greenview.errors import ModelError
 from greenview.imagery.decoding import Pixels
-from greenview.models.classes import MASK_CODES
+from greenview.models.classes import MASK_CODES, Classes
 from greenview.models.folder import ModelFolder
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.cpu import CpuRuntime
@@ -39,8 +39,7 @@ def open_hub_scorer(folder: ModelFolder, device: str) -> Scorer:
     from greenview.models.torch_runtime import needing_memory
 
     kinds = [kind for _, (_, kind) in sorted(match_labels(folder).items())]
-    # A class that the model lacks is missing, not 0.
-    classes = tuple(name for name in MASK_CODES if name in kinds)
+    classes = hub_classes(folder)
     belongs = np.array([[kind == name for kind in kinds] for name in classes], np.float32)
     model = load_pretrained(folder, device)
     chosen = model.network.device
@@ -70,6 +69,12 @@ def match_labels(folder: ModelFolder) -> dict[int, tuple[str, str]]:
             f"name its classes under id2label in {CONFIG_FILE}."
         )
     return matched
+
+
+def hub_classes(folder: ModelFolder) -> Classes:
+    """Give only the classes that the model has, since one that it lacks is missing and not 0."""
+    kinds = {kind for _, kind in match_labels(folder).values()}
+    return tuple(name for name in MASK_CODES if name in kinds)
 
 
 def greenery_labels(folder: ModelFolder) -> list[str]:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from greenview.errors import ModelError
+from greenview.measures import Definition
+from greenview.models.classes import definition_of_classes
 from greenview.models.devices import Network, needing_torch
 from greenview.models.folder import (
     COLOUR,
@@ -16,7 +18,7 @@ from greenview.models.folder import (
 )
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.cpu import CpuRuntime, classify_by_colour
-from greenview.models.greenery.hub import open_hub_scorer
+from greenview.models.greenery.hub import hub_classes, open_hub_scorer
 
 
 def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
@@ -39,6 +41,13 @@ def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
         return CpuRuntime(folder, "opencv", classify_by_colour)
     network = open_greenery_network(folder, "cpu")
     return CpuRuntime(folder, "onnx", lambda pixels: network(pixels[None])[0])
+
+
+def definition_of(folder: ModelFolder) -> Definition:
+    """Say what a model counts as greenery, without loading it."""
+    if folder.kind == COLOUR:
+        return Definition.GREEN_PIXELS
+    return definition_of_classes(hub_classes(folder) if folder.kind == HUB else folder.classes)
 
 
 def open_greenery_network(folder: ModelFolder, device: str) -> Network:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.imagery.decoding import Size
-from greenview.models.classes import MASK_CODES, channels_of, codes_of
+from greenview.models.classes import MASK_CODES, channels_of, codes_of, vegetation_channels
 
 Logits = NDArray[np.float32]
 Weights = NDArray[np.float32]
@@ -29,11 +29,15 @@ class Shares(NamedTuple):
 
     gvi: float
     gvi_cells: float
+    tree: float | None
+    grass: float | None
+    dormant: float | None
+    vegetation: float | None
     sky: float | None
     building: float | None
 
 
-# Each is the share of the class of its name.
+# Each is the share of the class of its name, or of the classes that make it up.
 _OTHER_SHARES = Shares._fields[2:]
 
 
@@ -58,10 +62,11 @@ def measure_shares(
     for index, view_weights in enumerate(weights):
         if view_weights is not None:
             counted[index] = _shrunk(view_weights, (width, height))
+    parts = {name: channels_of(name, classes) for name in ("greenery", *_OTHER_SHARES)}
     areas = {
         name: counted * reduce(or_, (winners == channel for channel in channels))
-        for name in ("greenery", *_OTHER_SHARES)
-        if (channels := channels_of(name, classes))
+        for name, channels in (parts | {"vegetation": vegetation_channels(classes)}).items()
+        if channels
     }
     total = counted.sum(axis=(1, 2)).astype(np.float64)
     percent = {name: (area.sum(axis=(1, 2)) / total * 100).tolist() for name, area in areas.items()}

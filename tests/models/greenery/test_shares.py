@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from greenview.models.greenery.shares import Shares, draw_mask, measure_shares, pick_winners
-from tests.classes import FIVE
+from tests.classes import FIVE, SEVEN
 
 CLASSES = list(FIVE)
 
@@ -30,7 +30,7 @@ def test_winners_are_the_argmax_even_in_ties():
 def test_a_cell_counts_only_when_more_than_half_green():
     winners = np.zeros((80, 80), np.uint8)
     winners[:10], winners[40:60], winners[60:68] = 1, 2, 3
-    assert measure(winners) == pytest.approx(Shares(12.5, 10, 25, 10))
+    assert measure(winners) == pytest.approx(Shares(12.5, 10, None, None, None, 12.5, 25, 10))
     winners[10] = 1
     assert measure(winners).gvi_cells == 15
 
@@ -38,12 +38,30 @@ def test_a_cell_counts_only_when_more_than_half_green():
 def test_unseen_pixels_count_for_nothing():
     winners, weights = np.zeros((80, 80), np.uint8), np.zeros((320, 320), np.float32)
     winners[:, :20], weights[:, :160] = 1, 1
-    assert measure(winners, weights) == pytest.approx(Shares(50, 50, 0, 0))
+    assert measure(winners, weights) == pytest.approx(Shares(50, 50, None, None, None, 50, 0, 0))
 
 
 def test_a_model_without_sky_or_buildings_gives_none():
     winners = np.eye(20, dtype=np.uint8)
-    assert measure(winners, classes=["other", "greenery"]) == Shares(5, 5, None, None)
+    assert measure(winners, classes=["other", "greenery"]) == Shares(5, 5, *[None] * 6)
+
+
+@pytest.mark.parametrize(
+    ("classes", "wanted"),
+    [
+        (SEVEN, (25, 20, 5, 10, 35)),
+        (("other", "greenery", "dormant"), (25, None, None, 10, 35)),
+        (("other", "tree", "grass"), (25, 20, 5, None, 25)),
+        (("other", "tree", "sky"), (20, 20, None, None, None)),
+    ],
+)
+def test_greenery_is_trees_and_grass_and_vegetation_adds_what_is_dormant(classes, wanted):
+    scene = ["tree"] * 4 + ["grass"] + ["dormant"] * 2 + ["other"] * 13
+    if "greenery" in classes:
+        scene[:5] = ["greenery"] * 5
+    row = [classes.index(name if name in classes else "other") for name in scene]
+    found = measure(np.array([row] * 20, np.uint8), classes=classes)
+    assert (found.gvi, found.tree, found.grass, found.dormant, found.vegetation) == wanted
 
 
 @pytest.mark.parametrize("size", [(50, 7), (3000, 100)])

@@ -1,0 +1,39 @@
+"""What the second scoring method stores. Finished jobs keep every number that they have."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+# The hashes of the models that release 0.1.0 shipped under these names.
+DEFAULT = "691ae676d8c584eb26e3dbde27b63363417c4445a60da9e64feb45acb3ed4e75"
+COLOUR = "f74bb1f31666d3faf38ecc4c22955d9152549564e94413cda663f2ae217f0715"
+
+
+def upgrade() -> None:
+    _add_classes()
+
+
+def _add_classes() -> None:
+    """Add the kinds of vegetation, and say what each earlier job counted as greenery."""
+    results = ("captures", "area_results", "street_results", "buffer_results")
+    for table in ("views", *results):
+        for name in ("tree", "grass", "dormant", "vegetation"):
+            op.add_column(table, sa.Column(name, sa.Double()))
+    op.add_column(
+        "jobs", sa.Column("definition", sa.Text(), nullable=False, server_default="as trained")
+    )
+    # A model with classes beyond greenery counted vegetation in leaf or not.
+    segmented = "(sky IS NOT NULL OR building IS NOT NULL)"
+    op.execute(f"UPDATE jobs SET definition = 'green pixels' WHERE model_hash = '{COLOUR}'")
+    op.execute(
+        f"UPDATE jobs SET definition = 'all vegetation' WHERE model_hash = '{DEFAULT}' "
+        f"OR EXISTS (SELECT 1 FROM captures WHERE job_id = jobs.id AND {segmented})"
+    )
+    op.execute(f"UPDATE views SET vegetation = gvi WHERE {segmented}")
+    for table in results:
+        op.execute(
+            f"UPDATE {table} SET vegetation = gvi "
+            "WHERE job_id IN (SELECT id FROM jobs WHERE definition = 'all vegetation')"
+        )
