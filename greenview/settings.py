@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -30,7 +31,26 @@ def names_provider(source: str) -> bool:
 
 
 def absolute(path: Path) -> Path:
-    return expanded(path).resolve()
+    return Path(os.path.realpath(as_stored(str(expanded(path)))))
+
+
+def as_stored(path: str) -> str:
+    """Spell a path as the disk does. macOS stores é as two characters, and people type one."""
+    if path.isascii() or os.path.lexists(path):
+        return path
+    found = Path()
+    for part in Path(path).parts:
+        forms = (part, unicodedata.normalize("NFD", part), unicodedata.normalize("NFC", part))
+        found /= next((form for form in forms if os.path.lexists(found / form)), part)
+    return str(found)
+
+
+def file_and_layer(path: Path) -> tuple[Path, str | None]:
+    """Take `city.gpkg:wards` apart, or `city.gpkg|layername=wards` as QGIS writes it."""
+    named = re.fullmatch(r"(.+?\.\w+)(?::|\|layername=)(.+)", path.name)
+    if named is None or os.path.lexists(path):
+        return path, None
+    return absolute(path.with_name(named[1])), named[2]
 
 
 def expanded(path: Path) -> Path:

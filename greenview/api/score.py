@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 from greenview.api.in_memory import Photos, photos_as_files
 from greenview.environment import usable_cores
 from greenview.errors import InputError
-from greenview.imagery.files import read_picture, walk_files
+from greenview.imagery.files import is_document_name, read_picture, walk_files
 from greenview.imagery.masks import MASK_MARK, is_mask, name_masks, write_mask
 from greenview.imagery.pictures import Picture, Projection, ViewScheme
 from greenview.measures import SHARES
@@ -20,6 +20,7 @@ from greenview.models.greenery.captures import score_capture
 from greenview.models.greenery.contract import Scorer, ViewScore
 from greenview.models.greenery.scorer import open_scorer
 from greenview.options import FilePath, Paths, listed_paths
+from greenview.settings import as_stored
 from greenview.states import Rejection, State
 
 if TYPE_CHECKING:
@@ -152,9 +153,9 @@ def list_files(
     paths: Iterable[FilePath], mask_folder: Path | None, mark: str = MASK_MARK
 ) -> list[Path]:
     files: list[Path] = []
-    for path in map(Path, paths):
+    for path in (Path(as_stored(os.fspath(given))) for given in paths):
         if path.is_dir():
-            files += walk_files(path)
+            files += (file for file in walk_files(path) if not is_document_name(file.name))
         elif os.path.lexists(path):
             files.append(path)
         else:

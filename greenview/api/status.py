@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from rich.console import Console
-from rich.markup import escape
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from sqlalchemy import Connection, select
 
@@ -185,9 +184,9 @@ def _captures_left(
 @contextmanager
 def showing_progress(database: Database, job: Job, *, shown: bool) -> Iterator[Callable[[], None]]:
     """Give a function to call often. It looks at the job when that is due."""
-    console = Console(stderr=True, quiet=not shown, highlight=False)
+    console = Console(stderr=True, quiet=not shown, highlight=False, emoji=False)
     live = console.is_terminal or console.is_jupyter
-    columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, auto_refresh=False, disable=not live)
     task = bar.add_task("")
     due = 0.0
@@ -199,7 +198,7 @@ def showing_progress(database: Database, job: Job, *, shown: bool) -> Iterator[C
             return
         text, done, total = _count(database, job)
         if live:
-            bar.update(task, description=escape(text), completed=done, total=total, refresh=True)
+            bar.update(task, description=text, completed=done, total=total, refresh=True)
         else:
             console.print(text, markup=False, soft_wrap=True)
         rest_s = (time.monotonic() - started) * _REST_PER_SECOND_OF_COUNTING

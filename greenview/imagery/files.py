@@ -14,6 +14,12 @@ from greenview.states import Rejection, State
 MAX_FILE_BYTES = 1 << 30
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp")
+# What people keep beside their photos: lists, tracks, notes, sidecars and maps.
+_DOCUMENT_SUFFIXES = (
+    *(".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".xml", ".toml", ".yaml"),
+    *(".txt", ".md", ".log", ".pdf", ".docx", ".html", ".xmp", ".aae", ".gpx", ".kml", ".kmz"),
+    *(".geojson", ".gpkg", ".shp", ".shx", ".dbf", ".prj", ".cpg", ".qgz", ".db"),
+)
 # Left by operating systems and network drives. Some hold thumbnails, or photos that were deleted.
 _LITTER = frozenset(
     {
@@ -39,6 +45,11 @@ _LITTER = frozenset(
 def is_photo_name(name: str) -> bool:
     """Whether a file's name or path says JPEG, PNG or WebP."""
     return name.lower().endswith(_PHOTO_SUFFIXES)
+
+
+def is_document_name(name: str) -> bool:
+    """Whether a file's name says that it was never meant as a picture."""
+    return name.lower().endswith(_DOCUMENT_SUFFIXES)
 
 
 def walk_files(folder: Path) -> Iterator[Path]:

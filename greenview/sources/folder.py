@@ -1,16 +1,25 @@
 """The user's photos as files, and a folder of them that are placed by their own tags."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISREG
 
 from greenview import environment
 from greenview.errors import BlockedError, InputError, UnreadableImageError
 from greenview.imagery.files import MAX_FILE_BYTES, is_photo_name, walk_files
 from greenview.imagery.tags import Tags
+from greenview.settings import as_stored
 from greenview.sources.contract import ListedPhoto, OwnPhotos
 from greenview.states import Rejection, State
+
+# Any other, such as a network drive's, is worth another try.
+_LASTING_FAULTS = {
+    *(errno.ENOENT, errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.EISDIR),
+    *(errno.ELOOP, errno.ENAMETOOLONG, errno.ENXIO, errno.EINVAL),
+}
 
 
 class PhotoFiles(OwnPhotos):
@@ -23,15 +32,20 @@ class PhotoFiles(OwnPhotos):
             return None
 
     def read(self, locator: str, listed_stamp: str | None) -> tuple[bytes, str]:
+        path = self._file(locator)
         try:
-            with open(self._file(locator), "rb", buffering=0) as file:  # noqa: PTH123
+            with open(path, "rb", buffering=0, opener=_without_waiting) as file:
                 stat = os.fstat(file.fileno())
+                if not S_ISREG(stat.st_mode):
+                    raise UnreadableImageError("it is not an ordinary file")
                 if stat.st_size > MAX_FILE_BYTES:
                     raise UnreadableImageError("the file is larger than 1 GB")
                 return file.readall(), _stamp_of(stat)
-        except (FileNotFoundError, PermissionError, NotADirectoryError, IsADirectoryError) as error:
+        except OSError as error:
+            if error.errno not in _LASTING_FAULTS:
+                raise
             if listed_stamp is not None:
-                self._check_visible(Path(self._file(locator)).parent)
+                self._check_visible(Path(path).parent)
             raise UnreadableImageError(f"cannot open the file: {error.strerror}") from None
 
     def _check_visible(self, folder: Path) -> None:
@@ -52,7 +66,7 @@ class PhotoFiles(OwnPhotos):
 
     def _file(self, locator: str) -> str:
         # Building a Path for every photo would cost more than reading it.
-        return os.path.join(self._root, locator)  # noqa: PTH118
+        return as_stored(os.path.join(self._root, locator))  # noqa: PTH118
 
 
 class Folder(PhotoFiles):
@@ -88,5 +102,11 @@ class Folder(PhotoFiles):
         return tags.latitude, tags.longitude
 
 
+def _without_waiting(path: str, flags: int) -> int:
+    """Opening a named pipe would wait for a writer."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
 def _stamp_of(stat: os.stat_result) -> str:
-    return f"{stat.st_size}:{stat.st_mtime_ns}"
+    # An editor of tags can keep the first two. A copy of the file changes the others.
+    return f"{stat.st_size}:{stat.st_mtime_ns}|{stat.st_ctime_ns}:{stat.st_ino}"

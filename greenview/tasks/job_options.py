@@ -13,7 +13,14 @@ from pydantic import BeforeValidator, ValidationError
 from greenview.errors import InputError
 from greenview.models.folder import HUB_PREFIX, SHIPPED_NAMES
 from greenview.options import flag
-from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings, absolute, expanded
+from greenview.settings import (
+    FILE_OPTIONS,
+    MODEL_OPTIONS,
+    JobSettings,
+    absolute,
+    expanded,
+    file_and_layer,
+)
 from greenview.sources.registry import PROVIDERS, source_of
 from greenview.tables.cells import lone_date
 
@@ -87,8 +94,8 @@ def check_settings(options: Mapping[str, Any]) -> JobSettings:
     source_of(settings).check_options(settings)
     for option in FILE_OPTIONS:
         path = getattr(settings, option)
-        if path and not path.exists():
-            raise InputError(f"{flag(option)}: there is no file {path}")
+        if path and not (file := file_and_layer(path)[0]).exists():
+            raise InputError(f"{flag(option)}: there is no file {file}")
     return settings
 
 

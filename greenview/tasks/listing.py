@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
@@ -13,7 +14,7 @@ from sqlalchemy import Connection
 from greenview.db import captures
 from greenview.db.captures import Facts, Image, NewCapture
 from greenview.db.statements import chunks
-from greenview.errors import InputError
+from greenview.errors import GreenviewError, InputError
 from greenview.sources.contract import ListedPhoto, OwnPhotos
 
 MAX_IMAGES_PER_CAPTURE = 100
@@ -64,9 +65,23 @@ class Listing:
             Image(p.locator, stamp(p.locator), p.projection, p.heading_deg, p.fov_deg)
             for p in photos
         ]
-        described = repr((tuple(facts), [image[:5] for image in images])).encode()
+        cameras = [(image.locator, _outward(image.stamp), *image[2:5]) for image in images]
+        described = repr((tuple(facts), cameras)).encode()
         digest = int.from_bytes(hashlib.blake2b(described, digest_size=8).digest(), signed=True)
         return NewCapture(key, digest, facts, images)
+
+    def still_holds(self, now: Image, stored: Image) -> bool:
+        """Whether a picture of the same size and date has the same bytes. Reads it if in doubt."""
+        # Windows keeps no time of change that a program cannot set back.
+        if now.stamp == stored.stamp and os.name != "nt":
+            return True
+        if stored.sha256 is None:
+            return stored.stamp in (now.stamp, _outward(now.stamp))
+        try:
+            data, _ = self._source.read(now.locator, None)
+        except (GreenviewError, OSError):
+            return False
+        return hashlib.sha256(data).hexdigest() == stored.sha256
 
     def _check_one_place(self, photos: Sequence[ListedPhoto], first: ListedPhoto) -> None:
         advice = "A capture is one camera position; give each its own id, or remove that column."
@@ -81,6 +96,11 @@ class Listing:
                     f"{self._source.path}: lines {first.line} and {photo.line} have the capture "
                     f'"{first.capture}" but lie {_apart_m(first, photo):,.0f} m apart. {advice}'
                 )
+
+
+def _outward(stamp: str | None) -> str | None:
+    """What follows a bar in a stamp may change although the picture does not."""
+    return stamp and stamp.partition("|")[0]
 
 
 def _apart_m(one: ListedPhoto, other: ListedPhoto) -> float:
@@ -100,8 +120,12 @@ def open_listing(source: OwnPhotos) -> Iterator[Listing]:
         yield Listing(source, scratch)
 
 
-def synchronise(connection: Connection, job_id: int, listing: Listing) -> None:
-    """Add new captures, redo changed ones, drop those no longer listed, and leave the rest."""
+def synchronise(connection: Connection, job_id: int, listing: Listing) -> int:
+    """Add new captures, redo changed ones, drop those no longer listed, and leave the rest.
+
+    Gives the number that were added or changed.
+    """
+    count = 0
     gone = [
         capture_id
         for rows in captures.capture_keys(connection, job_id)
@@ -112,8 +136,27 @@ def synchronise(connection: Connection, job_id: int, listing: Listing) -> None:
         captures.remove_captures(connection, job_id, ids)
     for listed in chunks(listing, _CAPTURES_AT_ONCE):
         known = captures.find_captures(connection, job_id, [capture.key for capture in listed])
-        new = [c for c in listed if c.key not in known or known[c.key][1] != c.listing]
+        alike = {known[c.key][0]: c for c in listed if known.get(c.key, (0, None))[1] == c.listing}
+        unchanged = _unchanged(connection, listing, alike)
+        new = [capture for capture in listed if capture.key not in unchanged]
+        count += len(new)
         captures.remove_captures(
             connection, job_id, [known[c.key][0] for c in new if c.key in known]
         )
         captures.add_captures(connection, job_id, new)
+    return count
+
+
+def _unchanged(
+    connection: Connection, listing: Listing, alike: Mapping[int, NewCapture]
+) -> set[str]:
+    """The keys of those captures, listed as before, whose pictures are the same too."""
+    keys, restamped = set(), {}
+    for capture_id, stored in captures.read_images(connection, alike).items():
+        pairs = list(zip(alike[capture_id].images, stored, strict=True))
+        if all(listing.still_holds(*pair) for pair in pairs):
+            keys.add(alike[capture_id].key)
+            if any(now.stamp != old.stamp for now, old in pairs):
+                restamped[capture_id] = [old._replace(stamp=now.stamp) for now, old in pairs]
+    captures.write_images(connection, restamped)
+    return keys
