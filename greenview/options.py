@@ -56,7 +56,12 @@ class JobOptions(TypedDict, total=False):
     ]
     months: Annotated[
         str | int | Sequence[int],
-        Help("Only captures from these months. A range may wrap the year: 11-2.", "5-9", IMAGERY),
+        Help(
+            "Only captures from these months. A range may wrap the year, as 11-2 does, and 1-12 "
+            "keeps everything. Default: the months when trees are in leaf.",
+            "5-9",
+            IMAGERY,
+        ),
     ]
     since: Annotated[
         str | int | date, Help("Only captures from this year, month or day on.", "DATE", IMAGERY)

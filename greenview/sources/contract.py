@@ -19,6 +19,7 @@ from greenview.errors import InputError
 from greenview.imagery.pictures import Camera, Projection
 from greenview.imagery.tags import Tags
 from greenview.options import flag
+from greenview.season import in_leaf
 from greenview.settings import FILE_OPTIONS, JobSettings
 from greenview.states import Rejection, State
 
@@ -47,17 +48,21 @@ class PriceTier(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    """Which captures a job accepts."""
+    """Which captures a job accepts. With `leaf_on`, a point takes none from the leaf-off season."""
 
     max_distance_m: float = 50.0
     months: tuple[int, ...] = ()
     since: date | None = None
     until: date | None = None
     panoramas_only: bool = False
+    leaf_on: bool = False
 
     @classmethod
     def by(cls, job: JobSettings) -> Self:
-        return cls(job.max_distance, job.months, job.since, job.until, job.panoramas_only)
+        # Every month is no filter at all, so it keeps undated captures too.
+        months = job.months if len(job.months) < 12 else ()
+        filters = months, job.since, job.until, job.panoramas_only
+        return cls(job.max_distance, *filters, leaf_on=not job.months)
 
 
 class Shot(NamedTuple):
@@ -273,8 +278,11 @@ def choose(offered: Sequence[Snap], wanted: Wanted) -> Snap | Rejection:
         if snap.distance_m <= wanted.max_distance_m
         and not why_unwanted(snap.capture.taken, snap.capture.panorama, wanted)
     ]
+    if in_season := [snap for snap in accepted if not (wanted.leaf_on and _leafless(snap.capture))]:
+        return min(in_season, key=_rank)
     if accepted:
-        return min(accepted, key=_rank)
+        taken = min(accepted, key=_rank).capture.taken
+        return Rejection(State.OUT_OF_SEASON, f"it has only leaf-off imagery, as from {taken}")
     reason = why_unwanted(nearest.capture.taken, nearest.capture.panorama, wanted)
     return Rejection(State.FILTERED, f"no capture in reach is wanted; the nearest is {reason}")
 
@@ -296,6 +304,10 @@ def why_unwanted(taken: str | None, panorama: bool, wanted: Wanted) -> str | Non
     if wanted.until and last > wanted.until:
         return f"from {taken}, after --until"
     return None
+
+
+def _leafless(capture: Capture) -> bool:
+    return capture.taken is not None and not in_leaf(int(capture.taken[5:7]), capture.latitude)
 
 
 def _days(taken: str) -> tuple[date, date]:

@@ -2,12 +2,13 @@ from datetime import date
 
 import pytest
 
+from greenview.settings import JobSettings
 from greenview.sources.contract import Capture, Snap, Wanted, choose, why_unwanted
 from greenview.states import State
 
 
-def snap(name, distance_m, taken, panorama):
-    return Snap(Capture(name, 0, 0, taken, panorama, None, None, ()), distance_m)
+def snap(name, distance_m, taken, panorama, latitude=0):
+    return Snap(Capture(name, latitude, 0, taken, panorama, None, None, ()), distance_m)
 
 
 def test_panorama_then_band_then_date_then_distance_then_id():
@@ -46,3 +47,26 @@ def test_a_wanted_capture_out_of_reach_does_not_stand_in_for_a_filtered_one():
 )
 def test_only_a_date_that_surely_fits_passes(taken, wanted, passes):
     assert (why_unwanted(taken, True, wanted) is None) == passes
+
+
+@pytest.mark.parametrize(
+    ("latitude", "months", "chosen"),
+    [(48, (), "october"), (-34, (), "april"), (23, (), "april"), (48, "1-12", "april")],
+)
+def test_a_point_takes_a_leaf_on_capture_unless_months_are_given(latitude, months, chosen):
+    offered = [
+        snap("april", 1, "2025-04-30", True, latitude),
+        snap("october", 40, "2019-10", False, latitude),
+    ]
+    wanted = Wanted.by(JobSettings(source="mapillary", months=months))
+    assert choose(offered, wanted).capture.id == chosen
+
+
+def test_leaf_off_alone_is_out_of_season_and_only_a_given_filter_drops_the_undated():
+    def chosen(taken, **options):
+        wanted = Wanted.by(JobSettings(source="mapillary", **options))
+        return choose([snap("only", 1, taken, True, 48)], wanted)
+
+    assert chosen("2024-11").state is State.OUT_OF_SEASON
+    assert chosen(None).capture.id == chosen(None, months="1-12").capture.id == "only"
+    assert chosen(None, months="5-10").state is State.FILTERED

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class World:
 
     Sites are worked out when asked for, so a whole city takes no memory. `coverage` is the share
     of squares with a site. Of the sites, `panoramas` is the share that are panoramas, and `quirks`
-    the share with an impossible date or without optional fields.
+    the share with an impossible date or without optional fields. Dates fall in `months`.
     """
 
     def __init__(
@@ -48,9 +48,10 @@ class World:
         coverage: float = 1.0,
         panoramas: float = 0.5,
         quirks: float = 0.05,
+        months: Sequence[int] = range(5, 11),
         sites: Iterable[Site] = (),
     ) -> None:
-        self.box, self._seed = box, seed
+        self.box, self._seed, self._months = box, seed, months
         self._coverage, self._panoramas, self._quirks = coverage, panoramas, quirks
         self._placed = {site.id: site for site in sites}
         self._west, self._south, east, north = box or (0, 0, 0, 0)
@@ -99,7 +100,8 @@ class World:
         )
         if there >= self._coverage:
             return None
-        taken = f"{2018 + int(year * 8)}-{1 + int(month * 12):02}-{1 + int(day * 28):02}"
+        month = self._months[int(month * len(self._months))]
+        taken = f"{2018 + int(year * 8)}-{month:02}-{1 + int(day * 28):02}"
         return Site(
             id=f"1{column:07}{row:07}",
             latitude=self._south + (row + 0.1 + 0.8 * north) * self._step_north,
