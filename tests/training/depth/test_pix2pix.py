@@ -33,7 +33,7 @@ def exported(monkeypatch):
     monkeypatch.setattr(
         pix2pix, "write_pix2pix", lambda network, *_: networks.append(network) or open_depth_model()
     )
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_: None)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     return networks
 
 

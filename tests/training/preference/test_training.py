@@ -37,6 +37,21 @@ def street(seed, green, projection="flat"):
     return Picture(encoded(street_photo(seed, (96, 64), green)), Camera(projection))
 
 
+# SciPy looks for torch in sys.modules, so a None there would not do.
+WITHOUT_PYTORCH = """
+import sys
+
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("torch", "timm", "safetensors", "onnx"):
+            raise ModuleNotFoundError(name=name)
+
+sys.meta_path.insert(0, Absent())
+from greenview.cli.main import app
+app()
+"""
+
+
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
@@ -65,9 +80,7 @@ def test_the_listed_files_alone_run_without_pytorch(models):
         shutil.copy(models["features"].path / name, name)
     assert open_preference_model(".").hash == models["features"].hash
     table = rated_streets(Path("new"), 6, first=200)
-    absent = "sys.modules.update(dict.fromkeys(['torch', 'timm', 'safetensors', 'onnx']))"
-    code = f"import sys; {absent}; from greenview.cli.main import app; app()"
-    command = [sys.executable, "-c", code, "evaluate", "preference", table]
+    command = [sys.executable, "-c", WITHOUT_PYTORCH, "evaluate", "preference", table]
     command += ["--model", ".", "--format", "json"]
     assert json.loads(subprocess.check_output(command))["macro_f1"] == 1
 
