@@ -35,7 +35,16 @@ class Shot(NamedTuple):
     author: str | None = None
 
 
-def scored_job(name, shots, *, model_hash="a" * 64, runtime="onnx", finished=True, **options):
+def scored_job(
+    name,
+    shots,
+    *,
+    model_hash="a" * 64,
+    definition="green plants",
+    runtime="onnx",
+    finished=True,
+    **options,
+):
     Path("photos").mkdir(exist_ok=True)
     settings = check_settings({"source": "photos", **options})
     values = {
@@ -45,7 +54,7 @@ def scored_job(name, shots, *, model_hash="a" * 64, runtime="onnx", finished=Tru
         "notes": [],
         "method": METHOD_VERSION,
         "model_hash": model_hash,
-        "definition": "green plants",
+        "definition": definition,
         "model_files": {},
         "revision": 1,
     }

@@ -24,6 +24,7 @@ from greenview.options import FilePath, JobOptions, documenting
 from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings
 from greenview.sources.registry import source_of
 from greenview.states import Stage, State
+from greenview.tasks.earlier_jobs import refuse_if_earlier
 from greenview.tasks.job_options import check_settings, read_job_file
 
 if TYPE_CHECKING:
@@ -181,6 +182,8 @@ def resume(
     database = open_database()
     with database.write() as connection:
         job = jobs.get_job(connection, name)
+        if job.state != "done":
+            refuse_if_earlier(job)
         if max_images is not None:
             provider = JobSettings.model_validate(job.settings).provider
             if provider is None or not 0 <= max_images <= MAX_CAP:
@@ -220,6 +223,7 @@ def retry(
     database = open_database()
     with database.write() as connection:
         job = jobs.get_job(connection, name)
+        refuse_if_earlier(job)
         work.request_aggregate(connection, job.id, after_s=0)
         states = [State.FAILED, State.UNREADABLE]
         settings = JobSettings.model_validate(job.settings)

@@ -20,6 +20,7 @@ from greenview.db.jobs import PACE_WINDOW_S, Hold, Job
 from greenview.db.statements import Now
 from greenview.db.work import Process
 from greenview.states import OPTIONAL_STAGES, QUEUE_OF, Stage, State
+from greenview.tasks.earlier_jobs import how_to_go_on
 
 JobState = Literal["running", "paused", "stopped", "cancelled", "done"]
 _PROBLEMS_NAMED = 20
@@ -35,12 +36,14 @@ class Status:
     `measures` counts the captures of the job's depth and preference stages in the same way.
     `waiting` says why the job is not moving. `problems` names the first captures that are
     unreadable, without position or failed. `requested` counts image requests to a provider.
+    `definition` is what the job counts as greenery.
     """
 
     name: str
     state: JobState
     source: str
     runner: str
+    definition: str
     points: dict[str, int]
     captures: dict[str, int]
     images: dict[str, int]
@@ -77,10 +80,13 @@ def status(name: str) -> Status:
         The fields of `status --format json`. `state` is running, paused, stopped, cancelled or
         done. `points`, `captures` and `images` count rows by their state, `seconds_left` is an
         estimate, `waiting` says what holds the job up, and `problems` names unusable captures.
+        `definition` is what the job counts as greenery, such as "green plants".
     """
     with open_database().read() as connection:
         job = job_rows.get_job(connection, name)
         state, waiting = condition(connection, job)
+        if state != "done" and (advice := how_to_go_on(job)):
+            waiting = [advice]
         points = job_rows.count_points(connection, job.id)
         captures = job_rows.count_captures(connection, job.id)
         rate = _captures_per_s(connection, job) if state == "running" else None
@@ -90,6 +96,7 @@ def status(name: str) -> Status:
             state=state,
             source=job.settings["source"],
             runner=job.runner,
+            definition=job.definition,
             points=points,
             captures=captures,
             images=job_rows.count_images(connection, job.id),

@@ -10,6 +10,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -18,6 +19,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from greenview.measures import Definition
 from greenview.states import State
 
 if TYPE_CHECKING:
@@ -77,6 +79,7 @@ def print_status(status: "Status", *, to_stderr: bool) -> None:
     rows.append(["total", *(f"{sum(by_state.values()):,}" for by_state in counts.values())])
     console.print(plain_table(["state", *counts], rows, 1))
 
+    console.print(f"Greenery is {Definition(status.definition).meaning}.", soft_wrap=True)
     if status.requested or status.max_images is not None:
         cap = "" if status.max_images is None else f" of at most {status.max_images:,}"
         console.print(f"Images requested: {status.requested:,}{cap}.")
@@ -121,6 +124,7 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
     columns: Columns = {
         "GVI ": lambda row: _number(row["gvi"], ".1f") + _mark(row),
         "95% interval": lambda row: _interval(row["gvi_low"], row["gvi_high"], ".1f"),
+        **{name: partial(_percent, name) for name in ("tree", "grass") if city[name] is not None},
         "captures": lambda row: _number(row["captures"], ","),
         "views": lambda row: _number(row["views"], ","),
         "coverage": lambda row: _share(row["coverage"]),
@@ -128,11 +132,12 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
     mixed = city["gvi_panorama"] is not None and city["gvi_flat"] is not None
     if mixed:
         del columns["views"]
-        columns["panorama"] = lambda row: _number(row["gvi_panorama"], ".1f")
-        columns["flat"] = lambda row: _number(row["gvi_flat"], ".1f")
+        columns["panorama"] = partial(_percent, "gvi_panorama")
+        columns["flat"] = partial(_percent, "gvi_flat")
     _print_table(districts, city, columns)
 
-    notes = ["GVI is the percentage of the view from the street that is greenery."]
+    meaning = Definition(city["definition"]).meaning
+    notes = [f"GVI is the percentage of the view from the street that is greenery: {meaning}."]
     notes += _explain_marks([*districts, city], "captures")
     if mixed:
         notes.append(
@@ -175,6 +180,10 @@ def _months(city: Record) -> str:
 
 def _number(value: float | None, spelling: str) -> str:
     return "-" if value is None else format(value, spelling)
+
+
+def _percent(name: str, row: Record) -> str:
+    return _number(row[name], ".1f")
 
 
 def _share(value: float | None) -> str:

@@ -5,19 +5,21 @@ import json
 import logging
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from greenview.errors import ModelError
+from greenview.measures import Definition
 from greenview.models.classes import GREENERY_OR_NOT, Classes, classes_fault
 from greenview.models.hub.files import HUB_PREFIX as HUB_PREFIX
 from greenview.models.hub.files import fetch_model
 
 _log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "model.json"
 ONNX_FILE = "network.onnx"
 WEIGHTS_FILE = "weights.safetensors"
@@ -39,6 +41,12 @@ _SHIPPED = {
     "greenery": {name: _WEIGHTS / name for name in ("default", PATCH, COLOUR)},
 }
 SHIPPED_NAMES = frozenset(name for names in _SHIPPED.values() for name in names)
+# The greenery network of release 0.1.0, from which the shipped depth model learned.
+FIRST_GREENERY = _WEIGHTS / "depth" / "greenery"
+# A folder of format 1 holds no helpers. It learned from that release's, so these must never change.
+_FIRST_HELPERS = {"greenery": FIRST_GREENERY, "depth": _WEIGHTS / "depth"}
+# By task, the tasks of the models that can give it inputs. Each lies in a folder of that name.
+_HELPER_TASKS = {"greenery": (), "depth": ("greenery",), "preference": ("greenery", "depth")}
 _FILES_OF_KIND = {
     SEGMENTER: (ONNX_FILE, WEIGHTS_FILE),
     PATCH: (ONNX_FILE, WEIGHTS_FILE),
@@ -58,7 +66,9 @@ class ModelFolder:
     `files` names everything that decides a number, and `hash` covers exactly those files: a copy
     of them is the same model, and editing the card does not make a new one. `name` opens
     this same model again, from any working folder. `classes` are those that a greenery model
-    finds or a depth model reads. An `hf:` model has labels of its own instead.
+    finds or a depth model reads. An `hf:` model has labels of its own instead. `helpers`
+    holds, by task, the models whose outputs it reads. `definition` is what a greenery model with
+    two classes says that it counts.
     """
 
     path: Path
@@ -68,6 +78,8 @@ class ModelFolder:
     short_side: int
     name: str
     classes: Classes
+    helpers: Mapping[str, "ModelFolder"] = field(default_factory=dict, compare=False)
+    definition: Definition | None = None
 
     @property
     def is_shipped(self) -> bool:
@@ -109,26 +121,46 @@ def open_model(model: str, task: str = "greenery") -> ModelFolder:
                 f"{path / name} is damaged or belongs to another model: its checksum is not the "
                 f"one in {MANIFEST_FILE}. Copy the whole folder again."
             )
+    helpers = _open_helpers(path, task, manifest)
+    held = {its: each for its, each in helpers.items() if each.path == path / its}
+    definition = manifest.get("definition")
     return ModelFolder(
         path=path,
         kind=manifest["kind"],
+        # The manifest holds the helpers' hashes.
         hash=_combined_hash(digests.values()),
-        files=files,
+        files=(*files, *(f"{its}/{name}" for its, each in held.items() for name in each.files)),
         short_side=manifest["short_side"],
         name=model if model in shipped else str(path),
         classes=tuple(manifest["classes"]),
+        helpers=helpers,
+        definition=None if definition is None else Definition(definition),
     )
 
 
-def seal_model(path: Path, kind: str, short_side: int, classes: Classes) -> ModelFolder:
-    """Write the manifest for the files in a folder, which makes it a model."""
-    manifest = {
+def add_helper(path: Path, helper: ModelFolder) -> None:
+    """Copy a model into the folder of one that reads its outputs, before that one is sealed."""
+    inside = path / _task_of(helper.kind)
+    for name in helper.files:
+        (inside / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(helper.path / name, inside / name)
+
+
+def seal_model(
+    path: Path, kind: str, short_side: int, classes: Classes, definition: Definition | None = None
+) -> ModelFolder:
+    """Write the manifest for the files and helpers in a folder, which makes it a model."""
+    held = (task for task in _HELPER_TASKS[_task_of(kind)] if (path / task).is_dir())
+    manifest: dict[str, object] = {
         "format": FORMAT_VERSION,
         "kind": kind,
         "classes": list(classes),
         "short_side": short_side,
         "sha256": {name: _digest_file(path / name) for name in _FILES_OF_KIND[kind]},
+        "helpers": {task: open_model(str((path / task).resolve()), task).hash for task in held},
     }
+    if definition:
+        manifest["definition"] = definition.value
     (path / MANIFEST_FILE).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
     return open_model(str(path.resolve()), _task_of(kind))
 
@@ -143,6 +175,22 @@ def read_terms(model: ModelFolder) -> str | None:
     paragraph = re.split(r"\n\s*\n", text.strip(), maxsplit=1)[0]
     without_links = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", paragraph)
     return re.sub(r"[`*]", "", without_links) or None
+
+
+def _open_helpers(path: Path, task: str, manifest: dict[str, Any]) -> dict[str, ModelFolder]:
+    tasks = _HELPER_TASKS[task]
+    if manifest["format"] == 1:
+        return {its: open_model(str(_FIRST_HELPERS[its]), its) for its in tasks}
+    helpers = {}
+    for its in (its for its in tasks if its in manifest["helpers"] or task == "depth"):
+        if (path / its / MANIFEST_FILE).is_file():
+            helpers[its] = open_model(str(path / its), its)
+        if its not in helpers or helpers[its].hash != manifest["helpers"].get(its):
+            raise ModelError(
+                f"{path / its} does not hold the {its} model that this {task} model learned from. "
+                "Copy the whole folder again, with the folders inside it."
+            )
+    return helpers
 
 
 def _open_hub_model(model: str, task: str) -> ModelFolder:
@@ -189,9 +237,9 @@ def _read_manifest(file: Path) -> dict[str, Any]:
 
 
 def _manifest_fault(manifest: dict[str, Any]) -> str | None:
-    if (version := manifest.get("format")) != FORMAT_VERSION:
+    if (version := manifest.get("format", 0)) not in range(1, FORMAT_VERSION + 1):
         return (
-            f"its format is {version!r} and this greenview reads {FORMAT_VERSION}; "
+            f"its format is {version!r} and this greenview reads up to {FORMAT_VERSION}; "
             "upgrade greenview or train the model again"
         )
     if (kind := manifest.get("kind")) not in list(_FILES_OF_KIND):
@@ -201,9 +249,15 @@ def _manifest_fault(manifest: dict[str, Any]) -> str | None:
     # The colour rule is code, so its manifest cannot change what it finds.
     if kind == COLOUR and tuple(manifest["classes"]) != GREENERY_OR_NOT:
         return f"its classes must be {', '.join(GREENERY_OR_NOT)}, in that order"
+    if (definition := manifest.get("definition")) is not None:
+        if definition not in list(Definition):
+            return f"its definition must be one of {', '.join(Definition)}"
+        if {*manifest["classes"]} != {*GREENERY_OR_NOT}:
+            return "its definition follows from its classes, and cannot be given"
     side = manifest.get("short_side")
     if not isinstance(side, int) or side <= 0 or side % INPUT_MULTIPLE:
         return f"its short_side is {side!r} and must be a positive multiple of {INPUT_MULTIPLE}"
-    if not isinstance(manifest.get("sha256"), dict):
+    checksums = ("sha256", "helpers") if version > 1 else ("sha256",)
+    if not all(isinstance(manifest.get(key), dict) for key in checksums):
         return "it lists no checksums"
     return None

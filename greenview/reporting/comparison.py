@@ -67,6 +67,7 @@ def compare_jobs(connection: Connection, first: Job, second: Job, *, shapes: boo
 
 def _refuse_unlike(first: Job, second: Job) -> None:
     recipes = {
+        "definitions of greenery": (first.definition, second.definition),
         "models": (first.model_hash[:12], second.model_hash[:12]),
         "view schemes": (first.settings["views"], second.settings["views"]),
         "--projection": (first.settings["projection"], second.settings["projection"]),

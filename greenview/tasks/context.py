@@ -16,11 +16,12 @@ from greenview.db.jobs import Job
 from greenview.db.providers import book_requests
 from greenview.errors import ModelError, UnavailableError
 from greenview.imagery.store import ImageStore
-from greenview.models.folder import HUB_PREFIX, ModelFolder, open_model
+from greenview.models.folder import FIRST_GREENERY, HUB_PREFIX, ModelFolder, open_model
 from greenview.models.greenery.contract import METHOD_VERSION, Scorer
 from greenview.settings import MODEL_OPTIONS
 from greenview.sources.contract import Client
 from greenview.sources.registry import provider_named
+from greenview.tasks.earlier_jobs import refuse_if_earlier
 
 if TYPE_CHECKING:
     from greenview.models.depth import DepthEstimator
@@ -83,7 +84,8 @@ class Context:
 
     def check_serves(self, job: Job) -> None:
         """Raise now what would otherwise only hold the job up."""
-        check_method(job)
+        if job.method > METHOD_VERSION:
+            check_method(job)
         self.scorer(job)
 
     def _loaded_for(self, job: Job, load: Callable[..., Loaded], *tasks: str) -> Loaded:
@@ -102,6 +104,9 @@ class Context:
         name = job.settings[MODEL_OPTIONS[task]]
         if files:
             name = (HUB_PREFIX if name.startswith(HUB_PREFIX) else "") + self._unpack(wanted, files)
+        elif (task, name, job.method) == ("greenery", "default", 1):
+            # So that the report of a first release's job still shows what that job counted.
+            name = str(FIRST_GREENERY)
         model = open_model(name, task)
         if model.hash != wanted:
             raise ModelError(
@@ -118,8 +123,11 @@ class Context:
         folder = Path(self._scratch.name, model_hash)
         folder.mkdir(exist_ok=True)
         for name, sha256 in files.items():
+            # The names come from the database, and must not lead out of the folder.
+            file = folder.joinpath(*(part for part in name.split("/") if part.strip(".")))
+            file.parent.mkdir(parents=True, exist_ok=True)
             try:
-                (folder / Path(name).name).write_bytes(self.store.get(sha256))
+                file.write_bytes(self.store.get(sha256))
             except FileNotFoundError:
                 raise ModelError(
                     "the job's model is not in its store. Give `submit` and every worker the "
@@ -160,6 +168,7 @@ def _open_scorer(model: ModelFolder, device: str) -> Scorer:
 
 
 def check_method(job: Job) -> None:
+    refuse_if_earlier(job)
     if job.method != METHOD_VERSION:
         raise refusal(
             f"it scores by method version {METHOD_VERSION} and the job by {job.method}. "

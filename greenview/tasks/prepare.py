@@ -14,10 +14,12 @@ from greenview.errors import InputError, JobError
 from greenview.imagery.store import ImageStore
 from greenview.models.folder import ModelFolder
 from greenview.models.greenery.contract import METHOD_VERSION
+from greenview.models.greenery.scorer import definition_of
 from greenview.options import flag
 from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
 from greenview.sources.registry import own_photos_of
 from greenview.tasks.aggregate import INTERIM_EVERY_S
+from greenview.tasks.earlier_jobs import refuse_if_earlier
 from greenview.tasks.listing import open_listing, synchronise
 
 MAX_NAME_LENGTH = 100
@@ -48,6 +50,7 @@ def prepare_job(
         "settings": settings.model_dump(mode="json"),
         "input_hashes": _input_hashes(settings),
         "method": METHOD_VERSION,
+        "definition": definition_of(models["greenery"]).value,
         **{
             column: models[task].hash if task in models else None
             for task, column in _HASH_COLUMNS.items()
@@ -117,6 +120,7 @@ def _input_hashes(settings: JobSettings) -> dict[str, str]:
 
 
 def _refuse_other_settings(job: Job, values: Mapping[str, Any]) -> None:
+    refuse_if_earlier(job)
     before = JobSettings.model_validate(job.settings).model_dump(mode="json")
     # Depth and preference may be added to a job that has none, since they change no other number.
     added = () if job.depth_hash else ("depth", "camera_height")
@@ -136,7 +140,7 @@ def _refuse_other_settings(job: Job, values: Mapping[str, Any]) -> None:
         if values[_HASH_COLUMNS[task]] != had and (task != "depth" or values["depth_hash"])
     ]
     if job.method != values["method"]:
-        differences.append("this release of greenview scores by a newer method")
+        differences.append("a later release of greenview began it")
     if differences:
         raise JobError(
             f'The job "{job.name}" exists with other settings: {"; ".join(differences)}. '

@@ -17,6 +17,7 @@ from onnxruntime import quantization
 from safetensors.torch import save
 from torch import nn
 
+from greenview.measures import Definition
 from greenview.models.classes import Classes
 from greenview.models.folder import (
     INPUT_MULTIPLE,
@@ -56,6 +57,7 @@ def write_model(
     kind: str,
     short_side: int,
     classes: Classes,
+    definition: Definition | None = None,
 ) -> ModelFolder:
     """Save a network for both runtimes. `calibration` holds batches of typical RGBX input."""
     stored = write_weights(network, path)
@@ -64,16 +66,21 @@ def write_model(
     feeds = ({_INPUT: batch} for batch in calibration)
     graph = quantised(graph, feeds, overrides={_input_cast(graph).output[0]: [exact]})
     _feed_bytes_directly(graph)
-    return seal_graph(graph, path, kind, short_side, classes)
+    return seal_graph(graph, path, kind, short_side, classes, definition)
 
 
 def seal_graph(
-    graph: onnx.ModelProto, path: Path, kind: str, short_side: int, classes: Classes
+    graph: onnx.ModelProto,
+    path: Path,
+    kind: str,
+    short_side: int,
+    classes: Classes,
+    definition: Definition | None = None,
 ) -> ModelFolder:
     """Add the graph and the manifest to a folder that holds the model's other files."""
     onnx.checker.check_model(graph)
     onnx.save(graph, path / ONNX_FILE)
-    return seal_model(path, kind, short_side, classes)
+    return seal_model(path, kind, short_side, classes, definition)
 
 
 def write_weights(network: nn.Module, path: Path) -> nn.Module:

@@ -35,6 +35,7 @@ def test_change_is_over_the_places_that_both_saw_alike(caplog):
 @pytest.mark.parametrize(
     ("other", "message"),
     [
+        ({"definition": "all vegetation"}, "greenery .green plants and all vegetation"),
         ({"model_hash": "b" * 64}, "models"),
         ({"views": "sphere"}, "schemes"),
         ({"projection": "flat"}, "--projection"),

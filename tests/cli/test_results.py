@@ -25,6 +25,8 @@ def test_the_table_tells_what_a_reader_needs():
     assert header.split()[-2:] == ["panorama", "flat"]
     assert green.split()[:3] == ["007", "紫野今宮町", "25.5"]
     assert green.split()[4] == "to"
+    assert (header.split()[5:7], green.split()[6:8]) == (["tree", "grass"], ["19.1", "6.4"])
+    assert "in leaf" in " ".join(notes)
     assert cell_len(green) == cell_len(header)
     assert "0.0*" in bare
     assert "[b]" in bare

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from greenview.errors import ModelError
-from greenview.models.folder import open_model, seal_model
+from greenview.models.folder import add_helper, open_model, seal_model
 from tests.classes import FIVE
 
 
@@ -42,7 +42,7 @@ def test_a_truncated_or_missing_file_is_named(copied: Path, name: str) -> None:
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("format", 2, "upgrade greenview"),
+        ("format", 3, "upgrade greenview"),
         ("kind", ["depth"], "its kind"),
         ("classes", ["other", "sky"], "its classes must hold"),
         ("classes", ["other", "tree", "moss"], "names from"),
@@ -50,6 +50,8 @@ def test_a_truncated_or_missing_file_is_named(copied: Path, name: str) -> None:
         ("classes", ["other", "tree", "greenery"], "must differ"),
         ("short_side", 300, "multiple of 32"),
         ("short_side", "320", "multiple of 32"),
+        ("definition", "leaves", "one of green plants"),
+        ("definition", "green plants", "follows from its classes"),
         ("sha256", None, "no checksums"),
     ],
 )
@@ -60,6 +62,21 @@ def test_a_wrong_manifest_says_what_is_wrong(
     file.write_text(json.dumps(json.loads(file.read_text()) | {key: value}))
     with pytest.raises(ModelError, match=message):
         open_model(str(copied))
+
+
+def test_a_depth_folder_holds_the_greenery_model_that_it_learned_from() -> None:
+    shipped, own = open_model("default", "depth"), Path("own")
+    assert "greenery/network.onnx" in shipped.files
+    shutil.copytree(shipped.path, own, ignore=shutil.ignore_patterns("greenery"))
+    with pytest.raises(ModelError, match="with the folders inside it"):
+        seal_model(own, "depth", 256, FIVE)
+    add_helper(own, open_model("default"))
+    helper = seal_model(own, "depth", 256, FIVE).helpers["greenery"]
+    assert (helper.path, helper.hash) == ((own / "greenery").resolve(), open_model("default").hash)
+
+    seal_model(helper.path, "segmenter", 256, helper.classes)
+    with pytest.raises(ModelError, match="does not hold the greenery model"):
+        open_model("own", "depth")
 
 
 def test_an_unknown_name_lists_the_choices() -> None:

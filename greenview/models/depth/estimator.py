@@ -21,6 +21,7 @@ from greenview.models.depth.contract import (
     Predictor,
     Segmentation,
     Segmenter,
+    open_depth_model,
     run_on_canvas,
 )
 from greenview.models.depth.geometry import (
@@ -40,7 +41,7 @@ from greenview.models.depth.maps import (
     measure_near_gvi,
 )
 from greenview.models.devices import needing_torch
-from greenview.models.folder import HUB, OUTPUT_STRIDE, SEGMENTER, ModelFolder, open_model
+from greenview.models.folder import HUB, OUTPUT_STRIDE, SEGMENTER, ModelFolder
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.scorer import open_greenery_network, open_scorer
 from greenview.models.greenery.shares import is_class
@@ -52,7 +53,6 @@ ASSUMED_SPHERE_HEIGHT_M, ASSUMED_FLAT_HEIGHT_M = 2.05, 1.6
 HEIGHT_LIMITS_M = (0.5, 4.0)
 # What looks like sky below this is water, paint or glare, even if the camera leans a little.
 _LOWEST_SKY_RAD = math.radians(-10)
-_LAYOUT_CLASSES = frozenset({"sky", "building", "ground"})
 _STORED_FLAT_SIDE = 512
 # A map is smooth up to this length, and beyond it enlarged in blocks, which bounds its memory.
 _MAX_SMOOTH_SIDE = 2048
@@ -103,19 +103,22 @@ class Estimate:
 
 
 class DepthEstimator:
-    """A depth model and a greenery model on one device. Several threads may call it at once."""
+    """A depth model and a greenery model on one device. Several threads may call it at once.
+
+    `segmenter` gives depth the layout of the street. `greenery` says what `near_gvi` counts.
+    """
 
     def __init__(
         self,
         model: ModelFolder,
         predict: Predictor,
         segmenter: Segmenter,
-        own_greenery: Scorer | None,
+        greenery: Segmenter | Scorer,
     ) -> None:
         self._model = model
         self._predict = predict
         self._segmenter = segmenter
-        self._own_greenery = own_greenery
+        self._greenery = greenery
 
     def measure(
         self, pictures: Sequence[Picture], camera_height_m: float | None = None
@@ -196,10 +199,13 @@ class DepthEstimator:
         depth_m = estimate.on_window(traffic=False)
         if window.is_sphere:
             measures |= measure_isovist(depth_m)
-        if self._own_greenery is None:
+        if self._greenery is self._segmenter:
             greenery = estimate.segmentation.mask("greenery", window)
+        elif isinstance(self._greenery, Segmenter):
+            found = self._greenery.on_window(canvas.paint(window), window)
+            greenery = found.mask("greenery", window)
         else:
-            masks = [is_class(self._own_greenery.mask(p), "greenery") for p in pictures]
+            masks = [is_class(self._greenery.mask(p), "greenery") for p in pictures]
             greenery = canvas.project([mask.view(np.uint8) for mask in masks], window) > 0
         views = [shot.lens for shot in canvas.shots if isinstance(shot.lens, Pinhole)]
         views = views or _compass_views(pictures[0].camera.heading_deg or 0.0, window)
@@ -210,12 +216,17 @@ def open_depth(depth: ModelFolder, greenery: ModelFolder, device: str = "cpu") -
     """Load the models on `cpu`, `cuda` or `cuda:N`. A device that is not there is an error."""
     # Callers bring a thread for each core. OpenCV's own would only compete with those.
     cv2.setNumThreads(1)
-    # A model that cannot give depth the layout of the street still says what is greenery.
-    gives_layout = greenery.kind == SEGMENTER and _LAYOUT_CLASSES.issubset(greenery.classes)
-    own_greenery = None if gives_layout else open_scorer(greenery, device)
-    layout = greenery if gives_layout else open_model("default")
-    segmenter = Segmenter(open_greenery_network(layout, device), layout.classes)
-    return DepthEstimator(depth, _open_predictor(depth, device), segmenter, own_greenery)
+    # A hub model reads no classes, and needs only to be told where the sky is.
+    layout = (open_depth_model() if depth.kind == HUB else depth).helpers["greenery"]
+    segmenter = open_segmenter(layout, device)
+    plants: Segmenter | Scorer = segmenter
+    if greenery.hash != layout.hash:
+        plants = (open_segmenter if greenery.kind == SEGMENTER else open_scorer)(greenery, device)
+    return DepthEstimator(depth, _open_predictor(depth, device), segmenter, plants)
+
+
+def open_segmenter(folder: ModelFolder, device: str) -> Segmenter:
+    return Segmenter(open_greenery_network(folder, device), folder.classes)
 
 
 def assumed_height_m(window: Window) -> float:

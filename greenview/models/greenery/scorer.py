@@ -47,7 +47,8 @@ def definition_of(folder: ModelFolder) -> Definition:
     """Say what a model counts as greenery, without loading it."""
     if folder.kind == COLOUR:
         return Definition.GREEN_PIXELS
-    return definition_of_classes(hub_classes(folder) if folder.kind == HUB else folder.classes)
+    classes = hub_classes(folder) if folder.kind == HUB else folder.classes
+    return folder.definition or definition_of_classes(classes)
 
 
 def open_greenery_network(folder: ModelFolder, device: str) -> Network:

@@ -101,7 +101,7 @@ class Head:
 
 @dataclass(frozen=True, slots=True)
 class Design:
-    """`helpers` holds the hash of each shipped model that gave the training its inputs."""
+    """`helpers` holds the hash of each model that gave the training its inputs."""
 
     method: Method
     scale: Scale

@@ -1,6 +1,6 @@
 """Rating captures with a trained model, and the inputs that its training is given too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import cv2
@@ -28,20 +28,22 @@ ViewNetwork = Callable[[Pixels], NDArray[np.floating]]
 
 
 class Inputs:
-    """Several threads may call it at once. An unusable picture raises UnreadableImageError."""
+    """Several threads may call it at once. An unusable picture raises UnreadableImageError.
 
-    def __init__(self, method: Method, device: str) -> None:
+    A trained model gives the `helpers` that it learned from. Training takes the shipped ones.
+    """
+
+    def __init__(
+        self, method: Method, device: str, helpers: Mapping[str, ModelFolder] | None = None
+    ) -> None:
         self._method = method
-        self.helpers: dict[str, str] = {}
-        if method.gvi or method.depth:
-            greenery = open_model("default")
-            self.helpers["greenery"] = greenery.hash
+        at_hand = helpers or {"greenery": open_model("default"), "depth": open_depth_model()}
+        needed = {"greenery": method.gvi or method.depth, "depth": method.depth}
+        self.helpers = {task: model for task, model in at_hand.items() if needed[task]}
         if method.gvi:
-            self._scorer = open_scorer(greenery, device)
+            self._scorer = open_scorer(self.helpers["greenery"], device)
         if method.depth:
-            depth = open_depth_model()
-            self.helpers["depth"] = depth.hash
-            self._depth = open_depth(depth, greenery, device)
+            self._depth = open_depth(self.helpers["depth"], self.helpers["greenery"], device)
 
     def views(self, picture: Picture) -> Pixels:
         """Give the network's input [N, H, W, 4]. The fourth byte is depth, if the network takes it.
@@ -132,14 +134,14 @@ class Preference:
     def __init__(self, folder: ModelFolder, network: ViewNetwork, device: str) -> None:
         self.design = read_design(folder)
         self.scale = self.design.scale
-        self.inputs = Inputs(self.design.method, device)
-        self._network = network
         for task, trained_with in self.design.helpers.items():
-            if self.inputs.helpers[task] != trained_with:
+            if task not in folder.helpers or folder.helpers[task].hash != trained_with:
                 raise ModelError(
                     f"{folder.path} learned from the {task} model of another release of greenview, "
-                    "whose numbers differ. Train it again."
+                    "and does not hold it. Train it again."
                 )
+        self.inputs = Inputs(self.design.method, device, folder.helpers)
+        self._network = network
 
     def measure(self, pictures: Sequence[Picture]) -> float | Rejection:
         """Predict the mean rating of one capture, on the `scale` that the model learned from."""

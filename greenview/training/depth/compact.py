@@ -11,12 +11,12 @@ from torch import Tensor, nn
 
 from greenview.errors import ModelError
 from greenview.models.depth import open_depth, open_depth_model
-from greenview.models.depth.contract import COMPACT, Segmenter
+from greenview.models.depth.contract import COMPACT
+from greenview.models.depth.estimator import open_segmenter
 from greenview.models.depth.maps import FAR_M
 from greenview.models.depth.networks import Decoder, DepthNetwork
-from greenview.models.folder import ModelFolder, open_model
+from greenview.models.folder import ModelFolder, add_helper, open_model
 from greenview.models.greenery.networks import load_network
-from greenview.models.greenery.scorer import open_greenery_network
 from greenview.models.torch_runtime import with_weights
 from greenview.training.card import NOTHING_HELD_OUT, markdown_table
 from greenview.training.depth.batches import EncodedViews, SceneBank, draw_views, encode_view
@@ -48,20 +48,19 @@ def train_compact(sets: Sequence[Path], out: Path, recipe: CompactRecipe) -> Mod
     """Train the decoder on rendered and measured sets, on the CPU."""
     examples, validation = _split_sets(sets, recipe)
     torch.manual_seed(recipe.seed)
-    network = _first_network(recipe).eval()
-    network.to(memory_format=torch.channels_last)
+    network, greenery = _first_network(recipe)
+    network.eval().to(memory_format=torch.channels_last)
     _log.info("reading %d pictures", len(examples))
     bank = SceneBank(load_all(partial(labelled_scene, height=HEIGHT), examples), HEIGHT)
     make_empty_folder(out)
 
     _log.info("encoding %d views", recipe.views)
-    greenery = open_model("default")
-    segmenter = Segmenter(open_greenery_network(greenery, "cpu"), greenery.classes)
-    encode = partial(encode_view, bank, segmenter, network)
+    encode = partial(encode_view, bank, open_segmenter(greenery, "cpu"), network)
     fit_decoder(network.decoder, [encode()[0] for _ in range(recipe.views)], recipe)
 
     _log.info("exporting")
     typical = [encode()[1] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
+    add_helper(out, greenery)
     model = write_compact(network, typical, out)
     estimator = open_depth(model, greenery)
     metrics = {name: evaluate_examples(x, estimator) for name, x in validation.items() if x}
@@ -109,16 +108,17 @@ def _split_sets(
     return training, held
 
 
-def _first_network(recipe: CompactRecipe) -> DepthNetwork:
+def _first_network(recipe: CompactRecipe) -> tuple[DepthNetwork, ModelFolder]:
+    """Give the network to train, and the greenery model whose classes it reads."""
     if recipe.start is None:
         greenery = open_model("default")
         network = DepthNetwork(greenery.classes)
         network.encoder.copy(load_network(greenery))
-        return network
+        return network, greenery
     folder = open_depth_model(recipe.start)
     if folder.kind != COMPACT:
         raise ModelError(f'Cannot go on from "{recipe.start}", which is not a compact model.')
-    return with_weights(DepthNetwork(folder.classes), folder)
+    return with_weights(DepthNetwork(folder.classes), folder), folder.helpers["greenery"]
 
 
 def depth_loss(log_depth: Tensor, true_m: Tensor) -> Tensor:

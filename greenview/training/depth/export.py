@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from greenview.models.classes import Classes
 from greenview.models.depth.contract import COMPACT, PIX2PIX, Inputs
 from greenview.models.depth.networks import DepthNetwork
-from greenview.models.folder import OUTPUT_STRIDE, ModelFolder, open_model
+from greenview.models.folder import OUTPUT_STRIDE, ModelFolder, add_helper, open_model
 from greenview.training.card import made_by, markdown_table, settings_table, write_card
 from greenview.training.export import export_graph, quantised, seal_graph, write_weights
 from greenview.training.recipe import CompactRecipe, Pix2PixRecipe
@@ -23,11 +23,12 @@ _INTEGER_OPERATIONS = ("Conv", "Relu", "Add", "Concat", "Pad", "Resize")
 
 def write_pix2pix(network: nn.Module, path: Path, height: int) -> ModelFolder:
     """Save a generator for both runtimes. `height` is that of the panoramas that it takes."""
-    # It reads no classes, but has the inputs of any depth network.
-    classes = open_model("default").classes
-    graph = _float_graph(network, path, height, classes)
+    # It reads no classes, but has the inputs of any depth network, and is told where the sky is.
+    greenery = open_model("default")
+    add_helper(path, greenery)
+    graph = _float_graph(network, path, height, greenery.classes)
     _store_halves(graph.graph)
-    return seal_graph(graph, path, PIX2PIX, height, classes)
+    return seal_graph(graph, path, PIX2PIX, height, greenery.classes)
 
 
 def write_compact(

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from greenview.models.folder import INPUT_MULTIPLE, ModelFolder, open_model
+from greenview.models.folder import INPUT_MULTIPLE, ModelFolder, add_helper, open_model
 from greenview.models.preference.design import Design, Method
 from greenview.training.card import markdown_table, settings_table, write_card
 from greenview.training.export import export_graph, seal_graph, write_weights
@@ -64,7 +64,11 @@ def train_model(
     _log.info("exporting")
     example = torch.zeros(1, *method.size[::-1], 4, dtype=torch.uint8)
     graph = export_graph(write_weights(fitted.network, out), {"pixels": example})
-    Design(method, ratings.scale, fitted.head, learner.inputs.helpers).write(out)
+    helpers = learner.inputs.helpers
+    for helper in helpers.values():
+        add_helper(out, helper)
+    hashes = {task: helper.hash for task, helper in helpers.items()}
+    Design(method, ratings.scale, fitted.head, hashes).write(out)
     _write_card(out, method, recipe, fitted.chosen, Evaluation(describe_ratings(ratings), results))
     side = math.ceil(method.side / INPUT_MULTIPLE) * INPUT_MULTIPLE
     # Its inputs come from the shipped greenery model, if from any.
