@@ -12,6 +12,7 @@ from greenview.geo.layers import (
     CENSUS_ID,
     Content,
     first_field,
+    id_like_fields,
     likely_id_field,
     likely_name_field,
     named_field,
@@ -31,13 +32,9 @@ _CENSUS_WATER = "8154"
 def read_districts(path: Path, settings: JobSettings, notes: list[str]) -> list[District]:
     """One district per id, sorted by id. Rows that share an id are merged."""
     frame = _without_water(read_layer(path, _DISTRICTS, notes), path, notes)
-    id_field = (
-        named_field(frame, settings.id_field, path)
-        or (CENSUS_ID if CENSUS_ID in frame else None)
-        or likely_id_field(frame)
-    )
     name_field = named_field(frame, settings.name_field, path) or likely_name_field(frame)
     names = texts(frame, name_field)
+    id_field = named_field(frame, settings.id_field, path) or _guessed_id_field(frame, names, path)
     groups = texts(frame, named_field(frame, settings.group_field, path))
     weights = _weights(frame, named_field(frame, settings.weight_field, path), path)
     geometries = frame.geometry.to_numpy()
@@ -70,6 +67,17 @@ def read_districts(path: Path, settings: JobSettings, notes: list[str]) -> list[
     )
     _check_groups_and_weights(districts, settings, path, notes)
     return districts
+
+
+def _guessed_id_field(frame: GeoDataFrame, names: list[str | None], path: Path) -> str | None:
+    """Rows that share an id merge, so a guess must not join rows with different names."""
+    field = CENSUS_ID if CENSUS_ID in frame else likely_id_field(frame, names)
+    if field is None and (shared := id_like_fields(frame)):
+        raise InputError(
+            f"Rows of {path} with different names share a value of {shared[0]}, and no field tells "
+            "all rows apart. Say with --id-field which rows make up a district."
+        )
+    return field
 
 
 def _without_water(frame: GeoDataFrame, path: Path, notes: list[str]) -> GeoDataFrame:

@@ -4,6 +4,9 @@ The readers of vector files are imported where they are used: GeoPandas takes lo
 small job takes to run.
 """
 
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,58 +16,107 @@ from greenview.errors import InputError
 from greenview.geo import sampling
 from greenview.geo.earth import cartesian, curve_index, thin, within_reach
 from greenview.geo.features import District, Points, Positions, Street, counted
-from greenview.geo.points import read_buildings, read_points
+from greenview.geo.points import GivenPoints, read_buildings, read_points
 from greenview.geo.shapes import in_any
 from greenview.options import flag
 from greenview.settings import JobSettings
 
-__all__ = ["District", "Plan", "Points", "Street", "plan_job"]
+__all__ = ["District", "Plan", "Points", "Street", "plan_job", "read_inputs"]
 
 DEFAULT_SPACING_M = 50.0
+# An export joins a table for each, and SQLite joins no more than 64.
+MAX_RADII = 50
 _ORDER_CELL_M = 10.0
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    """`points` and `homes` follow a space-filling curve, so a slice is compact on the ground.
+class Inputs:
+    """What was read from a job's files. Each field has the name of its option."""
 
-    `unplaced` holds the ids of the user's points that have no position.
-    """
+    districts: list[District]
+    points: GivenPoints
+    streets: list[Street]
+    buildings: Positions
+
+    def digest(self, option: str) -> str:
+        """Identifies an input by what was read, whichever files held it."""
+        placed = self.points.placed
+        parts: dict[str, Callable[[], Iterable[object]]] = {
+            "districts": lambda: (
+                (d.id, d.name, d.group, d.weight, d.geometry.wkb_hex) for d in self.districts
+            ),
+            "streets": lambda: ((s.id, s.name, s.geometry.wkb_hex) for s in self.streets),
+            "points": lambda: (
+                *(placed.ids, placed.latitude.tolist(), placed.longitude.tolist()),
+                *(self.points.unplaced, *self.points.columns),
+            ),
+            "buildings": lambda: (degrees.tolist() for degrees in self.buildings),
+        }
+        digest = hashlib.sha256()
+        for part in parts[option]():
+            digest.update(json.dumps(part).encode())
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """`points` and `homes` follow a space-filling curve, so a slice is compact on the ground."""
 
     districts: list[District]
     points: Points
     streets: list[Street]
     homes: Points
-    unplaced: list[str]
+    inputs: Inputs
     notes: list[str]
+
+    @property
+    def unplaced(self) -> Sequence[str]:
+        """The ids of the user's points that have no position."""
+        return self.inputs.points.unplaced
+
+
+def read_inputs(settings: JobSettings, notes: list[str]) -> Inputs:
+    points, districts, streets = GivenPoints(), list[District](), list[Street]()
+    if settings.points:
+        id_field = settings.point_id_field or (None if settings.districts else settings.id_field)
+        points = read_points(settings.points, id_field, notes)
+    if settings.districts:
+        from greenview.geo.districts import read_districts
+
+        districts = read_districts(settings.districts, settings, notes)
+    if settings.streets:
+        from greenview.geo.streets import read_streets
+
+        streets = read_streets(settings.streets, settings.network, notes)
+    none = np.empty(0), np.empty(0)
+    buildings = read_buildings(settings.buildings, notes) if settings.buildings else none
+    return Inputs(districts, points, streets, buildings)
 
 
 def plan_job(settings: JobSettings, cache: Path) -> Plan:
     """Read the job's files and sample them. OpenStreetMap's answers are kept in `cache`."""
     _check_samplers(settings)
     notes: list[str] = []
-    given, unplaced = Points(), list[str]()
-    if settings.points:
-        id_field = settings.point_id_field or (None if settings.districts else settings.id_field)
-        given, unplaced = read_points(settings.points, id_field, notes)
-        given = _along_curve(given)
-    districts = _districts(settings, notes)
-    place, network = _place_and_streets(settings, cache, notes)
+    inputs = read_inputs(settings, notes)
+    given = _along_curve(inputs.points.placed) if settings.points else Points()
+    districts = _drawn(inputs.districts, settings, notes)
+    place, network = _place_and_streets(settings, inputs.streets, cache, notes)
     districts = districts or place
 
     if settings.buffer:
         streets = _near_homes(network, given, max(settings.buffer))
         points = _around_homes(settings, given, network, notes) if settings.provider else Points()
-        return Plan(districts, points, streets, given, unplaced, notes)
+        return Plan(districts, points, streets, given, inputs, notes)
 
     streets = _in_districts(network, districts) if network and districts else network
     if settings.points:
         points = _marked(given, districts, notes) if settings.provider else given
     elif settings.provider:
-        points = _along_curve(Points.at(*_sample(settings, districts, network, streets, notes)))
+        positions = _sample(settings, districts, network, streets, inputs.buildings, notes)
+        points = _along_curve(Points.at(*positions))
     else:
         points = Points()
-    return Plan(districts, points, streets, Points(), unplaced, notes)
+    return Plan(districts, points, streets, Points(), inputs, notes)
 
 
 def _check_samplers(settings: JobSettings) -> None:
@@ -75,16 +127,13 @@ def _check_samplers(settings: JobSettings) -> None:
         raise InputError("--grid needs an area to fill: give --districts or --place.")
     if settings.provider and settings.points and settings.spacing and not settings.buffer:
         raise InputError("--spacing has no effect on your own --points; did you mean --buffer?")
+    if len(settings.buffer) > MAX_RADII:
+        raise InputError(f"--buffer has {len(settings.buffer)} radii; {MAX_RADII} is the limit.")
     if settings.network != "drive" and not (settings.streets or settings.place):
         raise InputError("--network needs --streets or --place.")
 
 
-def _districts(settings: JobSettings, notes: list[str]) -> list[District]:
-    if not settings.districts:
-        return []
-    from greenview.geo.districts import read_districts
-
-    districts = read_districts(settings.districts, settings, notes)
+def _drawn(districts: list[District], settings: JobSettings, notes: list[str]) -> list[District]:
     if not settings.fraction:
         return districts
     drawn = sampling.draw_districts(districts, settings.fraction, settings.seed)
@@ -95,13 +144,8 @@ def _districts(settings: JobSettings, notes: list[str]) -> list[District]:
 
 
 def _place_and_streets(
-    settings: JobSettings, cache: Path, notes: list[str]
+    settings: JobSettings, streets: list[Street], cache: Path, notes: list[str]
 ) -> tuple[list[District], list[Street]]:
-    streets: list[Street] = []
-    if settings.streets:
-        from greenview.geo.streets import read_streets
-
-        streets = read_streets(settings.streets, settings.network, notes)
     if not settings.place:
         return [], streets
     if settings.districts and settings.streets:
@@ -172,11 +216,12 @@ def _sample(
     districts: list[District],
     network: list[Street],
     streets: list[Street],
+    buildings: Positions,
     notes: list[str],
 ) -> Positions:
     spacing_m = settings.spacing or DEFAULT_SPACING_M
     if settings.buildings:
-        positions = sampling.distinct(read_buildings(settings.buildings, notes))
+        positions = sampling.distinct(buildings)
         if districts and not in_any(*positions, districts).any():
             raise InputError("No building lies in any district. Are they of the same city?")
         if settings.spacing:

@@ -59,8 +59,10 @@ def read_streets(path: Path, network: str, notes: list[str]) -> list[Street]:
 def streets_from(frame: GeoDataFrame, network: str, source: str, notes: list[str]) -> list[Street]:
     """Streets sorted by id. OpenStreetMap's ways are filtered, and cut at their junctions."""
     frame = frame[frame.geometry.notna()]
-    highways = _tag(frame, "highway" if first_field(frame, ["highway"]) else "fclass")
-    tagged = any(kind in HIGHWAYS["walk"] or kind == "motorway" for kind in highways)
+    key = "highway" if first_field(frame, ["highway"]) else "fclass"
+    # OSMnx writes a list of values where it has joined several ways.
+    highways = [set(re.findall(r"\w+", value or "")) for value in _tag(frame, key)]
+    tagged = not set().union(*highways).isdisjoint((*HIGHWAYS["walk"], "motorway"))
     if tagged:
         wanted = _in_network(frame, highways, network)
         notes.append(
@@ -98,11 +100,10 @@ def _tag(frame: GeoDataFrame, key: str) -> list[str | None]:
     return [match[1] if match else None for match in matches]
 
 
-def _in_network(frame: GeoDataFrame, highways: list[str | None], network: str) -> list[bool]:
+def _in_network(frame: GeoDataFrame, highways: list[set[str]], network: str) -> list[bool]:
     tags = (_tag(frame, key) for key in ("tunnel", "area", "indoor", "access", _TRAVELLER[network]))
     return [
-        # OSMnx writes a list of values where it has joined several ways.
-        any(kind in HIGHWAYS[network] for kind in re.findall(r"\w+", highway or ""))
+        not highway.isdisjoint(HIGHWAYS[network])
         and tunnel in _NO
         and area in _NO
         and indoor in _NO

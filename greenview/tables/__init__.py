@@ -19,12 +19,14 @@ from greenview.tables.cells import (
     spreadsheet_text,
     text,
 )
-from greenview.tables.reader import read_table, row_error
+from greenview.tables.reader import TABLE_SUFFIXES, Table, read_table, row_error
 
 __all__ = [
     "LATITUDE",
     "LONGITUDE",
+    "TABLE_SUFFIXES",
     "Column",
+    "Table",
     "angle",
     "day_or_month",
     "file_path",

@@ -20,6 +20,7 @@ Kind = Callable[["Context"], Parser]
 NO_VALUE = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "–"})
 # Japanese spreadsheets also act on the full-width forms.
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+_NEGATIVE = re.compile(r"-[0-9]+(?:[.,][0-9]+)?")
 
 _LARGEST = sys.float_info.max
 _PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
@@ -37,16 +38,25 @@ _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00ba\u2032\u2019\u2033\u201d", "--°'
 _DATE_ORDERS = {
     **dict.fromkeys(["%Y %m %d", "%Y %m", "%m %Y", "%b %Y", "%B %Y", "%Y %b %d"], "any"),
     **dict.fromkeys(["%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y"], "any"),
+    **dict.fromkeys(["%d %B %y", "%b %d %y", "%B %d %y", "%Y %b", "%Y %B", "%Y %B %d"], "any"),
     **dict.fromkeys(["%d%b%Y", "%d%b%y"], "any"),  # Stata and SAS
     **dict.fromkeys(["%d %m %Y", "%d %m %y"], "dmy"),
     **dict.fromkeys(["%m %d %Y", "%m %d %y"], "mdy"),
     "%y %m %d": "ymd",
 }
-_DATE_SEPARATORS = re.compile(r"[-/.:, 年月日]+")
+_DATE_SEPARATORS = re.compile(r"[-/.:,_' 年月日년월일]+")
+# As cameras and their tools name files: 20240531_141113 or 2024-05-31_14-11-13.
+_CAMERA_TIME = re.compile(
+    r"((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)"
+    r"(?:[-_ t]?[0-2]\d[-_.]?[0-5]\d(?:[-_.]?[0-5]\d(?:[_.]?\d{1,6})?)?(?:z|[+-]\d{4})?)?"
+)
+# The year before the first of each Japanese era.
+_ERAS = {"令和": 2018, "r": 2018, "平成": 1988, "h": 1988, "昭和": 1925, "s": 1925}
+_ERA_YEAR = re.compile(rf"^({'|'.join(_ERAS)}) ?(元|\d\d?)(?= ?[年./-])")
 # A weekday, the "st" of "31st", and a time of day with its zone.
 _BESIDE_DATE = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\([月火水木金土日]\)|(?<=\d)(?:st|nd|rd|th)\b"
-    r"|(?:t| | at )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"
+    r"|\d\d?時.*$|(?:t| | at )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"
     r" ?(?:z|[a-z]{3,4})? ?(?:[+-]\d\d(?::?\d\d)?)?$"
 )
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -111,7 +121,7 @@ def one_of(meanings: Mapping[str, object]) -> Kind:
 def spreadsheet_text(text: str) -> str:
     """Keep a text cell from running as a formula when a spreadsheet opens the file."""
     risky = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(_FORMULA_STARTS)
-    return "'" + text if risky else text
+    return "'" + text if risky and not _NEGATIVE.fullmatch(text) else text
 
 
 def _tidy(cell: str) -> str:
@@ -276,8 +286,17 @@ def _readings(cell: str) -> dict[str, str]:
         return {"any": (_SPREADSHEET_EPOCH + timedelta(days=int(serial[1]))).isoformat()}
     if unix := re.fullmatch(r"(\d{10})(?:\d{3})?(?:[.,]\d+)?", cell):
         return {"any": datetime.fromtimestamp(int(unix[1]), UTC).date().isoformat()}
-    cell = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", _BESIDE_DATE.sub("", cell))
+    cell = _ERA_YEAR.sub(_common_year, _BESIDE_DATE.sub("", cell).lstrip("'"))
+    if named := _CAMERA_TIME.fullmatch(cell):
+        cell = " ".join(named.group(1, 3, 4))
+    elif re.match(r"\d\d? ?[年년]", cell):
+        # The year comes first, but of which century or era?
+        return {}
     return _spelled_readings(_DATE_SEPARATORS.sub(" ", cell).strip().replace("sept ", "sep "))
+
+
+def _common_year(era: re.Match[str]) -> str:
+    return str(_ERAS[era[1]] + int(era[2].replace("元", "1")))
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,7 @@
 """Finding a table's header and columns, and streaming its rows."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -10,6 +10,9 @@ from typing import Any, NamedTuple, TextIO
 
 from greenview.errors import InputError
 from greenview.tables.cells import Column, Context, simplify
+from greenview.tables.workbook import WORKBOOK_SUFFIXES, sheet_names, sheet_rows
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
@@ -21,26 +24,40 @@ class Header(NamedTuple):
     line: int
     delimiter: str
     names: list[str]
+    sheet: str | None = None
+
+
+class Table:
+    """A CSV file or workbook. `places` has each wanted column's index in `names`, or None."""
+
+    def __init__(self, path: Path, columns: Sequence[Column]) -> None:
+        self._path, self._columns = path, columns
+        self._header = _find_header(path, columns)
+        self.names = self._header.names
+        self.places = [_find_column(path, self._header, column) for column in columns]
+
+    def __iter__(self) -> Iterator[tuple[int, list[Any], list[str]]]:
+        """Each row's line number, the wanted columns' values, and all its cells as written."""
+        path, header = self._path, self._header
+        parsers = [
+            (slot, at, column.kind(Context(header.delimiter, partial(_cells, path, header, at))))
+            for slot, (column, at) in enumerate(zip(self._columns, self.places, strict=True))
+            if at is not None
+        ]
+        for line, row in _rows(path, header):
+            values: list[Any] = [None] * len(self._columns)
+            try:
+                for slot, at, parse in parsers:
+                    if cell := row[at].strip():
+                        values[slot] = parse(cell)
+            except ValueError as error:
+                raise row_error(path, line, f'{header.names[at]} "{cell[:80]}" {error}') from None
+            yield line, values, row
 
 
 def read_table(path: Path, columns: Sequence[Column]) -> Iterator[tuple[int, list[Any]]]:
     """Yield each row's line number and its values, in the order of `columns`."""
-    with _opened(path) as file:
-        header = _find_header(path, islice(_lines(path, file), _HEADER_WITHIN_LINES), columns)
-    indices = [_find_column(path, header, column) for column in columns]
-    parsers = [
-        (slot, index, column.kind(Context(header.delimiter, partial(_cells, path, header, index))))
-        for slot, (column, index) in enumerate(zip(columns, indices, strict=True))
-        if index is not None
-    ]
-    for line, row in _rows(path, header):
-        values: list[Any] = [None] * len(columns)
-        try:
-            for slot, index, parse in parsers:
-                if cell := row[index].strip():
-                    values[slot] = parse(cell)
-        except ValueError as error:
-            raise row_error(path, line, f'{header.names[index]} "{cell[:80]}" {error}') from None
+    for line, values, _ in Table(path, columns):
         yield line, values
 
 
@@ -49,18 +66,12 @@ def row_error(path: Path, line: int, problem: str) -> InputError:
     return InputError(f"{path}, line {line}: {problem}")
 
 
-def _find_header(path: Path, lines: Iterable[str], columns: Sequence[Column]) -> Header:
-    """Take the line and delimiter that show the most of the wanted columns.
+def _find_header(path: Path, columns: Sequence[Column]) -> Header:
+    """Take the line, and the delimiter or sheet, that show the most of the wanted columns.
 
     This passes over titles and `sep=` lines, and no data cell can mislead it about the delimiter.
     """
-    candidates = [
-        Header(number, delimiter, [name.strip() for name in names])
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-        for delimiter in _DELIMITERS
-        for names in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    ]
+    candidates = _sheet_tops(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_top(path)
     if not candidates:
         raise InputError(f"{path} is empty. It needs a header line and a row for each record.")
     spellings = [(column.required, set(_spellings(column))) for column in columns]
@@ -70,7 +81,36 @@ def _find_header(path: Path, lines: Iterable[str], columns: Sequence[Column]) ->
         found = [required for required, known in spellings if known & names]
         return sum(found), len(found), len(header.names) > 1, -header.line
 
-    return max(candidates, key=lambda header: (merit(header), len(header.names)))
+    best = max(candidates, key=lambda header: (merit(header), len(header.names)))
+    most = merit(best)[0]
+    sheets = dict.fromkeys(h.sheet for h in candidates if h.sheet and merit(h)[0] == most > 0)
+    if len(sheets) > 1:
+        raise InputError(
+            f"{path} has several sheets that could be meant: {', '.join(sheets)}. "
+            "Put the rows on one sheet, and hide or remove the others."
+        )
+    return best
+
+
+def _text_top(path: Path) -> list[Header]:
+    with _opened(path) as file:
+        return [
+            Header(number, delimiter, [name.strip() for name in names])
+            for number, line in enumerate(islice(_lines(path, file), _HEADER_WITHIN_LINES), 1)
+            if line.strip()
+            for delimiter in _DELIMITERS
+            for names in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+        ]
+
+
+def _sheet_tops(path: Path) -> list[Header]:
+    # Its numbers come with decimal points, as they do between commas.
+    return [
+        Header(number, ",", [name.strip() for name in names], sheet)
+        for sheet in sheet_names(path)
+        for number, names in islice(sheet_rows(path, sheet), _HEADER_WITHIN_LINES)
+        if any(names)
+    ]
 
 
 def _find_column(path: Path, header: Header, column: Column) -> int | None:
@@ -102,7 +142,7 @@ def _opened(path: Path) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig", newline="") as file:
             yield file
     except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or .xlsx.') from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from None
     except csv.Error as error:
@@ -123,6 +163,29 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
 def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
     """The rows under the header that hold data, each at least as wide as the header."""
     width = len(header.names)
+    for line, last_line, row in _records(path, header):
+        first = row[0].strip() if row else ""
+        if not first and not "".join(row).strip():
+            continue
+        # Files that were joined end to end repeat their header.
+        if first.lstrip("\ufeff") == header.names[0] and _is_header(row, header):
+            continue
+        if first.lower() in _SUMMARIES and not all(row):
+            raise row_error(path, line, f'"{first}" sums up other rows; remove this row')
+        if len(row) != width or last_line != line:
+            _check_shape(path, line, row, header)
+            row.extend([""] * (width - len(row)))
+        yield line, row
+
+
+def _records(path: Path, header: Header) -> Iterator[tuple[int, int, list[str]]]:
+    """Everything under the header, with the first and the last line of each row."""
+    if header.sheet is not None:
+        # A sheet's cells cannot shift, so what stands beside the table is no part of it.
+        width = len(header.names)
+        for line, row in islice(sheet_rows(path, header.sheet), header.line, None):
+            yield line, line, (row + [""] * width)[:width]
+        return
     with _opened(path) as file:
         lines = islice(_lines(path, file), header.line, None)
         reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
@@ -130,18 +193,7 @@ def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
         try:
             for row in reader:
                 line, last_line = last_line + 1, header.line + reader.line_num
-                first = row[0].strip() if row else ""
-                if not first and not "".join(row).strip():
-                    continue
-                # Files that were joined end to end repeat their header.
-                if first.lstrip("\ufeff") == header.names[0] and _is_header(row, header):
-                    continue
-                if first.lower() in _SUMMARIES and not all(row):
-                    raise row_error(path, line, f'"{first}" sums up other rows; remove this row')
-                if len(row) != width or last_line != line:
-                    _check_shape(path, line, row, header)
-                    row.extend([""] * (width - len(row)))
-                yield line, row
+                yield line, last_line, row
         except csv.Error as error:
             raise row_error(path, last_line + 1, f"{error}; is a quote left open?") from None
 

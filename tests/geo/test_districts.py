@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import geopandas
@@ -63,12 +64,47 @@ def test_integer_ids_stay_integers_beside_an_empty_one(tmp_path):
     [
         ({"Id": [0] * 4, "pop": [5, 6, 7, 8], "nr": [21, 22, 23, 24]}, ["21", "22", "23", "24"]),
         ({"code": ["a", "b", "a", "b"]}, ["a", "b"]),
+        ({"code": list("aabb"), "name": ["N", "N", "S", None]}, ["a", "b"]),
+        ({"code": list("aabc"), "name": list("NSEW")}, ["E", "N", "S", "W"]),
         ({}, ["1", "2", "3", "4"]),
     ],
 )
 def test_the_id_field_is_found(tmp_path, fields, ids):
     found = read(HELSINKI.save(tmp_path / "d.gpkg", BOXES, **fields))
     assert [district.id for district in found.districts] == ids
+
+
+def test_a_guess_never_merges_districts_with_different_names(tmp_path):
+    path = HELSINKI.save(tmp_path / "d.gpkg", BOXES, code=list("aabb"), name=list("NSEE"))
+    with pytest.raises(InputError, match=r"share a value of code.*--id-field"):
+        read(path)
+    assert len(read(path, id_field="code").districts) == 2
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_features_that_gdal_skips_are_counted(tmp_path, zipped):
+    path = HELSINKI.save(tmp_path / "d.geojson", BOXES, code=list("abcd"))
+    collection = json.loads(path.read_text())
+    del collection["features"][0]["type"]
+    collection["features"][2]["type"] = "feature"
+    path.write_text(json.dumps(collection), encoding="utf-8-sig")
+    found = read(shutil.make_archive("d", "zip", tmp_path, path.name) if zipped else path)
+    assert [district.id for district in found.districts] == ["b", "d"]
+    assert "left out 2 features" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("stated", "encoding", "name"),
+    [("65001", "utf-8", "Łódź"), ("ANSI 1251", "cp1251", "Сокол"), ("System", "latin1", "Töölö")],
+)
+def test_code_pages_that_gdal_does_not_know(tmp_path, stated, encoding, name):
+    frame = geopandas.GeoDataFrame({"name": [name]}, geometry=HELSINKI.shape(BOXES[:1]), crs=4326)
+    frame.to_file(tmp_path / "d.shp", encoding=encoding)
+    (tmp_path / "d.cpg").write_text(stated)
+    found = read(tmp_path / "d.shp")
+    assert found.districts[0].name == name
+    assert ("unknown code page 'System'" in found.notes[0]) == (stated == "System")
+    assert "has no .cpg" not in found.notes[0]
 
 
 def test_any_declared_coordinate_system(site, tmp_path):
@@ -97,9 +133,14 @@ def test_the_layer_of_polygons_is_chosen_unless_there_are_two(tmp_path):
     shapes.boundary.to_file(path, layer="roads")
     shapes.to_file(path, layer="wards")
     assert len(read(path).districts) == 4
-    shapes.to_file(path, layer="parks")
-    with pytest.raises(InputError, match="wards, parks"):
+    assert read(path).notes[0] == "city.gpkg: read its layer wards."
+    shapes[:3].to_file(path, layer="parks", geometry_type="Unknown")
+    with pytest.raises(InputError, match=r"wards, parks.* city\.gpkg:wards"):
         read(path)
+    assert len(read(f"{path}:Parks").districts) == 3
+    assert len(read(f"{path}|layername=wards").districts) == 4
+    with pytest.raises(InputError, match=r'No layer "blocks" .* roads, wards, parks'):
+        read(f"{path}:blocks")
 
 
 @pytest.mark.parametrize(

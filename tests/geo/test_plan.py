@@ -100,7 +100,18 @@ def test_points_from_a_vector_file_or_a_spreadsheet(tmp_path):
 def test_bad_points(tmp_path, rows, message):
     (tmp_path / "p.csv").write_text("id,lat,lon\n" + rows)
     with pytest.raises(InputError, match=message):
-        plan(points=tmp_path / "p.csv")
+        plan(points=tmp_path / "p.csv", point_id_field="id")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".geojson"])
+@pytest.mark.parametrize("names", [[None, "Cafe"], ["Cafe", "Cafe"]])
+def test_a_guessed_id_is_full_and_unique(tmp_path, suffix, names):
+    path = tmp_path / f"p{suffix}"
+    if suffix == ".csv":
+        path.write_text(f"name,osm_id,lat,lon\n{names[0] or ''},11,1,2\n{names[1]},12,3,4")
+    else:
+        HELSINKI.save(path, [shapely.Point(0, 0)] * 2, name=names, osm_id=["11", "12"])
+    assert sorted(plan(points=path).points.ids) == ["11", "12"]
 
 
 def test_homes_only_select_from_a_grid_that_they_do_not_shape(site, tmp_path, random):
@@ -124,15 +135,15 @@ def test_homes_select_from_the_street_points(files):
 
 def test_own_photos_sample_nothing(files):
     del files["buildings"]
-    found = plan("photos", **files, buffer=100, spacing=10)
+    found = plan("./photos", **files, buffer=100, spacing=10)
     assert list(map(len, (found.districts, found.points, found.streets, found.homes))) == [
         1,
         0,
         1,
         2,
     ]
-    assert len(plan("photos", points=files["points"]).points) == 2
-    assert not len(plan("photos", districts=files["districts"]).points)
+    assert len(plan("./photos", points=files["points"]).points) == 2
+    assert not len(plan("./photos", districts=files["districts"]).points)
 
 
 @pytest.mark.parametrize(
@@ -154,6 +165,7 @@ def test_a_mistaken_spacing_is_refused_with_the_count_before_memory_is_spent(fil
         (["points", "buildings"], {}, "--points and --buildings each choose"),
         (["streets"], {"grid": True}, "--grid needs an area"),
         (["points"], {"spacing": 10}, "--spacing has no effect"),
+        (["points"], {"buffer": range(1, 52)}, "51 radii; 50 is the limit"),
         (["districts"], {"network": "walk"}, "--network needs"),
         (["districts", "streets"], {"place": "Anywhere"}, "--place has no effect"),
     ],

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import shapely
@@ -100,3 +102,19 @@ def test_the_order_of_rows_changes_nothing(tmp_path, random):
     )
     assert first.streets == second.streets
     assert first.points.latitude.tolist() == second.points.latitude.tolist()
+
+
+@pytest.mark.parametrize("joined", [["service", "unclassified"], "['service', 'unclassified']"])
+def test_a_list_of_highways_keeps_the_filter_on(tmp_path, joined):
+    ways = {"Road": "residential", "Footway": "footway", "Joined": joined}
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"name": name, "highway": kind, "tunnel": ["no"]},
+            "geometry": {"type": "LineString", "coordinates": [[at, 0], [at, 0.001]]},
+        }
+        for at, (name, kind) in enumerate(ways.items())
+    ]
+    path = tmp_path / "edges.geojson"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    assert {street.name for street in plan("photos", streets=path).streets} == {"Road", "Joined"}

@@ -62,9 +62,8 @@ def test_the_range_or_the_delimiter_can_settle_a_mark():
         (day_or_month, "May-24", "not a date"),
         (day_or_month, "2024", "not a date"),
         (day_or_month, "3 мая 2024", "not a date"),
-        (day_or_month, "令和2年7月20日", "not a date"),
-        (day_or_month, "20240531_141113", "not a date"),
-        (day_or_month, "20240531141113", "not a date"),
+        (day_or_month, "2年7月20日", "not a date"),
+        (day_or_month, "20240532_141113", "not a date"),
     ],
 )
 def test_refusals(kind, cell, message):
@@ -84,6 +83,18 @@ def test_latitudes(cell):
         "2024:05:31 14:11:13",
         "2024/5/31 9:05",
         "20240531",
+        "20240531_141113",
+        "20240531141113",
+        "20240531T141113Z",
+        "2024_05_31",
+        "2024_05_31_14_11_13_250",
+        "2024-05-31_14-11-13",
+        "'2024-05-31",
+        "May 31, 24",
+        "令和6年5月31日",
+        "R6.5.31",
+        "2024年5月31日 14時11分",
+        "2024년 5월 31일",
         "2024年5月31日",
         "31.05.2024",
         "5/31/24 2:11 PM",
@@ -100,7 +111,7 @@ def test_days(cell):
     assert parse(day_or_month, cell) == "2024-05-31"
 
 
-@pytest.mark.parametrize("cell", ["2024-05", "5/2024", "May 2024", "2024年5月"])
+@pytest.mark.parametrize("cell", ["2024-05", "5/2024", "May 2024", "2024 May", "2024年5月"])
 def test_months(cell):
     assert parse(day_or_month, cell) == "2024-05"
 
@@ -136,3 +147,15 @@ def test_no_cell_crashes_a_parser(cell):
     for kind in (number(), LATITUDE.kind, day_or_month):
         with suppress(ValueError):
             assert isinstance(parse(kind, cell), float | str | None)
+
+
+@pytest.mark.parametrize(
+    ("cell", "day"),
+    [
+        ("令和2年7月20日", "2020-07-20"),
+        ("令和元年5月", "2019-05"),
+        ("H30/4/1", "2018-04-01"),
+    ],
+)
+def test_japanese_eras(cell, day):
+    assert parse(day_or_month, cell) == day

@@ -139,11 +139,11 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, delimiter,
     assert [tuple(values) for _, values in read_back] == rows
 
 
-@pytest.mark.parametrize("risky", ["=1+1", "+1", "-A1", "@SUM(A1)", " =1", "\t1", "\uff1d1"])
+@pytest.mark.parametrize("risky", ["=1+1", "+1", "-1+A1", "@SUM(A1)", " =1", "\t1", "\uff1d1"])
 def test_formulas_are_disarmed(risky):
     assert spreadsheet_text(risky) == "'" + risky
 
 
-@pytest.mark.parametrize("plain", ["", "北区", "a-b=c", "007"])
+@pytest.mark.parametrize("plain", ["", "北区", "a-b=c", "007", "-1.5"])
 def test_plain_text_is_left_alone(plain):
     assert spreadsheet_text(plain) == plain
