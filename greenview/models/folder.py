@@ -24,6 +24,7 @@ MANIFEST_FILE = "model.json"
 ONNX_FILE = "network.onnx"
 WEIGHTS_FILE = "weights.safetensors"
 CARD_FILE = "README.md"
+ACCURACY_FILE = "accuracy.json"
 DESIGN_FILE = "design.json"
 
 # Each side of a network's input is a multiple of the first; its logits are smaller by the second.
@@ -191,6 +192,12 @@ def _open_helpers(path: Path, task: str, manifest: dict[str, Any]) -> dict[str, 
                 "Copy the whole folder again, with the folders inside it."
             )
     return helpers
+
+
+def read_accuracy(model: ModelFolder) -> dict[str, Any] | None:
+    """What a shipped model scored on test data. Like the card, it is no part of the hash."""
+    file = model.path / ACCURACY_FILE
+    return json.loads(file.read_bytes()) if model.is_shipped and file.exists() else None
 
 
 def _open_hub_model(model: str, task: str) -> ModelFolder:
