@@ -86,8 +86,8 @@ def export(name: str, file: FilePath, *, level: Level = "district") -> Path:
 
     Args:
         name: The job's name.
-        file: A .csv, .xlsx, .geojson, .gpkg or .png file. An earlier one is replaced only once the
-            new one is complete.
+        file: A .csv, .xlsx, .geojson, .gpkg, .parquet or .png file. An earlier one is replaced only
+            once the new one is complete. A GeoPackage keeps its other layers.
         level: What one row is: a district, group, street, point, capture or view.
 
     Returns:
@@ -104,9 +104,7 @@ def export(name: str, file: FilePath, *, level: Level = "district") -> Path:
     database, job = open_for_reading(name)
     with database.read() as connection:
         check_level(connection, job, level)
-        # A photo folder's other files are listed too, and may be earlier exports.
-        photos = result_rows.photos_named(connection, job, Path(file).name) if write is _png else ()
-        path = check_destination(file, job, photos)
+        path = check_destination(file, job)
         with replacing(path) as draft:
             write(connection, job, level, draft)
     return path
@@ -172,9 +170,15 @@ def _geojson(connection: Connection, job: Job, level: Level, file: Path) -> None
 
 
 def _geopackage(connection: Connection, job: Job, level: Level, file: Path) -> None:
-    from greenview.reporting.layers import write_geopackage
+    from greenview.reporting.geopackage import write_geopackage
 
     write_geopackage(level_rows(connection, job, level, shapes=True), file, level)
+
+
+def _geoparquet(connection: Connection, job: Job, level: Level, file: Path) -> None:
+    from greenview.reporting.layers import write_geoparquet
+
+    write_geoparquet(level_rows(connection, job, level, shapes=True), file)
 
 
 def _png(connection: Connection, job: Job, level: Level, file: Path) -> None:
@@ -193,5 +197,7 @@ _WRITERS: dict[str, Callable[[Connection, Job, Level, Path], None]] = {
     ".xlsx": _xlsx,
     ".geojson": _geojson,
     ".gpkg": _geopackage,
+    ".parquet": _geoparquet,
+    ".geoparquet": _geoparquet,
     ".png": _png,
 }

@@ -22,7 +22,7 @@ from greenview.db.work import Process
 from greenview.states import OPTIONAL_STAGES, QUEUE_OF, Stage, State
 from greenview.tasks.earlier_jobs import how_to_go_on
 
-JobState = Literal["running", "paused", "stopped", "cancelled", "done"]
+JobState = Literal["running", "paused", "stopped", "cancelled", "done", "failed"]
 _PROBLEMS_NAMED = 20
 _LINE_EVERY_S = 10.0
 # Counting a large job's rows takes time, which should not come out of the job's own.
@@ -77,15 +77,16 @@ def status(name: str) -> Status:
         name: The job's name.
 
     Returns:
-        The fields of `status --format json`. `state` is running, paused, stopped, cancelled or
-        done. `points`, `captures` and `images` count rows by their state, `seconds_left` is an
-        estimate, `waiting` says what holds the job up, and `problems` names unusable captures.
-        `definition` is what the job counts as greenery, such as "green plants".
+        The fields of `status --format json`. `state` is running, paused, stopped, cancelled, done,
+        or failed if it ended with nothing scored. `points`, `captures` and `images` count rows by
+        their state, `seconds_left` is an estimate, `waiting` says what holds the job up or why it
+        failed, and `problems` names unusable captures. `definition` is what the job counts as
+        greenery, such as "green plants".
     """
     with open_database().read() as connection:
         job = job_rows.get_job(connection, name)
         state, waiting = condition(connection, job)
-        if state != "done" and (advice := how_to_go_on(job)):
+        if job.state != "done" and (advice := how_to_go_on(job)):
             waiting = [advice]
         points = job_rows.count_points(connection, job.id)
         captures = job_rows.count_captures(connection, job.id)
@@ -135,6 +136,10 @@ def jobs() -> list[JobListing]:
 
 def condition(connection: Connection, job: Job) -> tuple[JobState, list[str]]:
     """The job's state as users see it, and everything that holds it up."""
+    if job.state == "done" and not job_rows.has_scored(connection, job.id):
+        from greenview.tasks.failure import why_nothing_counts
+
+        return "failed", why_nothing_counts(connection, job)
     if job.state != "running":
         return job.state, []
     stages = work.stages_with_work(connection, job.id)

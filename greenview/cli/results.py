@@ -38,7 +38,10 @@ def districts(name: Name, output: OutputFormat = "table") -> None:
 def export(
     name: Name,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A .csv, .xlsx, .geojson, .gpkg or .png file.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A .csv, .xlsx, .geojson, .gpkg, .parquet or .png file."
+        ),
     ],
     level: Annotated[Level, typer.Option(help="What one row is.")] = "district",
 ) -> None:

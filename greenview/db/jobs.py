@@ -263,6 +263,27 @@ def count_captures(connection: Connection, job_id: int) -> dict[str, int]:
     return _counts(connection, select(CAPTURE_STATE).where(captures.c.job_id == job_id))
 
 
+def has_scored(connection: Connection, job_id: int) -> bool:
+    return bool(connection.scalar(select(exists().where(captures.c.job_id == job_id, COUNTED))))
+
+
+def count_reasons(connection: Connection, job_id: int) -> tuple[str, list[tuple[str, Any, int]]]:
+    """The "captures", or "points" if they found none: each state and reason, commonest first."""
+    for table, state in ((captures, CAPTURE_STATE), (points, points.c.state)):
+        reason = func.coalesce(table.c.get("verdict_reason", table.c.reason), table.c.reason)
+        query = select(state, reason, func.count()).where(table.c.job_id == job_id)
+        query = query.group_by(state, reason).order_by(func.count().desc(), state, reason)
+        if rows := connection.execute(query).all():
+            return table.name, [(row[0], row[1], row[2]) for row in rows]
+    return "points", []
+
+
+def capture_positions(connection: Connection, job_id: int) -> list[tuple[float, float]]:
+    query = select(*captures.c["latitude", "longitude"]).where(captures.c.job_id == job_id)
+    rows = connection.execute(query.where(captures.c.latitude.is_not(None)))
+    return [(row.latitude, row.longitude) for row in rows]
+
+
 def count_images(connection: Connection, job_id: int) -> dict[str, int]:
     states = select(IMAGE_STATE)
     return _counts(

@@ -1,27 +1,21 @@
-"""Where each row of results lies on the map, and rows as GeoJSON and GeoPackage."""
+"""Where each row of results lies on the map, and rows as GeoJSON and GeoParquet."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from greenview.db.jobs import Job
 from greenview.db.results import Batch, Rows, district_shapes
-from greenview.db.statements import chunks
 from greenview.geo.features import Geometries
 from greenview.options import Level
 from greenview.reporting.tables import print_json_list, to_json
 
 WGS84 = "EPSG:4326"
-
-_GEOMETRY_TYPES = {"district": "MultiPolygon", "group": "MultiPolygon", "street": "MultiLineString"}
-# Every append opens the file again and updates its spatial index.
-_BATCHES_PER_APPEND = 6
 
 
 def with_shapes(connection: Connection, job: Job, level: Level, rows: Rows) -> Rows:
@@ -81,45 +75,36 @@ def _features(rows: Rows) -> Iterator[str]:
         yield f'{{"type": "Feature", "properties": {to_json(record)}, "geometry": {shape}}}'
 
 
-def write_geopackage(rows: Rows, file: Path, level: Level) -> None:
-    from pyogrio.errors import DataLayerError, DataSourceError
+def write_geoparquet(rows: Rows, file: Path) -> None:
+    from arro3.core import Array, DataType, RecordBatch, RecordBatchReader
+    from arro3.io import write_parquet
+    from pyproj import CRS
 
-    try:
-        for batches in chunks(rows.batches, _BATCHES_PER_APPEND):
-            _append(file, level, rows.kinds, batches)
-        if not file.exists():
-            _append(file, level, rows.kinds, [])
-    except (DataLayerError, DataSourceError) as error:
-        # The rows are our own, so it is the disk that failed.
-        raise OSError(str(error)) from None
-
-
-def _append(file: Path, level: Level, kinds: dict[str, type], batches: Sequence[Batch]) -> None:
-    from pyogrio.raw import write
-
-    columns = {
-        name: np.concatenate([np.empty(0, object), *(np.array(b[name], object) for b in batches)])
-        for name in kinds
+    types = {
+        float: DataType.float64(),
+        int: DataType.int64(),
+        bool: DataType.bool(),
+        str: DataType.string(),
+        object: DataType.binary(),
     }
-    shapes = shapely.to_wkb(columns.pop("geometry"))
-    missing = {name: np.equal(values, np.array(None)) for name, values in columns.items()}
-    geometry_type = _GEOMETRY_TYPES.get(level, "Point")
-    write(
-        str(file),
-        shapes,
-        [_typed(values, kinds[name], missing[name]) for name, values in columns.items()],
-        list(columns),
-        field_mask=list(missing.values()),
-        layer=level,
-        driver="GPKG",
-        geometry_type=geometry_type,
-        promote_to_multi=geometry_type != "Point",
-        crs=WGS84,
-        append=file.exists(),
-        # Older QGIS and GDAL warn about version 1.4.
-        dataset_options={"VERSION": "1.2"},
-    )
 
+    def packed(batch: Batch) -> RecordBatch:
+        batch = batch | {"geometry": shapely.to_wkb(np.array(batch["geometry"], object)).tolist()}
+        columns = {name: Array(list(batch[name]), types[kind]) for name, kind in rows.kinds.items()}
+        return RecordBatch.from_pydict(columns)
 
-def _typed(values: NDArray[Any], kind: type, missing: NDArray[Any]) -> NDArray[Any]:
-    return values if kind is str else np.where(missing, 0, values).astype(kind)
+    none = packed(dict.fromkeys(rows.kinds, ()))
+    column = {"encoding": "WKB", "geometry_types": [], "crs": CRS(WGS84).to_json_dict()}
+    about = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
+    batches = RecordBatchReader.from_batches(none.schema, list(map(packed, rows.batches)))
+    try:
+        write_parquet(
+            batches,
+            str(file),
+            compression="snappy",
+            key_value_metadata={"geo": to_json(about)},
+            skip_arrow_metadata=True,
+        )
+    except Exception as error:  # noqa: BLE001
+        # arro3 has no class of its own for a disk that fails.
+        raise OSError(str(error)) from None

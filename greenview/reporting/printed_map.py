@@ -19,10 +19,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.path import Path as Outline
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox, IdentityTransform
 from pyproj import Proj
-from shapely.plotting import patch_from_polygon
 
 from greenview.db.jobs import Job
 from greenview.db.results import Rows
@@ -49,6 +49,7 @@ _MAP_WIDTH_IN = 7.0
 # Left, bottom, right, top.
 _MARGINS_IN = (0.3, 0.95, 1.2, 0.6)
 _MOST_LABELS = 600
+_SHAPES_PER_HATCH = 1_000
 # The greenest district of a grey city must not look like a forest.
 _LOWEST_TOP_OF_SCALE = 40
 # Without its palest part, which would vanish on paper.
@@ -208,8 +209,22 @@ def _page(ratio: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
+def _paths(shapes: Geometries, shapes_per_path: int) -> list[Outline]:
+    parts, shape = shapely.get_parts(shapely.orient_polygons(shapes), return_index=True)
+    rings, part = shapely.get_rings(parts, return_index=True)
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    codes = np.full(len(corners), Outline.LINETO)
+    starts = np.flatnonzero(np.diff(ring, prepend=-1))
+    codes[starts], codes[starts - 1] = Outline.MOVETO, Outline.CLOSEPOLY
+    ends = np.searchsorted(shape[part[ring]], range(shapes_per_path, len(shapes), shapes_per_path))
+    return list(map(Outline, np.split(corners, ends), np.split(codes, ends)))
+
+
 def _fill(axes: Axes, shapes: Geometries, **look: Any) -> None:
-    paths = [patch_from_polygon(shape).get_path() for shape in shapely.orient_polygons(shapes)]
+    if not len(shapes):
+        return
+    # Matplotlib paints a hatch over the whole page for each path, so hatched shapes share paths.
+    paths = _paths(shapes, _SHAPES_PER_HATCH if "hatch" in look else 1)
     collection = PathCollection(paths, **{"linewidth": 0.3, "edgecolor": _INK, **look})
     collection.set_transform(axes.transData)
     collection.set_offset_transform(IdentityTransform())
@@ -220,14 +235,16 @@ def _draw_areas(
     axes: Axes, shapes: Geometries, features: _Features, colours: ScalarMappable
 ) -> list[Artist]:
     known = ~np.isnan(features.gvi)
-    _fill(axes, shapes[known], facecolor=colours.to_rgba(features.gvi[known]))
+    # The borders of a country's districts would otherwise hide their colours.
+    width = min(0.3, 15 / math.sqrt(len(shapes)))
+    _fill(axes, shapes[known], facecolor=colours.to_rgba(features.gvi[known]), linewidth=width)
     keys: list[Artist] = []
     for label, marked, look in (
         ("Too few captures", known & features.too_few, _TOO_FEW),
         ("No data", ~known, _NO_DATA),
     ):
         if marked.any():
-            _fill(axes, shapes[marked], **look)
+            _fill(axes, shapes[marked], linewidth=width, **look)
             keys.append(Patch(label=label, edgecolor=_INK, linewidth=0.3, **look))
     return keys
 

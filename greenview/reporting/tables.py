@@ -32,7 +32,7 @@ def write_csv(rows: Rows, file: Path) -> None:
 
 def print_csv(rows: Rows, stream: TextIO, line_end: str = "\n") -> None:
     writer = csv.writer(stream, lineterminator=line_end)
-    writer.writerow(rows.kinds)
+    writer.writerow(map(spreadsheet_text, rows.kinds))
     for batch in rows.batches:
         columns = (_cells(kind, batch[name]) for name, kind in rows.kinds.items())
         writer.writerows(zip(*columns, strict=True))
@@ -70,21 +70,21 @@ def write_xlsx(rows: Rows, file: Path, sheet_name: str) -> None:
 
 
 def _fill(book: Any, sheet: Any, rows: Rows) -> None:
+    def write_text(row: int, column: int, text: str, *style: object) -> None:
+        if len(text) > _MAX_CHARACTERS:
+            raise InputError(f"A text in row {row + 1:,} is too long for Excel. Export a .csv.")
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take this for its own markup and copy it into the sheet unescaped.
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+        else:
+            sheet.write_string(row, column, text, *style)
+
     # In a column of the format Text, an id keeps its zeros also when someone edits the cell.
     as_text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True})
     for column, (name, kind) in enumerate(rows.kinds.items()):
         width, style = (_TEXT_WIDTH, as_text) if kind is str else (_NUMBER_WIDTH, None)
         sheet.set_column(column, column, max(width, len(name) + 4), style)
-        sheet.write_string(0, column, name, bold)
-
-    def write_text(row: int, column: int, text: str) -> None:
-        if len(text) > _MAX_CHARACTERS:
-            raise InputError(f"A text in row {row + 1:,} is too long for Excel. Export a .csv.")
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter would take this for its own markup and copy it into the sheet unescaped.
-            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        else:
-            sheet.write_string(row, column, text)
+        write_text(0, column, name, bold)
 
     by_kind: dict[type, Callable[..., object]] = {str: write_text, bool: sheet.write_boolean}
     writers = [by_kind.get(kind, sheet.write_number) for kind in rows.kinds.values()]

@@ -123,15 +123,15 @@ def open_listing(source: OwnPhotos) -> Iterator[Listing]:
 def synchronise(connection: Connection, job_id: int, listing: Listing) -> int:
     """Add new captures, redo changed ones, drop those no longer listed, and leave the rest.
 
-    Gives the number that were added or changed.
+    Gives the number that were added, changed or dropped.
     """
-    count = 0
     gone = [
         capture_id
         for rows in captures.capture_keys(connection, job_id)
         for capture_id, key in rows
         if key not in listing
     ]
+    count = len(gone)
     for ids in chunks(gone, _CAPTURES_AT_ONCE):
         captures.remove_captures(connection, job_id, ids)
     for listed in chunks(listing, _CAPTURES_AT_ONCE):

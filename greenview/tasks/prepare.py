@@ -1,10 +1,8 @@
 """Turning settings into a job and its first rows of work, in one transaction."""
 
-import hashlib
 from collections.abc import Mapping
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from greenview import environment
 from greenview.db import inputs, jobs, scores, work
@@ -19,8 +17,11 @@ from greenview.options import flag
 from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
 from greenview.sources.registry import own_photos_of
 from greenview.tasks.aggregate import INTERIM_EVERY_S
-from greenview.tasks.earlier_jobs import refuse_if_earlier
+from greenview.tasks.earlier_jobs import is_asked_again, refuse_if_earlier
 from greenview.tasks.listing import open_listing, synchronise
+
+if TYPE_CHECKING:
+    from greenview.geo.plan import Inputs
 
 MAX_NAME_LENGTH = 100
 # A job may be continued with other values for these. Files and models are compared by content.
@@ -32,7 +33,6 @@ _MAY_DIFFER = (
     *MODEL_OPTIONS.values(),
 )
 _HASH_COLUMNS = {"greenery": "model_hash", "depth": "depth_hash", "preference": "preference_hash"}
-_SHAPEFILE_PARTS = (".dbf", ".prj", ".cpg")
 
 
 def prepare_job(
@@ -43,12 +43,17 @@ def prepare_job(
     runner: Runner,
 ) -> Job:
     """Create the job, or set an existing one with the same settings going again."""
-    from greenview.geo.plan import plan_job
+    from greenview.geo.plan import plan_job, read_inputs
 
-    values = {
+    with database.read() as connection:
+        job = jobs.find_job(connection, name)
+    if job is not None and job.method < METHOD_VERSION:
+        _confirm_earlier(database, job, settings, models)
+        return job
+
+    values: dict[str, Any] = {
         "runner": runner,
         "settings": settings.model_dump(mode="json"),
-        "input_hashes": _input_hashes(settings),
         "method": METHOD_VERSION,
         "definition": definition_of(models["greenery"]).value,
         **{
@@ -57,9 +62,8 @@ def prepare_job(
         },
         "max_images": settings.max_images,
     }
-    with database.read() as connection:
-        job = jobs.find_job(connection, name)
     if job is not None:
+        values["input_hashes"] = _input_hashes(settings, read_inputs(settings, []))
         _refuse_other_settings(job, values)
     values["model_files"] = {
         model.hash: _store_model(model)
@@ -73,6 +77,7 @@ def prepare_job(
             listing = stack.enter_context(open_listing(own_photos_of(settings)))
         if job is None:
             plan = plan_job(settings, environment.data_folder() / "cache")
+            values["input_hashes"] = _input_hashes(settings, plan.inputs)
             connection = stack.enter_context(database.write())
             job = jobs.add_job(connection, name, {**values, "notes": plan.notes})
             inputs.add_plan(connection, job.id, plan, own_photos=listing is not None)
@@ -99,28 +104,23 @@ def check_name(name: object) -> str:
     return text
 
 
-def _input_hashes(settings: JobSettings) -> dict[str, str]:
-    hashes = {}
-    for option in FILE_OPTIONS:
-        path: Path | None = getattr(settings, option)
-        if path is None:
-            continue
-        parts = sorted(path.rglob("*")) if path.is_dir() else [path]
-        if path.suffix.lower() == ".shp":
-            parts += [path.with_suffix(suffix) for suffix in _SHAPEFILE_PARTS]
-        digest = hashlib.sha256()
-        for part in filter(Path.is_file, parts):
-            try:
-                with part.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-            except OSError as error:
-                raise InputError(f"Cannot read {part}: {error.strerror}") from None
-        hashes[option] = digest.hexdigest()
-    return hashes
+def _input_hashes(settings: JobSettings, read: "Inputs") -> dict[str, str]:
+    return {option: read.digest(option) for option in FILE_OPTIONS if getattr(settings, option)}
+
+
+def _confirm_earlier(
+    database: Database, job: Job, settings: JobSettings, models: Mapping[str, ModelFolder]
+) -> None:
+    """An earlier release's finished job answers the same question with the figures that it has."""
+    if job.state != "done" or not is_asked_again(job, settings, models):
+        refuse_if_earlier(job)
+    if settings.provider is None:
+        with open_listing(own_photos_of(settings)) as listing, database.write() as connection:
+            if synchronise(connection, job.id, listing):
+                refuse_if_earlier(job)
 
 
 def _refuse_other_settings(job: Job, values: Mapping[str, Any]) -> None:
-    refuse_if_earlier(job)
     before = JobSettings.model_validate(job.settings).model_dump(mode="json")
     # Depth and preference may be added to a job that has none, since they change no other number.
     added = () if job.depth_hash else ("depth", "camera_height")

@@ -1,7 +1,13 @@
 import errno
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
+import geopandas
+import pyogrio
 import pytest
+import shapely
 
 import greenview
 from greenview.errors import InputError, JobError
@@ -9,7 +15,7 @@ from greenview.reporting import rows
 from tests.scored_jobs import Shot, at, scored_job
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".geojson", ".gpkg", ".png"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".geojson", ".gpkg", ".parquet", ".png"])
 def test_a_failure_halfway_leaves_the_earlier_file(town, suffix, monkeypatch):
     Path("out").mkdir()
     path = Path("out", "result" + suffix)
@@ -78,3 +84,47 @@ def test_a_level_that_the_job_lacks_is_refused():
     with pytest.raises(InputError, match="Choose district, group"):
         greenview.export("bare", "out.csv", level="ward")
     assert not Path("out.csv").exists()
+
+
+def test_another_jobs_input_is_never_overwritten(town):
+    geopandas.read_file("districts.geojson").to_file("city.gpkg", layer="wards")
+    scored_job("other", [Shot("a", *at(0), 10.0)], districts="city.gpkg:wards")
+    with pytest.raises(InputError, match='--districts of the job "other"'):
+        greenview.export(town, "city.gpkg")
+    with pytest.raises(InputError, match='--points of the job "town"'):
+        greenview.export("other", "homes.csv")
+
+
+def test_a_geopackage_keeps_its_other_layers_and_gets_a_style(town):
+    parks = geopandas.GeoDataFrame({"name": ["Gosho"]}, geometry=[shapely.Point(1, 2)], crs=4326)
+    for layer in ("parks", "District"):
+        parks.to_file("project.gpkg", layer=layer)
+    for level in ("district", "street", "district"):
+        greenview.export(town, "project.gpkg", level=level)
+    layers = {
+        name: pyogrio.read_dataframe("project.gpkg", layer=name)
+        for name, _ in pyogrio.list_layers("project.gpkg")
+    }
+    assert layers.keys() == {"parks", "street", "district", "layer_styles"}
+    assert layers["parks"].equals(parks)
+    assert len(layers["district"]) == 3
+    styles = layers["layer_styles"].set_index("f_table_name")
+    assert styles.useAsDefault.tolist() == [True, True]
+    with closing(sqlite3.connect("project.gpkg")) as database:
+        for level, kind in (("district", "fill"), ("street", "line")):
+            style = ElementTree.fromstring(styles.styleQML[level])
+            assert {symbol.get("type") for symbol in style.iter("symbol")} == {kind}
+            # Its rules are SQL too, and each row must be drawn by exactly one.
+            matches = " + ".join(
+                f"coalesce({rule.get('filter')}, 0)" for rule in style.iter("rule")
+            )
+            assert set(database.execute(f"SELECT {matches} FROM {level}")) == {(1,)}
+
+
+def test_a_database_that_is_no_geopackage_is_left_alone(town):
+    with closing(sqlite3.connect("notes.gpkg")) as database:
+        database.execute("CREATE TABLE notes (words)")
+    before = Path("notes.gpkg").read_bytes()
+    with pytest.raises(InputError, match="Cannot write"):
+        greenview.export(town, "notes.gpkg")
+    assert Path("notes.gpkg").read_bytes() == before

@@ -13,6 +13,7 @@ import openpyxl
 import pyogrio
 import pytest
 import shapely
+from arro3.io import read_parquet
 from openpyxl.utils.escape import unescape
 
 import greenview
@@ -49,6 +50,15 @@ def read_geopackage(path, layer):
     return [{k: v for k, v in row.items() if k not in ("fid", "geom")} for row in rows]
 
 
+def read_geoparquet(path):
+    table = read_parquet(path).read_all()
+    columns = {name: table[name].to_pylist() for name in table.column_names}
+    shapes = shapely.from_wkb(columns.pop("geometry"))
+    return [
+        dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+    ], shapes
+
+
 def as_csv_cell(value):
     if isinstance(value, str):
         return "'" * value.startswith(("=", "@", "-")) + value
@@ -69,9 +79,11 @@ def test_every_format_holds_the_same_rows(town, level, monkeypatch):
     assert read_xlsx(exported(".xlsx")) == expected
     assert read_geopackage(exported(".gpkg"), level) == expected
     assert [feature["properties"] for feature in read_geojson(exported(".geojson"))] == expected
+    records, shapes = read_geoparquet(exported(".parquet"))
+    assert (records, shapes.tolist()) == (expected, frame.geometry.tolist())
     as_text = [{name: as_csv_cell(value) for name, value in row.items()} for row in expected]
     assert read_csv(exported(".CSV")) == as_text
-    for layer in map(pyogrio.read_dataframe, ("out.gpkg", "out.geojson")):
+    for layer in (pyogrio.read_dataframe(file, layer=0) for file in ("out.gpkg", "out.geojson")):
         assert layer.crs == frame.crs == "EPSG:4326"
         same = shapely.equals(layer.geometry.array, frame.geometry.array)
         assert (same | (layer.geometry.isna() & frame.geometry.isna())).all()

@@ -1,0 +1,63 @@
+"""Why a job has ended with nothing scored."""
+
+import calendar
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from sqlalchemy import Connection
+
+from greenview.db import inputs, jobs
+from greenview.db.jobs import Job
+from greenview.geo.shapes import in_any
+from greenview.states import State
+
+_ADVICE = {
+    State.NO_IMAGERY: "Are latitude and longitude swapped? If not, try another --source.",
+    State.TOO_FAR: "Raise --max-distance, or try another --source.",
+    State.NO_POSITION: (
+        "The photos have no positions. Give their track with --gpx, or list them with latitude "
+        "and longitude in a table. `greenview score` needs no positions."
+    ),
+    State.OUTSIDE: "Are the photos and the districts of the same city?",
+    State.FAILED: "`greenview retry` tries them again.",
+}
+
+
+def why_nothing_counts(connection: Connection, job: Job) -> list[str]:
+    """The counts, the commonest reason, and what is likely to help."""
+    noun, outcomes = jobs.count_reasons(connection, job.id)
+    if not outcomes:
+        return ["Nothing was scored, because the job has no points or photos."]
+    counts: dict[str, int] = {}
+    for state, _, count in outcomes:
+        counts[state] = counts.get(state, 0) + count
+    states = sorted(counts, key=lambda state: -counts[state])
+    example = next(reason for state, reason, _ in outcomes if state == states[0])
+    listed = ", ".join(f"{state} {counts[state]:,}" for state in states)
+    lines = [f"Nothing was scored. Its {noun}: {listed}."]
+    if example:
+        lines.append(f"For example, {example}.")
+    advice = _ADVICE.get(State(states[0]))
+    if State.OUTSIDE in counts and _inside_if_swapped(connection, job):
+        advice = "Latitude and longitude seem swapped: the other way round, photos lie inside."
+    return [*lines, *filter(None, (advice, _dates(reason for _, reason, _ in outcomes)))]
+
+
+def _inside_if_swapped(connection: Connection, job: Job) -> bool:
+    latitude, longitude = np.array(jobs.capture_positions(connection, job.id)).reshape(-1, 2).T
+    return bool(in_any(longitude, latitude, inputs.given_districts(connection, job.id)).any())
+
+
+def _dates(reasons: Iterable[str | None]) -> str | None:
+    """What a filter refused is kept only as the date in each reason."""
+    found = (re.search(r"from (\d{4})-(\d\d)", reason or "") for reason in reasons)
+    dates = sorted((date[1], int(date[2])) for date in found if date)
+    if not dates:
+        return None
+    months = sorted({month for _, month in dates})
+    years = " to ".join(dict.fromkeys((dates[0][0], dates[-1][0])))
+    return (
+        f"The imagery is from {', '.join(calendar.month_name[month] for month in months)} "
+        f"({years}), which is --months {','.join(map(str, months))}."
+    )
