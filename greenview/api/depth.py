@@ -17,6 +17,7 @@ from greenview.environment import require_training_extra, usable_cores
 from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import decode
 from greenview.imagery.files import is_photo_name, read_picture
+from greenview.imagery.framing import look_at
 from greenview.imagery.masks import name_masks, write_mask
 from greenview.imagery.pictures import Camera, Picture, Projection
 from greenview.models.depth import DEPTH_MEASURES, DepthEstimator, open_depth, open_depth_model
@@ -156,13 +157,14 @@ class _Task:
         picture = read_picture(file, self.projection)
         if isinstance(picture, Rejection):
             return FileDepth(str(file), picture.state.value, reason=picture.reason)
-        if self.fov_deg and picture.camera.projection == "flat":
-            picture = Picture(picture.data, replace(picture.camera, fov_deg=self.fov_deg))
         try:
+            camera = look_at(picture)
+            if self.fov_deg and camera.projection == "flat":
+                camera = replace(camera, fov_deg=self.fov_deg)
+            picture = Picture(picture.data, camera)
             found = self._write(file, picture)
         except UnreadableImageError as error:
             return FileDepth(str(file), State.UNREADABLE.value, reason=str(error))
-        camera = picture.camera
         if camera.projection == "flat":
             found["fov"] = camera.fov_deg or ASSUMED_FOV_DEG
         found |= {"projection": camera.projection, "reason": self._caveat(camera)}

@@ -13,6 +13,10 @@ from greenview.db.statements import insert_many, stream, update_many
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
 from greenview.states import OPTIONAL_STAGES, Rejection, Stage, State
 
+_USUAL_FOV_DEG = 90.0
+# Headings are rounded, and rigs leave slivers between their cameras.
+_MAX_GAP_DEG = 10.0
+
 
 class Facts(NamedTuple):
     """What is known of a capture without looking at it."""
@@ -32,14 +36,31 @@ class Image(NamedTuple):
     heading_deg: float | None = None
     fov_deg: float | None = None
     crop: str | None = None
+    pitch_deg: float | None = None
+    roll_deg: float | None = None
+    guessed: bool | None = None
     sha256: str | None = None
     result: str | None = None
     repeated: bool = False
 
     @property
     def camera(self) -> Camera:
+        """The camera as it was scored, which has settled a guessed projection."""
+        camera = self.camera_to_score
+        return camera.settled(camera.projection) if camera.guessed else camera
+
+    @property
+    def camera_to_score(self) -> Camera:
         crop = SphereCrop(*json.loads(self.crop)) if self.crop else None
-        return Camera(self.projection or "flat", self.heading_deg, self.fov_deg, crop)
+        pose = self.pitch_deg or 0.0, self.roll_deg or 0.0
+        return Camera(
+            self.projection or "flat",
+            self.heading_deg,
+            self.fov_deg,
+            crop,
+            *pose,
+            bool(self.guessed),
+        )
 
     def with_camera(self, camera: Camera) -> "Image":
         return self._replace(
@@ -47,7 +68,28 @@ class Image(NamedTuple):
             heading_deg=camera.heading_deg,
             fov_deg=camera.fov_deg,
             crop=json.dumps(camera.crop) if camera.crop else None,
+            pitch_deg=camera.pitch_deg or None,
+            roll_deg=camera.roll_deg or None,
+            guessed=camera.guessed,
         )
+
+
+def sees_all_round(images: Sequence[Image]) -> bool:
+    """Whether a capture counts as a panorama, as four views cut from one do."""
+    if any(image.projection == "panorama" for image in images):
+        return True
+    spans = sorted(
+        (image.heading_deg % 360, (image.fov_deg or _USUAL_FOV_DEG) / 2)
+        for image in images
+        if image.heading_deg is not None
+    )
+    if len(spans) < 2:
+        return False
+    following = [*spans[1:], (spans[0][0] + 360, spans[0][1])]
+    return all(
+        next_heading - heading - half - next_half <= _MAX_GAP_DEG
+        for (heading, half), (next_heading, next_half) in zip(spans, following, strict=True)
+    )
 
 
 class NewCapture(NamedTuple):
@@ -120,6 +162,12 @@ def write_facts(connection: Connection, facts: Mapping[int, Facts]) -> None:
 
 def write_images(connection: Connection, by_capture: Mapping[int, Sequence[Image]]) -> None:
     update_many(connection, images, Image._fields, _image_rows(by_capture))
+
+
+def correct_projections(connection: Connection, by_capture: Mapping[int, Sequence[Image]]) -> None:
+    write_images(connection, by_capture)
+    rows = ((sees_all_round(its_images), key) for key, its_images in by_capture.items())
+    update_many(connection, captures, ("panorama",), rows)
 
 
 def write_result_keys(connection: Connection, by_capture: Mapping[int, Sequence[Image]]) -> None:

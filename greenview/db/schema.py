@@ -181,6 +181,8 @@ images = Table(
     Column("projection", Text),
     *_optional(Double, "heading_deg", "fov_deg"),
     Column("crop", Text),
+    *_optional(Double, "pitch_deg", "roll_deg"),
+    Column("guessed", Boolean),  # nothing stated its projection, so scoring may correct it
     *_optional(Key, "sha256", "result"),
     Column("repeated", Boolean, nullable=False),  # the same bytes as an earlier one of its capture
 )
@@ -197,6 +199,8 @@ views = Table(
     *_measures("view"),
     *_optional(Double, "brightness", "sharpness"),
     Column("flaw", Text),
+    Column("seen", Double),  # the part of it that the camera saw, from 0 to 1
+    Column("panorama", Boolean),
     Column("signature", LargeBinary, nullable=False),
 )
 

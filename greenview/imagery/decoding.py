@@ -9,13 +9,14 @@ import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import product
 from typing import Generic, NamedTuple, TypeVar, cast
 
 import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from greenview.errors import UnreadableImageError
 
@@ -40,11 +41,19 @@ PILLOW_ERRORS = (
     ArithmeticError,
     struct.error,
     UserWarning,
+    RuntimeError,
 )
 
 _PNG_TAG_CHUNKS = {"exif": b"eXIf", "xmp": b"iTXtXML:com.adobe.xmp"}
 
-_SCAN, _APP0 = 0xDA, 0xE0
+# SubIFDs, and DNG's version. The first picture in such a file is only a preview.
+_RAW_TAGS = frozenset({330, 50706})
+# Their readers turn the pixels upright themselves.
+_UPRIGHT_FORMATS = ("TIFF", "HEIF")
+
+_SCAN, _APP0, _END = 0xDA, 0xE0, b"\xff\xd9"
+_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
+_FRAMES = frozenset({0xC0, 0xC1, 0xC2, 0xC9, 0xCA})
 _PROGRESSIVE_FRAMES = frozenset({0xC2, 0xCA})
 _MARKERS_WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
 
@@ -91,6 +100,7 @@ class Header(NamedTuple):
     xmp: bytes
     baseline_colour_jpeg: bool
     scan_offset: int
+    transparent: bool
 
 
 class Layout(NamedTuple):
@@ -107,11 +117,29 @@ class _JpegFile(JpegImagePlugin.JpegImageFile):
         """Skip a step in which one damaged tag can stop Pillow from opening the photo."""
 
 
+def _open_heif(stream: io.BytesIO) -> Image.Image:
+    # Here, because loading the codec takes longer than scoring several photos.
+    from pi_heif import HeifImageFile
+
+    return cast(Image.Image, HeifImageFile(stream))
+
+
+def _open_tiff(stream: io.BytesIO) -> Image.Image:
+    image = TiffImagePlugin.TiffImageFile(stream)
+    if not _RAW_TAGS.isdisjoint(image.tag_v2) or stream.getvalue()[8:10] == b"CR":
+        raise UnreadableImageError("the file is a camera's raw image; export it as JPEG")
+    if image.mode in ("F", "I"):
+        raise UnreadableImageError("the TIFF file holds 32-bit measurements, not a photo")
+    return image
+
+
 # Each format by its first bytes, so that a damaged photo is told from a file of another kind.
 _READERS: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
     rb"\xff\xd8\xff": _JpegFile,
     rb"\x89PNG\r\n\x1a\n": PngImagePlugin.PngImageFile,
     rb"RIFF....WEBP": WebPImagePlugin.WebPImageFile,
+    rb"....ftyp(?:hei[cxms]|hev[cx]|mif1|msf1)": _open_heif,
+    rb"II[*+]\x00|MM\x00[*+]": _open_tiff,
 }
 
 
@@ -121,7 +149,7 @@ def image_reader(start: bytes) -> Callable[[io.BytesIO], Image.Image]:
         if re.match(signature, start, re.DOTALL):
             return reader
     raise UnreadableImageError(
-        "the file is not a JPEG, PNG or WebP image" if start else "the file is empty"
+        "the file is not a JPEG, PNG, WebP, HEIC or TIFF image" if start else "the file is empty"
     )
 
 
@@ -131,7 +159,7 @@ def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
     Raises UnreadableImageError unless `data` starts an image that may be decoded.
     """
     header = _read_header(data)
-    orientation = _orientation(header.exif)
+    orientation = 1 if header.format in _UPRIGHT_FORMATS else _orientation(header.exif)
     transposed = ORIENTATION_STEPS[orientation][0]
     width, height = (header.height, header.width) if transposed else (header.width, header.height)
     least_width, least_height = needed((width, height)) if needed else (width, height)
@@ -140,8 +168,15 @@ def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
 
 
 def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
-    """Decode to [H, W, 4] RGBX, reduced if `needed` allows, or raise UnreadableImageError."""
-    header, orientation, size, reduction = read_layout(data, needed)
+    """Decode to [H, W, 4] RGBX, reduced if `needed` allows, or raise UnreadableImageError.
+
+    Transparent pixels are white, and their fourth byte is their opacity.
+    """
+    return decode_layout(data, read_layout(data, needed))
+
+
+def decode_layout(data: bytes, layout: Layout) -> Decoded[Pixels]:
+    header, orientation, size, reduction = layout
     if header.format == "JPEG":
         pixels = _decode_jpeg(data, header, min(reduction, _MAX_DCT_REDUCTION))
         if reduction > _MAX_DCT_REDUCTION:
@@ -184,9 +219,12 @@ def _read_header(data: bytes) -> Header:
         # Not `getexif`, which decodes every untagged PNG, and takes an orientation from XMP too.
         exif = Image.Exif()
         with suppress(*PILLOW_ERRORS):
-            exif.load(info.get("exif", b""))
+            # EXIF is written as a TIFF file, so a TIFF file is its own.
+            exif.load(data if image.format == "TIFF" else info.get("exif") or b"")
         baseline = image.format == "JPEG" and image.mode == "RGB" and "progressive" not in info
-        return Header(image.format, *image.size, exif, info.get("xmp", b""), baseline, scan_offset)
+        xmp = written if isinstance(written := info.get("xmp"), bytes) else b""
+        transparent = image.format != "JPEG" and image.has_transparency_data
+        return Header(image.format, *image.size, exif, xmp, baseline, scan_offset, transparent)
 
 
 def _orientation(exif: Image.Exif) -> int:
@@ -198,7 +236,7 @@ def _orientation(exif: Image.Exif) -> int:
 
 def _has_jpeg_ending(data: bytes, header: Header) -> bool:
     # Not always the last two bytes: phones append videos and more.
-    return data.rfind(b"\xff\xd9", header.scan_offset) >= 0
+    return data.rfind(_END, header.scan_offset) >= 0
 
 
 def _first_warning(data: bytes) -> str:
@@ -211,7 +249,10 @@ def _first_warning(data: bytes) -> str:
 
 def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
     if not _has_jpeg_ending(data, header):
-        raise UnreadableImageError("the JPEG file is truncated")
+        # Some phones write every pixel and no end marker. With one, libjpeg tells if any is lost.
+        data = data.removesuffix(b"\xff") + _END
+        if not _has_every_scan(data) or _means_lost_data(_first_warning(_bare_jpeg(data))):
+            raise UnreadableImageError("the JPEG file is truncated")
     width, height = -(-header.width // reduction), -(-header.height // reduction)
     try:
         return cast(
@@ -224,6 +265,23 @@ def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
         raise UnreadableImageError(f"the JPEG file is damaged: {warning}")
     # Pillow passes over harmless warnings, and knows the rarer colour spaces and samplings.
     return _decode_with_pillow(data, header, reduction)
+
+
+def _has_every_scan(data: bytes) -> bool:
+    """A file that is cut between two scans decodes without a warning, but is not all there."""
+    components, progressive, at = 0, False, 2
+    finished: set[tuple[int, int]] = set()
+    while (found := _MARKER.search(data, at)) and found[0] != _END:
+        marker, start = found[0][1], found.end()
+        at = start + int.from_bytes(data[start : start + 2])
+        body = data[start + 2 : at]
+        if marker in _FRAMES and len(body) > 5:
+            components, progressive = body[5], marker in _PROGRESSIVE_FRAMES
+        elif marker == _SCAN and len(body) > 5:
+            first, last, bits = body[-3:] if progressive else (0, 63, 0)
+            if not bits & 0xF:
+                finished.update(product(body[1:-3:2], range(first, last + 1)))
+    return len(finished) == 64 * components > 0
 
 
 def _bare_jpeg(data: bytes) -> bytes:
@@ -271,6 +329,8 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         layer = image.convert("RGBA")
         image = Image.new("RGB", image.size, "white")
         image.paste(layer, mask=layer)
+        # Not RGBA, which Pillow would reduce by weighing colours with their opacity.
+        return Image.merge("RGBX", (*image.split(), layer.getchannel("A")))
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

@@ -13,7 +13,19 @@ from greenview.states import Rejection, State
 # An uncompressed picture at the limit of 300 megapixels is just under this.
 MAX_FILE_BYTES = 1 << 30
 
-_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp")
+_PHOTO_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".heic",
+    ".heif",
+    ".hif",
+    ".tif",
+    ".tiff",
+)
 # What people keep beside their photos: lists, tracks, notes, sidecars and maps.
 _DOCUMENT_SUFFIXES = (
     *(".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".xml", ".toml", ".yaml"),
@@ -43,7 +55,7 @@ _LITTER = frozenset(
 
 
 def is_photo_name(name: str) -> bool:
-    """Whether a file's name or path says JPEG, PNG or WebP."""
+    """Whether a file's name or path says JPEG, PNG, WebP, HEIC or TIFF."""
     return name.lower().endswith(_PHOTO_SUFFIXES)
 
 

@@ -1,6 +1,6 @@
 """What is known of a picture before it is decoded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 Projection = Literal["flat", "panorama"]
@@ -18,12 +18,30 @@ class SphereCrop(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Camera:
-    """How a picture maps to directions. The heading is the bearing of its centre column."""
+    """How a picture maps to directions. The heading is the bearing of its centre column.
+
+    A panorama's pitch is how far its centre looks above the horizon, and its roll how far its right
+    side then dips, as in GPano's pose. A `guessed` projection is one that nothing stated: it comes
+    from the picture's shape, and holds only until the pixels have been looked at.
+    """
 
     projection: Projection
     heading_deg: float | None = None
     fov_deg: float | None = None
     crop: SphereCrop | None = None
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
+    guessed: bool = False
+
+    @property
+    def is_tilted(self) -> bool:
+        return self.projection == "panorama" and bool(self.pitch_deg or self.roll_deg)
+
+    def settled(self, projection: Projection) -> "Camera":
+        """Give this camera once its projection is known, less what only the other one has."""
+        if projection == "flat":
+            return Camera("flat", self.heading_deg, self.fov_deg)
+        return replace(self, projection=projection, fov_deg=None, guessed=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,19 +1,22 @@
 """Where, when and with what camera a photo was taken, from its EXIF and XMP tags."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from numbers import Real
 
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
-from PIL.TiffImagePlugin import ImageFileDirectory_v2
+from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
 
-from greenview.imagery.decoding import PILLOW_ERRORS, read_layout
-from greenview.imagery.pictures import Camera, Projection, SphereCrop
+from greenview.imagery.decoding import PILLOW_ERRORS, Size, read_layout
+from greenview.imagery.framing import look_at
+from greenview.imagery.pictures import Camera, Picture, Projection, SphereCrop
+from greenview.imagery.projection import projection_by_shape
 
 Value = str | tuple[float, ...]
 """An EXIF field: text or numbers. A damaged one holds no numbers, or NaN."""
@@ -21,15 +24,18 @@ Value = str | tuple[float, ...]
 # Cameras whose clock was never set say 1970, 1980 or 2000.
 _EARLIEST_DAY = date(2001, 1, 1)
 
-MIN_UNTAGGED_PANORAMA_WIDTH = 1024
+# A receiver that has miscounted its weeks is out by exactly this much.
+_GPS_ROLLOVER_DAYS = 1024 * 7
+# Cameras that see all round name their lenses too, and those are shorter.
+_SHORTEST_FLAT_LENS_MM = 18
 
 FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
-_DATE_FIELDS = (Base.DateTimeOriginal, Base.DateTimeDigitized, GPS.GPSDateStamp, Base.DateTime)
 _GPS_FIELDS = (
     GPS.GPSLatitudeRef,
     GPS.GPSLatitude,
     GPS.GPSLongitudeRef,
     GPS.GPSLongitude,
+    GPS.GPSStatus,
     GPS.GPSImgDirection,
     GPS.GPSDateStamp,
 )
@@ -37,11 +43,14 @@ _CAMERA_FIELDS = (
     Base.DateTimeOriginal,
     Base.DateTimeDigitized,
     Base.DateTime,
+    Base.ImageDescription,
     Base.FocalLengthIn35mmFilm,
 )
-_DATE = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)")
+_DATE = re.compile(r"(\d{4})[-:/._](\d\d?)[-:/._](\d\d?)")
 # An attribute or a child element: both are common.
-_XMP_PROPERTY = re.compile(r"""(?:GPano|exif):(\w+)\s*(?:=\s*["']|>)\s*([^"'<\s]+)""")
+_XMP_PROPERTY = re.compile(
+    r"""(?<!/)(?:GPano|exif|xmp|xap|photoshop):(\w+)\s*(?:=\s*["']|>)\s*([^"'<\s][^"'<]*)"""
+)
 _CROP_PROPERTIES = (
     "FullPanoWidthPixels",
     "FullPanoHeightPixels",
@@ -69,21 +78,21 @@ def read_tags(data: bytes, projection: Projection | None = None) -> Tags:
     Raises UnreadableImageError for an empty file, another kind of file or an oversized image.
     Damaged tags count as absent.
     """
-    header, _, (width, height), _ = read_layout(data)
+    header, _, size, _ = read_layout(data)
     exif = _exif_fields(header.exif)
-    xmp = dict(_XMP_PROPERTY.findall(header.xmp.decode("latin-1")))
+    written = _XMP_PROPERTY.findall(header.xmp.decode("latin-1"))
+    xmp = {name: text.strip() for name, text in written} | _mapillary_fields(exif)
 
-    direction = _first_number(exif.get(GPS.GPSImgDirection))
-    heading = None if direction is None else direction % 360
-    if (projection or _projection(xmp, width, height)) == "panorama":
-        camera = _panorama_camera(xmp, heading)
-    else:
-        camera = Camera("flat", heading, _horizontal_fov(exif, width, height))
-
+    camera, taken = _camera(exif, xmp, size, projection), _date_taken(exif, xmp)
     position = _position(exif, xmp)
     if isinstance(position, str):
-        return Tags(None, None, position, _date_taken(exif), camera)
-    return Tags(*position, None, _date_taken(exif), camera)
+        return Tags(None, None, position, taken, camera)
+    return Tags(*position, None, taken, camera)
+
+
+def read_camera(data: bytes, projection: Projection | None = None) -> Camera:
+    """Give the camera of `read_tags`, and decode the picture if only that tells its projection."""
+    return look_at(Picture(data, read_tags(data, projection).camera))
 
 
 def believable_date(written: str | None) -> str | None:
@@ -132,7 +141,11 @@ def _value(directory: Mapping[int, object], tag: int) -> Value:
     if isinstance(written, str):
         return written.partition("\0")[0].strip()
     parts = written if isinstance(written, tuple) else (written,)
-    return tuple(float(part) for part in parts if isinstance(part, Real))
+    numbers = [part for part in parts if isinstance(part, Real)]
+    # Seconds, or minutes too, that a camera does not use may be written as 0/0.
+    while len(numbers) > 1 and isinstance(last := numbers[-1], IFDRational) and not last.numerator:
+        numbers.pop()
+    return tuple(map(float, numbers))
 
 
 def _first_number(value: Value | None) -> float | None:
@@ -141,15 +154,37 @@ def _first_number(value: Value | None) -> float | None:
     return None
 
 
+def _mapillary_fields(exif: Mapping[int, Value]) -> dict[str, str]:
+    """Mapillary's apps and tools write JSON in the description, with names that begin with MAP."""
+    description = exif.get(Base.ImageDescription)
+    if not isinstance(description, str) or not description.startswith("{"):
+        return {}
+    try:
+        fields = json.loads(description)
+    except (ValueError, RecursionError):
+        return {}
+    if isinstance(compass := fields.get("MAPCompassHeading"), dict):
+        fields["MAPCompassHeading"] = compass.get("TrueHeading", compass.get("MagneticHeading"))
+    return {name: str(value) for name, value in fields.items() if name.startswith("MAP")}
+
+
 def _position(exif: Mapping[int, Value], xmp: Mapping[str, str]) -> tuple[float, float] | str:
+    """Give the first sound position of those in the file, or what is wrong with the first."""
+    if str(exif.get(GPS.GPSStatus) or xmp.get("GPSStatus")).upper() == "V":
+        return "the photo's GPS tags say that the receiver had no fix"
+    found = []
     if GPS.GPSLatitude in exif or GPS.GPSLongitude in exif:
         latitude = _degrees(exif.get(GPS.GPSLatitude), exif.get(GPS.GPSLatitudeRef), "NS")
         longitude = _degrees(exif.get(GPS.GPSLongitude), exif.get(GPS.GPSLongitudeRef), "EW")
-    elif "GPSLatitude" in xmp and "GPSLongitude" in xmp:
-        latitude = _xmp_degrees(xmp["GPSLatitude"], "NS")
-        longitude = _xmp_degrees(xmp["GPSLongitude"], "EW")
-    else:
-        return "the photo has no GPS position"
+        found.append(_checked(latitude, longitude))
+    for north, east in (("GPSLatitude", "GPSLongitude"), ("MAPLatitude", "MAPLongitude")):
+        if north in xmp and east in xmp:
+            found.append(_checked(_xmp_degrees(xmp, north, "NS"), _xmp_degrees(xmp, east, "EW")))
+    found.append("the photo has no GPS position")
+    return next((each for each in found if not isinstance(each, str)), found[0])
+
+
+def _checked(latitude: float, longitude: float) -> tuple[float, float] | str:
     if not math.isfinite(latitude + longitude):
         return "the photo's GPS tags are damaged or incomplete"
     if abs(latitude) > 90 or abs(longitude) > 180:
@@ -159,57 +194,101 @@ def _position(exif: Mapping[int, Value], xmp: Mapping[str, str]) -> tuple[float,
     return latitude, longitude
 
 
-def _degrees(parts: Value | None, hemisphere: Value | None, letters: str) -> float:
-    """Give signed degrees, or NaN. A missing hemisphere is not guessed."""
-    if not isinstance(parts, tuple) or not 1 <= len(parts) <= 3 or not isinstance(hemisphere, str):
+def _degrees(written: Value | None, hemisphere: Value | None, letters: str) -> float:
+    """Give signed degrees, or NaN. A hemisphere that is missing or contradicted is not guessed."""
+    parts = tuple(map(_number, written.split(","))) if isinstance(written, str) else written
+    if not parts or len(parts) > 3 or not isinstance(hemisphere, str):
         return math.nan
     sign = {letters[0]: 1, letters[1]: -1}.get(hemisphere[:1].upper(), math.nan)
+    # Rounding can give 60 minutes or seconds, but no more.
+    if (min(parts) < 0 and sign > 0) or any(abs(part) > 60 for part in parts[1:]):
+        return math.nan
     return sign * sum(abs(part) / 60.0**place for place, part in enumerate(parts))
 
 
-def _xmp_degrees(text: str, letters: str) -> float:
-    """XMP writes `48,34.9N` or `48,34,54N`."""
-    return _degrees(tuple(_number(part) for part in text[:-1].split(",")), text[-1], letters)
+def _xmp_degrees(xmp: Mapping[str, str], name: str, letters: str) -> float:
+    """XMP asks for `48,34.9N` or `48,34,54N`. Many write a decimal, with a sign or a reference."""
+    text = xmp[name]
+    if text[-1:].isalpha():
+        return _degrees(text[:-1], text[-1], letters)
+    if f"{name}Ref" in xmp:
+        return _degrees(text, xmp[f"{name}Ref"], letters)
+    return _number(text)
 
 
 def _number(text: str) -> float:
+    """Read a decimal, or a fraction such as `68/1`."""
+    numerator, _, denominator = text.partition("/")
     try:
-        return float(text)
-    except ValueError:
+        return float(numerator) / float(denominator or 1)
+    except (ValueError, ZeroDivisionError):
         return math.nan
 
 
-def _date_taken(exif: Mapping[int, Value]) -> str | None:
-    for field in _DATE_FIELDS:
-        text = exif.get(field)
-        if not isinstance(text, str) or not (match := _DATE.match(text)):
-            continue
-        try:
-            day = date(*map(int, match.groups()))
-        except ValueError:
-            continue
-        if taken := believable_date(day.isoformat()):
-            return taken
+def _date_taken(exif: Mapping[int, Value], xmp: Mapping[str, str]) -> str | None:
+    by_clock = _first_day(
+        exif.get(Base.DateTimeOriginal),
+        *map(xmp.get, ("DateTimeOriginal", "MAPCaptureTime", "FirstPhotoDate", "DateCreated")),
+        exif.get(Base.DateTimeDigitized),
+        *map(xmp.get, ("DateTimeDigitized", "CreateDate")),
+    )
+    by_gps = _first_day(exif.get(GPS.GPSDateStamp), *map(xmp.get, ("GPSTimeStamp", "GPSDateTime")))
+    if by_clock and by_gps:
+        # GPS keeps Greenwich's date, which is up to a day from the local one.
+        apart = (by_clock - by_gps).days
+        if min(abs(apart), abs(apart - _GPS_ROLLOVER_DAYS)) <= 1:
+            by_gps = None
+    # The last is when the file was saved, which is later if it was edited.
+    day = by_gps or by_clock or _first_day(exif.get(Base.DateTime))
+    return day.isoformat() if day else None
+
+
+def _first_day(*values: Value | None) -> date | None:
+    for text in values:
+        if isinstance(text, str) and (match := _DATE.match(text)):
+            with suppress(ValueError):
+                day = date(*map(int, match.groups()))
+                if believable_date(day.isoformat()):
+                    return day
     return None
 
 
-def _projection(xmp: Mapping[str, str], width: int, height: int) -> Projection:
-    if "ProjectionType" in xmp:
-        return "panorama" if xmp["ProjectionType"].lower() == "equirectangular" else "flat"
-    # Resizing an odd width can leave the ratio a pixel off.
-    two_to_one = abs(width - 2 * height) <= 2
-    return "panorama" if two_to_one and width >= MIN_UNTAGGED_PANORAMA_WIDTH else "flat"
+def _camera(
+    exif: Mapping[int, Value], xmp: Mapping[str, str], size: Size, projection: Projection | None
+) -> Camera:
+    focal_mm = _first_number(exif.get(Base.FocalLengthIn35mmFilm))
+    focal_mm = focal_mm or _number(xmp.get("FocalLengthIn35mmFilm", ""))
+    if not projection and "ProjectionType" in xmp:
+        projection = "panorama" if xmp["ProjectionType"].lower() == "equirectangular" else "flat"
+    elif not projection and focal_mm >= _SHORTEST_FLAT_LENS_MM:
+        projection = "flat"
+    directions = (
+        _first_number(exif.get(GPS.GPSImgDirection)),
+        *(_number(xmp.get(name, "")) for name in ("GPSImgDirection", "MAPCompassHeading")),
+    )
+    # Phones write -1 where they have no compass.
+    heading = next(
+        (d % 360 for d in directions if d is not None and abs(d) <= 360 and d != -1), None
+    )
+    flat = Camera("flat", heading, _horizontal_fov(focal_mm, size))
+    if projection:
+        return flat if projection == "flat" else _panorama_camera(xmp, heading)
+    # Either may prove right, so a guess holds what both need.
+    either = _panorama_camera(xmp, heading)
+    return replace(either, projection=projection_by_shape(size), fov_deg=flat.fov_deg, guessed=True)
 
 
-def _panorama_camera(xmp: Mapping[str, str], exif_heading: float | None) -> Camera:
+def _panorama_camera(xmp: Mapping[str, str], heading: float | None) -> Camera:
     crop = _sphere_crop(xmp)
-    pose = _number(xmp.get("PoseHeadingDegrees", "nan"))
-    if not math.isfinite(pose):
-        return Camera("panorama", exif_heading, crop=crop)
-    if crop:
+    pose, pitch, roll = (
+        _number(xmp.get(f"Pose{n}Degrees", "")) for n in ("Heading", "Pitch", "Roll")
+    )
+    # GoPro's cameras write a pose of 0 whichever way they face.
+    if math.isfinite(pose) and (pose or heading is None):
         # The pose is that of the full sphere's centre, and a camera's that of the picture's.
-        pose += 360 * (crop.left + crop.width / 2 - 0.5)
-    return Camera("panorama", pose % 360, crop=crop)
+        heading = (pose + (360 * (crop.left + crop.width / 2 - 0.5) if crop else 0)) % 360
+    pitch, roll = (angle if abs(angle) <= 360 else 0.0 for angle in (pitch, roll))
+    return Camera("panorama", heading, None, crop, pitch, roll)
 
 
 def _sphere_crop(xmp: Mapping[str, str]) -> SphereCrop | None:
@@ -227,10 +306,9 @@ def _sphere_crop(xmp: Mapping[str, str]) -> SphereCrop | None:
     return None if crop == (0, 0, 1, 1) else crop
 
 
-def _horizontal_fov(exif: Mapping[int, Value], width: int, height: int) -> float | None:
-    focal_mm = _first_number(exif.get(Base.FocalLengthIn35mmFilm))
-    if focal_mm is None or focal_mm <= 0:
+def _horizontal_fov(focal_mm: float, size: Size) -> float | None:
+    if not 0 < focal_mm < math.inf:
         return None
     # The 35 mm equivalent is defined by the diagonal, so it holds for any aspect ratio.
-    width_mm = FULL_FRAME_DIAGONAL_MM * width / math.hypot(width, height)
+    width_mm = FULL_FRAME_DIAGONAL_MM * size[0] / math.hypot(*size)
     return math.degrees(2 * math.atan(width_mm / (2 * focal_mm)))

@@ -4,7 +4,7 @@ Positions in a picture are fractions of its width and height, from its top left 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import cast
 
@@ -16,16 +16,17 @@ from greenview.imagery.decoding import Pixels, Size
 from greenview.imagery.pictures import Camera, SphereCrop, ViewScheme
 
 Fractions = NDArray[np.float32]
+Grid = tuple[Fractions, Fractions]
 
 WHOLE_SPHERE = SphereCrop(0.0, 0.0, 1.0, 1.0)
 COMPASS_HEADINGS = (0.0, 90.0, 180.0, 270.0)
 
 # A network halves a view five times.
-_SIZE_STEP = 32
+SIZE_STEP = 32
 _MAX_ASPECT = 3.3
 _LOWEST_ELEVATION_DEG = -45
 _HIGHEST_SCREENED_ELEVATION_DEG = 45
-_MIN_SEEN_SHARE = 1 / 3
+_MIN_SEEN_SHARE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +35,16 @@ class View:
 
     `grid` says where its pixels lie in the picture, as columns and rows that broadcast to its
     size; without one it is the whole picture. `weights` says how much each pixel counts, if not
-    all alike. Screening skips the rows above `first_screened_row`.
+    all alike. Screening skips the rows above `first_screened_row`. `seen` is the share of it that
+    the camera saw; the rest has no weight.
     """
 
     size: Size
     heading_deg: float | None
-    grid: tuple[Fractions, Fractions] | None = None
+    grid: Grid | None = None
     weights: Fractions | None = None
     first_screened_row: int = 0
+    seen: float = 1.0
 
     @property
     def screened_size(self) -> Size:
@@ -69,7 +72,7 @@ def row_areas(rows: Fractions, part: SphereCrop) -> Fractions:
     return np.sin(np.pi * (part.top + rows * part.height)).clip(0).astype(np.float32)
 
 
-def perspective_grid(side: int, turn_deg: float, part: SphereCrop) -> tuple[Fractions, Fractions]:
+def perspective_grid(side: int, turn_deg: float, part: SphereCrop) -> Grid:
     """Give where each pixel of a level, square 90° view lies in the panorama.
 
     The view looks `turn_deg` to the right of the centre column. Being level, each of its columns
@@ -79,6 +82,53 @@ def perspective_grid(side: int, turn_deg: float, part: SphereCrop) -> tuple[Frac
     turns = np.arctan(_image_plane(side)) / (2 * np.pi) + turn_deg / 360
     columns = 0.5 + ((turns + 0.5) % 1 - 0.5) / part.width
     return columns.astype(np.float32), _perspective_rows(side, part.top, part.height)
+
+
+def tilted_grid(rays: Fractions, camera: Camera, part: SphereCrop) -> Grid:
+    """Give where directions lie in a panorama that is not level.
+
+    `rays` [3, H, W] point right, ahead and up in the world, where ahead is the camera's heading.
+    """
+    return _grid_of(np.tensordot(_pose(camera, part).T, rays, 1), part)
+
+
+def level_grid(size: Size, camera: Camera, part: SphereCrop) -> Grid:
+    """Give where each pixel of a tilted panorama lies in the whole, level one."""
+    return _grid_of(np.tensordot(_pose(camera, part), sphere_rays(size, part), 1), WHOLE_SPHERE)
+
+
+def sphere_rays(size: Size, part: SphereCrop = WHOLE_SPHERE) -> Fractions:
+    """Give the [3, H, W] direction of each pixel of a panorama."""
+    columns, rows = ((np.arange(length, dtype=np.float32) + 0.5) / length for length in size)
+    azimuths = (columns - 0.5) * (2 * math.pi * part.width)
+    from_zenith = (part.top + rows[:, None] * part.height) * math.pi
+    level, up = np.sin(from_zenith), np.cos(from_zenith)
+    return np.stack(np.broadcast_arrays(level * np.sin(azimuths), level * np.cos(azimuths), up))
+
+
+def _pose(camera: Camera, part: SphereCrop) -> Fractions:
+    """Give the matrix that turns the picture's directions into the world's."""
+    # The pose is that of the full sphere's centre, which a partial panorama's need not be.
+    aside = 360 * (part.left + part.width / 2 - 0.5)
+    pitch, roll = _turn(0, camera.pitch_deg), _turn(1, camera.roll_deg)
+    return _turn(2, aside) @ pitch @ roll @ _turn(2, -aside)
+
+
+def _turn(axis: int, angle_deg: float) -> Fractions:
+    return np.asarray(cv2.Rodrigues(np.eye(3)[axis] * math.radians(angle_deg))[0], np.float32)
+
+
+def _grid_of(rays: Fractions, part: SphereCrop) -> Grid:
+    right, ahead, up = rays
+    from_zenith = np.arctan2(np.sqrt(right * right + ahead * ahead), up)
+    columns = np.arctan2(right, ahead) / (2 * math.pi * part.width) + 0.5
+    return columns, (from_zenith / math.pi - part.top) / part.height
+
+
+@lru_cache(maxsize=8)
+def _perspective_rays(side: int) -> Fractions:
+    plane = _image_plane(side).astype(np.float32)
+    return np.stack(np.broadcast_arrays(plane, np.float32(1), -plane[:, None]))
 
 
 def _image_plane(side: int) -> NDArray[np.float64]:
@@ -111,8 +161,22 @@ def plan_views(size: Size, camera: Camera, scheme: ViewScheme, short_side: int) 
         return [View(whole, camera.heading_deg)]
     part = covered_part(camera, size)
     if scheme == "sphere":
-        return _sphere_views(whole, part)
-    return _compass_views(short_side, camera.heading_deg or 0.0, part)
+        views = (
+            _tilted_sphere(short_side, camera, part) if camera.is_tilted else _sphere(whole, part)
+        )
+    else:
+        views = [_compass_view(short_side, heading, camera, part) for heading in COMPASS_HEADINGS]
+    return [view for view in views if view.seen > _MIN_SEEN_SHARE]
+
+
+def leave_out_unseen(views: list[View], seen: Pixels) -> list[View]:
+    """Weigh views by a mask of their picture, of any size, which is 255 where the camera saw."""
+    weighed = [_weighed(view, cut_view(seen, view) > 127) for view in views]
+    return [view for view in weighed if view.seen > _MIN_SEEN_SHARE]
+
+
+def is_inside(grid: Grid) -> NDArray[np.bool_]:
+    return (abs(grid[0] - 0.5) <= 0.5) & (abs(grid[1] - 0.5) <= 0.5)
 
 
 def cut_view(pixels: Pixels, view: View) -> Pixels:
@@ -135,28 +199,44 @@ def cut_view(pixels: Pixels, view: View) -> Pixels:
 
 
 def _stepped(length: float) -> int:
-    return max(round(length / _SIZE_STEP), 1) * _SIZE_STEP
+    return max(round(length / SIZE_STEP), 1) * SIZE_STEP
 
 
-def _compass_views(side: int, centre_deg: float, part: SphereCrop) -> list[View]:
-    grids = {h: perspective_grid(side, h - centre_deg, part) for h in COMPASS_HEADINGS}
-    if part == WHOLE_SPHERE:
-        return [View((side, side), heading, grid) for heading, grid in grids.items()]
-    seen = {
-        heading: ((abs(columns - 0.5) <= 0.5) & (abs(rows - 0.5) <= 0.5)).astype(np.float32)
-        for heading, (columns, rows) in grids.items()
-    }
-    shares = {heading: float(mask.mean()) for heading, mask in seen.items()}
-    # A sliver would count as much as a full view in its capture's mean.
-    enough = _MIN_SEEN_SHARE * max(shares.values())
-    return [
-        View((side, side), heading, grid, seen[heading])
-        for heading, grid in grids.items()
-        if shares[heading] > max(enough, 0.01)
-    ]
+def _compass_view(side: int, heading_deg: float, camera: Camera, part: SphereCrop) -> View:
+    turn_deg = heading_deg - (camera.heading_deg or 0.0)
+    if camera.is_tilted:
+        rays = np.tensordot(_turn(2, -turn_deg), _perspective_rays(side), 1)
+        grid = tilted_grid(rays, camera, part)
+    else:
+        grid = perspective_grid(side, turn_deg, part)
+    return _held(View((side, side), heading_deg, grid), part)
 
 
-def _sphere_views(whole: Size, part: SphereCrop) -> list[View]:
+def _held(view: View, part: SphereCrop) -> View:
+    """Leave out the directions that a partial panorama lacks."""
+    if part == WHOLE_SPHERE or view.grid is None:
+        return view
+    if all(each.min() >= 0 and each.max() <= 1 for each in view.grid):
+        return view
+    return _weighed(view, is_inside(view.grid))
+
+
+def _weighed(view: View, seen: NDArray[np.bool_]) -> View:
+    if seen.all():
+        return view
+    before = np.broadcast_to(np.float32(1) if view.weights is None else view.weights, seen.shape)
+    weights = before * seen
+    return replace(view, weights=weights, seen=view.seen * float(weights.sum() / before.sum()))
+
+
+def _tilted_sphere(side: int, camera: Camera, part: SphereCrop) -> list[View]:
+    (level,) = _sphere((_stepped(4 * side), _stepped(2 * side)), WHOLE_SPHERE)
+    shown = SphereCrop(0.0, 0.0, 1.0, row_of_elevation(_LOWEST_ELEVATION_DEG, WHOLE_SPHERE))
+    grid = tilted_grid(sphere_rays(level.size, shown), camera, part)
+    return [_held(replace(level, grid=grid), part)]
+
+
+def _sphere(whole: Size, part: SphereCrop) -> list[View]:
     bottom = min(row_of_elevation(_LOWEST_ELEVATION_DEG, part), 1)
     if bottom <= 0:
         return []
@@ -165,7 +245,5 @@ def _sphere_views(whole: Size, part: SphereCrop) -> list[View]:
     rows = (np.arange(height, dtype=np.float32)[:, None] + 0.5) * (bottom / height)
     # Rows near the zenith are stretched so far that any tree there would look smeared.
     stretched = height * row_of_elevation(_HIGHEST_SCREENED_ELEVATION_DEG, part) / bottom
-    first_screened = min(
-        max(math.floor(stretched / _SIZE_STEP), 0) * _SIZE_STEP, height - _SIZE_STEP
-    )
+    first_screened = min(max(math.floor(stretched / SIZE_STEP), 0) * SIZE_STEP, height - SIZE_STEP)
     return [View((width, height), None, (columns, rows), row_areas(rows, part), first_screened)]

@@ -26,7 +26,7 @@ from greenview.states import Rejection, State
 
 _FIELDS = (
     "id,geometry,computed_geometry,compass_angle,computed_compass_angle,captured_at,is_pano,"
-    "camera_type,camera_parameters,width,height,exif_orientation,creator"
+    "camera_type,camera_parameters,width,height,exif_orientation,creator,computed_rotation"
 )
 _PAGE, _SMALLEST_PAGE = 2000, 125
 # About 55 m. If so small a box is refused, the size of the page is to blame.
@@ -163,7 +163,7 @@ def _capture(image: object) -> Capture | None:
     if heading is None:
         heading = heading_at(image, "compass_angle")
     if panorama:
-        shot = Shot(f"{identifier}/2048", Camera("panorama", heading))
+        shot = Shot(f"{identifier}/2048", Camera("panorama", heading, None, None, *_tilt(image)))
     else:
         shot = Shot(f"{identifier}/1024", Camera("flat", heading, _fov_deg(image)))
     return Capture(
@@ -176,6 +176,22 @@ def _capture(image: object) -> Capture | None:
         licence="CC-BY-SA-4.0",
         shots=(shot,),
     )
+
+
+def _tilt(image: object) -> tuple[float, float]:
+    """Give the pitch and the roll, from the rotation that Mapillary worked out for a picture.
+
+    That is a vector along an axis, as long as the angle about it. It takes east, north and up to
+    the camera's right, down and ahead.
+    """
+    x, y, z = (number_at(image, "computed_rotation", n) or 0.0 for n in range(3))
+    if not (angle := math.hypot(x, y, z)):
+        return 0.0, 0.0
+    x, y, z, sin, cos = x / angle, y / angle, z / angle, math.sin(angle), math.cos(angle)
+    # Where the world's up lies, for the camera.
+    right, down, ahead = (z * (1 - cos) * a + b for a, b in ((x, y * sin), (y, -x * sin), (z, cos)))
+    pitch, roll = math.atan2(ahead, math.hypot(right, down)), math.atan2(-right, -down)
+    return round(math.degrees(pitch), 2), round(math.degrees(roll), 2)
 
 
 def _taken(epoch_ms: float | None) -> str | None:

@@ -125,9 +125,13 @@ def _camera(properties: object) -> Camera:
     heading = heading_at(properties, "view:azimuth")
     optics = value_at(properties, "pers:interior_orientation")
     fov = number_at(optics, "field_of_view")
+    # They have the meaning of GPano's pose. `pers:yaw` mostly repeats the azimuth, and is not used.
+    pitch, roll = (number_at(properties, f"pers:{name}") or 0.0 for name in ("pitch", "roll"))
     if fov == 360:
-        return Camera("panorama", heading, crop=_crop(optics))
-    return Camera("flat", heading, fov if fov and 0 < fov < 180 else None)
+        return Camera("panorama", heading, None, _crop(optics), pitch, roll)
+    if fov is None:
+        return Camera("flat", heading, None, None, pitch, roll, guessed=True)
+    return Camera("flat", heading, fov if 0 < fov < 180 else None)
 
 
 def _crop(optics: object) -> SphereCrop | None:

@@ -11,7 +11,7 @@ from greenview.db.captures import Image
 from greenview.states import Stage
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
-from greenview.tasks.scores import conclude
+from greenview.tasks.scores import conclude, wrongly_guessed
 
 
 def dedupe(context: Context, claim: Claim) -> None:
@@ -26,6 +26,7 @@ def dedupe(context: Context, claim: Claim) -> None:
     outcomes.advanced = dict.fromkeys(images.keys() - outcomes.moved, Stage.INFER)
     with claim.recording(outcomes) as connection:
         captures.write_result_keys(connection, images)
+        captures.correct_projections(connection, wrongly_guessed(images, known))
         scores.write_scores(connection, finished)
 
 
@@ -41,7 +42,14 @@ def _keyed(images: Sequence[Image], claim: Claim) -> list[Image]:
 
 def _result_key(image: Image, claim: Claim) -> str:
     """A digest of every input that changes an image's stored views."""
-    inputs: list[object] = [claim.job.method, claim.job.model_hash, image.sha256, image.projection]
-    if image.projection == "panorama":
-        inputs += [claim.settings.views, image.heading_deg, image.crop]
+    inputs: list[object] = [claim.job.method, claim.job.model_hash, image.sha256]
+    inputs.append("guessed" if image.guessed else image.projection)
+    if image.guessed or image.projection == "panorama":
+        inputs += [
+            claim.settings.views,
+            image.heading_deg,
+            image.crop,
+            image.pitch_deg,
+            image.roll_deg,
+        ]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]

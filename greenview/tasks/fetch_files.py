@@ -7,8 +7,10 @@ from dataclasses import replace
 from greenview.db import captures
 from greenview.db.captures import Facts, Image
 from greenview.errors import UnreadableImageError
-from greenview.imagery.pictures import Projection
+from greenview.imagery.framing import look_at
+from greenview.imagery.pictures import Picture, Projection
 from greenview.imagery.tags import Tags, believable_date, read_tags
+from greenview.settings import JobSettings
 from greenview.sources.contract import OwnPhotos, Wanted, why_unwanted
 from greenview.sources.registry import own_photos_of
 from greenview.states import Rejection, Stage, State
@@ -16,14 +18,9 @@ from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 from greenview.tasks.scores import of_image
 
-_USUAL_FOV_DEG = 90.0
-# Headings are rounded, and rigs leave slivers between their cameras.
-_MAX_GAP_DEG = 10.0
-
 
 def fetch_files(context: Context, claim: Claim) -> None:
     source, wanted = own_photos_of(claim.settings), Wanted.by(claim.settings)
-    projection = claim.settings.projection
     with context.database.read() as connection:
         listed = captures.read_facts(connection, claim.rows)
         files = captures.read_images(connection, claim.rows)
@@ -33,7 +30,7 @@ def fetch_files(context: Context, claim: Claim) -> None:
         if context.stopping.is_set():
             break
         try:
-            read = [_read(context, source, file, its_files, projection) for file in its_files]
+            read = [_read(context, source, file, its_files, claim.settings) for file in its_files]
         except UnreadableImageError as error:
             outcomes.rejected[capture_id] = Rejection(State.UNREADABLE, str(error))
             continue
@@ -60,15 +57,16 @@ def _read(
     source: OwnPhotos,
     file: Image,
     its_capture: Sequence[Image],
-    projection: Projection | None,
+    settings: JobSettings,
 ) -> tuple[Image, Tags]:
     """What the list says of a camera goes before what the tags say."""
     try:
         data, stamp = source.read(file.locator, file.stamp)
-        tags = read_tags(data, projection or file.projection)
+        tags = read_tags(data, settings.projection or _listed_projection(file))
+        # Scoring settles a guess at no cost, but that is too late for this filter.
+        camera = look_at(Picture(data, tags.camera)) if settings.panoramas_only else tags.camera
     except UnreadableImageError as error:
         raise UnreadableImageError(of_image(str(error), file, its_capture)) from None
-    camera = tags.camera
     if file.heading_deg is not None:
         camera = replace(camera, heading_deg=file.heading_deg)
     if file.fov_deg is not None:
@@ -76,6 +74,13 @@ def _read(
     stored = source.stored_image_bytes
     sha256 = context.store.put(data) if stored else hashlib.sha256(data).hexdigest()
     return Image(file.locator, stamp, sha256=sha256).with_camera(camera), tags
+
+
+def _listed_projection(file: Image) -> Projection | None:
+    """A list that gives a lens says that the photo is flat."""
+    if file.guessed:
+        return None
+    return file.projection or ("flat" if file.fov_deg and file.fov_deg < 180 else None)
 
 
 def _listed_position(listed: Facts) -> tuple[float, float] | None:
@@ -86,22 +91,6 @@ def _listed_position(listed: Facts) -> tuple[float, float] | None:
 
 def _completed(listed: Facts, images: Sequence[Image], tags: Sequence[Tags]) -> Facts:
     dates = (believable_date(listed.taken), *(each.taken for each in tags))
-    return listed._replace(taken=next(filter(None, dates), None), panorama=_sees_all_round(images))
-
-
-def _sees_all_round(images: Sequence[Image]) -> bool:
-    """Whether a capture counts as a panorama, as four views cut from one do."""
-    if any(image.projection == "panorama" for image in images):
-        return True
-    spans = sorted(
-        (image.heading_deg % 360, (image.fov_deg or _USUAL_FOV_DEG) / 2)
-        for image in images
-        if image.heading_deg is not None
-    )
-    if len(spans) < 2:
-        return False
-    following = [*spans[1:], (spans[0][0] + 360, spans[0][1])]
-    return all(
-        next_heading - heading - half - next_half <= _MAX_GAP_DEG
-        for (heading, half), (next_heading, next_half) in zip(spans, following, strict=True)
+    return listed._replace(
+        taken=next(filter(None, dates), None), panorama=captures.sees_all_round(images)
     )

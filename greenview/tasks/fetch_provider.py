@@ -130,7 +130,9 @@ def download(context: Context, claim: Claim) -> None:
 
 
 def _downloaded(claim: Claim, image: Image, sha256: str) -> Image:
-    return image._replace(sha256=sha256, projection=claim.settings.projection or image.projection)
+    if projection := claim.settings.projection:
+        image = image._replace(projection=projection, guessed=False)
+    return image._replace(sha256=sha256)
 
 
 def _already_stored(

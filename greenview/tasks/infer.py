@@ -9,7 +9,7 @@ from greenview.states import Rejection
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 from greenview.tasks.reading import read_bytes
-from greenview.tasks.scores import conclude, results_needed
+from greenview.tasks.scores import conclude, results_needed, wrongly_guessed
 
 # Pictures and bytes handed to the runtime at once. A CPU gains nothing from more; a card does.
 _CPU_GROUP = (16, 8 << 20)
@@ -30,7 +30,7 @@ def infer(context: Context, claim: Claim) -> None:
     for group in _groups(read, *(_CPU_GROUP if context.device == "cpu" else _GPU_GROUP)):
         fresh |= {key: data for key, data in group.items() if isinstance(data, Rejection)}
         pictures = {
-            key: Picture(data, needed[key].camera)
+            key: Picture(data, needed[key].camera_to_score)
             for key, data in group.items()
             if isinstance(data, bytes)
         }
@@ -45,6 +45,7 @@ def infer(context: Context, claim: Claim) -> None:
     views = {key: result for key, result in fresh.items() if not isinstance(result, Rejection)}
     with claim.recording(outcomes) as connection:
         scores.add_views(connection, views, scorer.runtime)
+        captures.correct_projections(connection, wrongly_guessed(images, known | fresh))
         scores.write_scores(connection, finished)
 
 

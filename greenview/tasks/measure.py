@@ -81,6 +81,6 @@ def _measure_captures(
 
 
 def _result_key(claim: Claim, inputs: tuple[object, ...], images: Sequence[Image]) -> str:
-    pictures = [(i.sha256, i.projection, i.heading_deg, i.fov_deg, i.crop) for i in images]
+    pictures = [(image.sha256, image.camera) for image in images]
     described = repr((claim.job.method, claim.stage.value, inputs, pictures))
     return hashlib.sha256(described.encode()).hexdigest()[:32]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from greenview.db.captures import Image
 from greenview.db.scores import CaptureScore
+from greenview.imagery.pictures import Projection
 from greenview.models.greenery.captures import score_capture
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection
@@ -33,6 +34,22 @@ def conclude(
             scores[capture_id] = score
             outcomes.finished.append(capture_id)
     return scores
+
+
+def wrongly_guessed(
+    images: Mapping[int, Sequence[Image]], results: Results
+) -> dict[int, list[Image]]:
+    """Give the corrected images of each capture in which scoring found another projection."""
+
+    def corrected(image: Image) -> Image:
+        views = results.get(str(image.result))
+        if not image.guessed or views is None or isinstance(views, Rejection):
+            return image
+        projection: Projection = "panorama" if views[0].panorama else "flat"
+        return image if projection == image.projection else image._replace(projection=projection)
+
+    found = {key: [*map(corrected, its_images)] for key, its_images in images.items()}
+    return {key: its_images for key, its_images in found.items() if its_images != [*images[key]]}
 
 
 def of_image(reason: str, image: Image, its_capture: Sequence[Image]) -> str:

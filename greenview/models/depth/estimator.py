@@ -83,8 +83,13 @@ class Estimate:
 
     def on_picture(self, size: Size | None = None, traffic: bool = True) -> Plane:
         """Give the depth of each pixel of the first picture, at its own size or at `size`."""
+        frame = self.canvas.frames[0]
+        draw = partial(self.on_scenery, traffic=traffic)
+        return frame.on_file(draw, size or frame.file_size, np.nan)
+
+    def on_scenery(self, size: Size, traffic: bool = True) -> Plane:
+        """Give it for the first picture without its padding, and standing level."""
         shot = self.canvas.shots[0]
-        size = size or shot.size
         smooth = _at_most(size, _MAX_SMOOTH_SIDE)
         depth_m = _metres(
             *(
@@ -125,7 +130,7 @@ class DepthEstimator:
     ) -> CaptureDepth | Rejection:
         """Map and measure one capture.
 
-        A panorama's map lies as the panorama does, and that of views with headings is centred on
+        A panorama's map is level and centred on its heading, and that of views with headings on
         north. Flat photos that cannot be placed around the camera give the first one's map.
         """
         try:
@@ -141,7 +146,7 @@ class DepthEstimator:
         first = groups[0][1]
         if first.canvas.window.is_sphere:
             return CaptureDepth(depth_png(first.on_window()), measures)
-        size = _at_most(first.canvas.shots[0].size, _STORED_FLAT_SIDE)
+        size = _at_most(first.canvas.frames[0].file_size, _STORED_FLAT_SIDE)
         return CaptureDepth(depth_png(first.on_picture(size)), measures)
 
     def depth_m(
@@ -205,7 +210,10 @@ class DepthEstimator:
             found = self._greenery.on_window(canvas.paint(window), window)
             greenery = found.mask("greenery", window)
         else:
-            masks = [is_class(self._greenery.mask(p), "greenery") for p in pictures]
+            masks = [
+                is_class(frame.from_file(self._greenery.mask(picture)), "greenery")
+                for picture, frame in zip(pictures, canvas.frames, strict=True)
+            ]
             greenery = canvas.project([mask.view(np.uint8) for mask in masks], window) > 0
         views = [shot.lens for shot in canvas.shots if isinstance(shot.lens, Pinhole)]
         views = views or _compass_views(pictures[0].camera.heading_deg or 0.0, window)

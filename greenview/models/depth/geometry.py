@@ -6,7 +6,7 @@ A position in a picture runs from -1 to 1, rightwards and downwards.
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple, TypeVar, cast
 
 import cv2
@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Pixels, Size, decode, read_layout
-from greenview.imagery.pictures import Picture, SphereCrop
+from greenview.imagery.decoding import Pixels, Size
+from greenview.imagery.framing import Frame, open_picture
+from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.views import WHOLE_SPHERE, covered_part
 
 Plane = NDArray[np.float32]
@@ -25,6 +26,7 @@ MOST_ZOOM = 4
 # The networks wrap around, so a window that does not close leaves a gap between its two sides.
 WIDEST_SHARE = 0.95
 _NOWHERE = np.float32(1e4)
+_ALL_SEEN = np.full((1, 1), 255, np.uint8)
 
 Value = TypeVar("Value", np.uint8, np.float32)
 
@@ -146,11 +148,16 @@ def _centred(count: int, step: float) -> Plane:
 
 
 class Shot(NamedTuple):
-    """A decoded picture, perhaps reduced, with its full upright size and its lens."""
+    """A picture's level scenery, perhaps reduced, with its full size and its lens.
+
+    `frame` says where it lies in its file, if it has one, and `seen` masks what the camera saw.
+    """
 
     pixels: Pixels
     size: Size
     lens: Lens
+    frame: Frame | None = None
+    seen: Pixels | None = None
 
 
 class Canvas(NamedTuple):
@@ -167,7 +174,11 @@ class Canvas(NamedTuple):
         return pixels
 
     def seen(self, window: Window) -> NDArray[np.bool_]:
-        return _stitching(self._lenses, window).seen
+        inside = _stitching(self._lenses, window).seen
+        if all(shot.seen is None for shot in self.shots):
+            return inside
+        masks = [_ALL_SEEN if shot.seen is None else shot.seen for shot in self.shots]
+        return inside & (self.project(masks, window) > 127)
 
     def project(self, layers: Sequence[NDArray[Value]], window: Window) -> NDArray[Value]:
         """Draw an image of any size for each shot. Unseen cells repeat the nearest edge."""
@@ -185,6 +196,10 @@ class Canvas(NamedTuple):
         return drawn
 
     @property
+    def frames(self) -> list[Frame]:
+        return [shot.frame or Frame(Camera("flat"), shot.size) for shot in self.shots]
+
+    @property
     def _lenses(self) -> tuple[Lens, ...]:
         return tuple(shot.lens for shot in self.shots)
 
@@ -195,16 +210,24 @@ def open_canvas(pictures: Sequence[Picture], sphere_height: int) -> Canvas:
     Raises UnreadableImageError.
     """
     stitched = len(pictures) > 1
-    lenses = [_lens(picture, stitched) for picture in pictures]
-    if isinstance(lenses[0], Pinhole) and not stitched:
-        window = lenses[0].window(sphere_height)
-    else:
-        window = Window.sphere(sphere_height)
-    shots = [
-        Shot(*decode(picture.data, partial(_needed_size, lens, window.step_rad)), lens)
-        for picture, lens in zip(pictures, lenses, strict=True)
-    ]
-    return Canvas(window, shots)
+
+    def window_for(lens: Lens) -> Window:
+        alone = isinstance(lens, Pinhole) and not stitched
+        return cast(Pinhole, lens).window(sphere_height) if alone else Window.sphere(sphere_height)
+
+    def needed(size: Size, camera: Camera) -> Size:
+        lens = _lens(size, camera, stitched)
+        return _needed_size(lens, window_for(lens).step_rad)
+
+    shots = []
+    for picture in pictures:
+        pixels, frame = open_picture(picture, needed)
+        if frame.fisheye:
+            raise UnreadableImageError("it is a fisheye's circle, and depth needs an ordinary lens")
+        size = frame.level_size
+        lens = _lens(size, frame.level_camera, stitched)
+        shots.append(Shot(frame.level(pixels), size, lens, frame, frame.level_seen()))
+    return Canvas(window_for(shots[0].lens), shots)
 
 
 def read_back(plane: NDArray[Value], window: Window, lens: Lens, size: Size) -> NDArray[Value]:
@@ -227,8 +250,7 @@ def resized_around(plane: Plane, size: Size) -> Plane:
     return resized
 
 
-def _lens(picture: Picture, turned: bool) -> Lens:
-    camera, size = picture.camera, read_layout(picture.data).size
+def _lens(size: Size, camera: Camera, turned: bool) -> Lens:
     if camera.projection == "panorama":
         return covered_part(camera, size)
     fov_deg = camera.fov_deg or ASSUMED_FOV_DEG
@@ -240,7 +262,7 @@ def _lens(picture: Picture, turned: bool) -> Lens:
     return Pinhole.of(size, fov_deg, (camera.heading_deg or 0.0) if turned else 0.0)
 
 
-def _needed_size(lens: Lens, step_rad: float, _: Size) -> Size:
+def _needed_size(lens: Lens, step_rad: float) -> Size:
     if isinstance(lens, Pinhole):
         spans = 2 * lens.half_width, 2 * lens.half_height
     else:
@@ -250,7 +272,7 @@ def _needed_size(lens: Lens, step_rad: float, _: Size) -> Size:
 
 def _no_finer_than(window: Window, shot: Shot) -> Pixels:
     """Bilinear sampling skips pixels, and so aliases, where it shrinks by more than half."""
-    pixels, needed = shot.pixels, _needed_size(shot.lens, window.step_rad, shot.size)
+    pixels, needed = shot.pixels, _needed_size(shot.lens, window.step_rad)
     while pixels.shape[1] > 2 * needed[0] and pixels.shape[0] > 1:
         pixels = cast(Pixels, cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2)))
     return pixels

@@ -8,16 +8,20 @@ from greenview.measures import SHARES
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection
 
+_SCREENED_SHARE = 1 / 3
+
 
 def score_capture(views: Sequence[ViewScore]) -> dict[str, float | None] | Rejection:
     """Give the capture's shares by name, or why screening drops it."""
-    return screen_capture([view.flaw for view in views]) or mean_shares(views)
+    # A sliver is screened mostly on what fills it up, and hardly moves the mean.
+    enough = _SCREENED_SHARE * max(view.seen for view in views)
+    return screen_capture([v.flaw for v in views if v.seen > enough]) or mean_shares(views)
 
 
 def mean_shares(views: Sequence[ViewScore]) -> dict[str, float | None]:
-    """Average each of `SHARES`. One whose class the model lacks is None."""
+    """Average each of `SHARES` over all that was seen. One that the model lacks is None."""
     means = {}
     for name in SHARES:
-        known = [share for view in views if (share := getattr(view, name)) is not None]
-        means[name] = fmean(known) if known else None
+        known = [(share, v.seen) for v in views if (share := getattr(v, name)) is not None]
+        means[name] = fmean(*zip(*known, strict=True)) if known else None
     return means

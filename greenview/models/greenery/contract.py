@@ -20,7 +20,11 @@ METHOD_VERSION = 2
 
 @dataclass(frozen=True, slots=True)
 class ViewScore:
-    """One scored view. Shares are percentages; a model without that class gives None."""
+    """One scored view. Shares are percentages; a model without that class gives None.
+
+    The shares are of what the camera saw, which is the part `seen` of the view, from 0 to 1.
+    `panorama` says whether the view's picture is one, which its pixels may have had to decide.
+    """
 
     heading_deg: float | None
     gvi: float
@@ -35,6 +39,8 @@ class ViewScore:
     sharpness: float
     flaw: State | None
     signature: bytes
+    seen: float = 1.0
+    panorama: bool = False
 
 
 class Scorer(Protocol):
@@ -51,5 +57,6 @@ class Scorer(Protocol):
     def mask(self, picture: Picture) -> "NDArray[np.uint8]":
         """Give the class code of each pixel of the upright picture, a panorama's included.
 
-        Raises UnreadableImageError where `score` would call the picture unreadable.
+        What the camera did not see is `NOT_SEEN`. Raises UnreadableImageError where `score`
+        would call the picture unreadable.
         """

@@ -6,7 +6,8 @@ from typing import cast
 import cv2
 import numpy as np
 
-from greenview.imagery.decoding import Decoded, Pixels, Size
+from greenview.imagery.decoding import Pixels, Size
+from greenview.imagery.framing import Framed
 from greenview.imagery.pictures import Picture
 from greenview.imagery.screening import Detail, grey_size, measure_detail
 from greenview.imagery.views import cut_view
@@ -33,7 +34,7 @@ class CpuRuntime(Runtime[Pixels]):
         self.runtime = runtime
         self._network = network
 
-    def _decode(self, pictures: Sequence[Picture]) -> list[Decoded[Pixels] | Rejection]:
+    def _decode(self, pictures: Sequence[Picture]) -> list[Framed[Pixels] | Rejection]:
         return [self._decode_on_cpu(picture) for picture in pictures]
 
     def _reduced(self, pixels: Pixels, least: Size) -> Pixels:

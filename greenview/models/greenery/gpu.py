@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, compress, groupby
 from typing import TypeVar
 
@@ -26,7 +27,10 @@ from greenview.imagery.decoding import (
     is_sound_jpeg,
     read_layout,
 )
+from greenview.imagery.framing import Frame, Framed
+from greenview.imagery.padding import may_be_padded
 from greenview.imagery.pictures import Picture, ViewScheme
+from greenview.imagery.projection import is_wider_than_a_sphere, may_close
 from greenview.imagery.screening import Detail, grey_size, measure_detail
 from greenview.imagery.views import Fractions, View
 from greenview.models.folder import ModelFolder
@@ -51,6 +55,7 @@ _CHECKING_THREADS = 4
 _LUMA = (0.299, 0.587, 0.114)
 # The card decodes only at full size. Beyond this, libjpeg's reduced decoding is the cheaper.
 _MAX_REDUCTION_ON_DEVICE = 2
+_MIN_SIDE_ON_DEVICE = 8
 
 
 class TorchRuntime(Runtime[Tensor]):
@@ -97,7 +102,7 @@ class TorchRuntime(Runtime[Tensor]):
         with torch.inference_mode(), torch.cuda.stream(getattr(self._thread, "stream", None)):
             yield
 
-    def _decode(self, pictures: Sequence[Picture]) -> list[Decoded[Tensor] | Rejection]:
+    def _decode(self, pictures: Sequence[Picture]) -> list[Framed[Tensor] | Rejection]:
         layouts = enumerate(map(self._layout_for_device, pictures))
         suited = [(index, layout) for index, layout in layouts if layout]
         # nvJPEG does not promise to notice lost data, and half a picture must not be scored.
@@ -109,8 +114,18 @@ class TorchRuntime(Runtime[Tensor]):
         chosen = dict(compress(suited, sound))
         files = [pictures[index].data for index in chosen]
         decoded = decode_jpegs(files, list(chosen.values()), self._device)
-        results: dict[int, Decoded[Tensor] | Rejection] = {
-            index: image for index, image in zip(chosen, decoded, strict=True) if image
+        found = [
+            (index, image, pictures[index].camera)
+            for index, image in zip(chosen, decoded, strict=True)
+            if image
+        ]
+        results: dict[int, Framed[Tensor] | Rejection] = {
+            index: Framed(image.pixels, Frame(camera.settled(camera.projection), image.size))
+            for (index, image, camera), sides in zip(
+                found, _sides([i.pixels for _, i, _ in found]), strict=True
+            )
+            if not may_be_padded(sides[[0, -1]][:, [0, -1]])
+            and not (camera.guessed and may_close(sides, image.size))
         }
         rest = [index for index in range(len(pictures)) if index not in results]
         on_cpu = self._in_threads(self._decode_on_cpu, [pictures[i] for i in rest], usable_cores())
@@ -121,9 +136,13 @@ class TorchRuntime(Runtime[Tensor]):
 
     def _layout_for_device(self, picture: Picture) -> Layout | None:
         """Give None for a file that is left to the CPU, to decode or to say what is wrong."""
+        camera = picture.camera
         try:
-            layout = read_layout(picture.data, self._needed_size(picture))
+            layout = read_layout(picture.data, partial(self._needed_size, camera=camera))
         except UnreadableImageError:
+            return None
+        in_doubt = camera.guessed or (not camera.crop and is_wider_than_a_sphere(layout.size))
+        if (camera.projection == "panorama" and in_doubt) or min(layout.size) < _MIN_SIDE_ON_DEVICE:
             return None
         suits = layout.header.baseline_colour_jpeg and layout.reduction <= _MAX_REDUCTION_ON_DEVICE
         return layout if suits else None
@@ -203,7 +222,19 @@ def reduce_pixels(pixels: Tensor, factor: int) -> Tensor:
     return _as_bytes(functional.avg_pool2d(pixels.float(), factor, ceil_mode=True))
 
 
-def upload(images: Sequence[Decoded[Pixels]], device: torch.device) -> list[Decoded[Tensor]]:
+def _sides(pictures: Sequence[Tensor]) -> list[Pixels]:
+    """Fetch the two outer columns of each side, as [H, 4, 3], all in one transfer.
+
+    They tell whether a picture may be padded or go all round, and so needs the CPU's closer look.
+    """
+    if not pictures:
+        return []
+    sides = [torch.cat((pixels[..., :2], pixels[..., -2:]), dim=2) for pixels in pictures]
+    ends = np.cumsum([each.shape[1] for each in sides])
+    return np.split(torch.cat(sides, 1).permute(1, 2, 0).contiguous().cpu().numpy(), ends[:-1])
+
+
+def upload(images: Sequence[Framed[Pixels]], device: torch.device) -> list[Framed[Tensor]]:
     """Move pictures that the CPU decoded to the device, all in one transfer."""
     if not images:
         return []
@@ -212,8 +243,8 @@ def upload(images: Sequence[Decoded[Pixels]], device: torch.device) -> list[Deco
     np.concatenate([image.pixels.reshape(-1) for image in images], out=staging.numpy())
     parts = torch.split(staging.to(device, non_blocking=True), lengths)
     return [
-        Decoded(part.view(pixels.shape).permute(2, 0, 1)[:3], size)
-        for part, (pixels, size) in zip(parts, images, strict=True)
+        Framed(part.view(pixels.shape).permute(2, 0, 1)[:3], frame)
+        for part, (pixels, frame) in zip(parts, images, strict=True)
     ]
 
 
@@ -239,9 +270,12 @@ def _source(cut: Cut[Tensor]) -> torch.Size | int:
 
 def _sample_panorama(pixels: Tensor, views: Sequence[View]) -> Tensor:
     grids = [view.grid for view in views if view.grid]
-    columns = _on_device(np.stack([columns for columns, _ in grids]), pixels.device)[:, None]
-    # Level views differ only in their columns.
-    rows = _on_device(grids[0][1], pixels.device)
+    columns = _on_device(np.stack([columns for columns, _ in grids]), pixels.device)
+    if columns.ndim == 2:
+        # The views of a level panorama differ only in their columns.
+        columns, rows = columns[:, None], _on_device(grids[0][1], pixels.device)
+    else:
+        rows = _on_device(np.stack([rows for _, rows in grids]), pixels.device)
     shape = (len(views), *views[0].size[::-1])
     grid = torch.stack((columns.expand(shape), rows.expand(shape)), dim=-1) * 2 - 1
     pictures = pixels.float().expand(len(views), -1, -1, -1)

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Generic, NamedTuple
 
 import cv2
@@ -11,10 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Decoded, NeededSize, Pixels, PixelsT, Size, decode
+from greenview.imagery.decoding import Pixels, PixelsT, Size
+from greenview.imagery.framing import NOT_SEEN, Frame, Framed, open_picture
+from greenview.imagery.padding import WHOLE
 from greenview.imagery.pictures import Camera, Picture, ViewScheme
 from greenview.imagery.screening import Detail, screen_views
-from greenview.imagery.views import COMPASS_HEADINGS, View, plan_views, working_size
+from greenview.imagery.views import (
+    COMPASS_HEADINGS,
+    View,
+    leave_out_unseen,
+    plan_views,
+    working_size,
+)
 from greenview.models.folder import COLOUR, INPUT_MULTIPLE, PATCH, SEGMENTER, ModelFolder
 from greenview.models.greenery.contract import ViewScore
 from greenview.models.greenery.shares import Logits, Winners, draw_mask, measure_shares
@@ -45,6 +54,13 @@ class ViewScale:
         if camera.projection == "flat":
             return [View(self.working_size(size, camera), camera.heading_deg)]
         return plan_views(size, camera, scheme, self.side)
+
+    def views_of(self, frame: Frame, scheme: ViewScheme) -> list[View]:
+        """Give a picture's views, weighed by what the camera saw."""
+        views = self.plan_views(frame.size, frame.camera, scheme)
+        if frame.camera.projection == "flat" and frame.box != WHOLE:
+            views = [replace(view, seen=frame.box.width * frame.box.height) for view in views]
+        return views if frame.seen is None else leave_out_unseen(views, frame.seen)
 
 
 # Screening's thresholds were set at this scale, so every model's pictures are screened at it.
@@ -94,13 +110,16 @@ class Runtime(ABC, Generic[PixelsT]):
         (decoded,) = self._decode([picture])
         if isinstance(decoded, Rejection):
             raise UnreadableImageError(decoded.reason)
-        whole = View(self.scale.working_size(decoded.size, picture.camera), None)
-        logits = self._logits(Cut(self._reduced(decoded.pixels, whole.size), whole))
-        return draw_mask(logits, self.classes, decoded.size, smooth=self._smooth_masks)
+        pixels, frame = decoded
+        least = self.scale.working_size(frame.size, frame.camera)
+        whole = frame.level_view(least[0]) if frame.camera.is_tilted else View(least, None)
+        logits = self._logits(Cut(self._reduced(pixels, least), whole))
+        draw = partial(draw_mask, logits, self.classes, smooth=self._smooth_masks)
+        return frame.on_file(draw, frame.file_size, NOT_SEEN)
 
     @abstractmethod
-    def _decode(self, pictures: Sequence[Picture]) -> Sequence[Decoded[PixelsT] | Rejection]:
-        """Decode each picture to between one and two times its `_needed_size`, if that large."""
+    def _decode(self, pictures: Sequence[Picture]) -> Sequence[Framed[PixelsT] | Rejection]:
+        """Decode each picture's scenery to one or two times its `_needed_size`, if that large."""
 
     @abstractmethod
     def _reduced(self, pixels: PixelsT, least: Size) -> PixelsT:
@@ -119,16 +138,13 @@ class Runtime(ABC, Generic[PixelsT]):
     def _logits(self, cut: Cut[PixelsT]) -> Logits:
         """Give one view's [C, h, w] logits."""
 
-    def _needed_size(self, picture: Picture) -> NeededSize:
-        def needed(size: Size) -> Size:
-            sizes = [s.working_size(size, picture.camera) for s in {self.scale, SCREENING_SCALE}]
-            return max(width for width, _ in sizes), max(height for _, height in sizes)
+    def _needed_size(self, size: Size, camera: Camera) -> Size:
+        sizes = [scale.working_size(size, camera) for scale in {self.scale, SCREENING_SCALE}]
+        return max(width for width, _ in sizes), max(height for _, height in sizes)
 
-        return needed
-
-    def _decode_on_cpu(self, picture: Picture) -> Decoded[Pixels] | Rejection:
+    def _decode_on_cpu(self, picture: Picture) -> Framed[Pixels] | Rejection:
         try:
-            return decode(picture.data, self._needed_size(picture))
+            return open_picture(picture, self._needed_size)
         except UnreadableImageError as error:
             return Rejection(State.UNREADABLE, str(error))
 
@@ -143,16 +159,21 @@ class Runtime(ABC, Generic[PixelsT]):
     def _score_batch(self, pictures: Sequence[Picture], scheme: ViewScheme) -> list[Outcome]:
         decoded = self._decode(pictures)
         layouts: dict[object, list[tuple[int, Cut[PixelsT], Cut[PixelsT]]]] = defaultdict(list)
-        for index, (picture, image) in enumerate(zip(pictures, decoded, strict=True)):
+        for index, image in enumerate(decoded):
             if not isinstance(image, Rejection):
-                for cut, screened in self._plan_cuts(image, picture.camera, scheme):
+                for cut, screened in self._plan_cuts(image, scheme):
                     layout = cut.view.size, screened.view.size, screened.view.first_screened_row
                     layouts[layout].append((index, cut, screened))
 
+        panoramas = [
+            isinstance(image, Framed) and image.frame.camera.projection == "panorama"
+            for image in decoded
+        ]
         scores: list[list[ViewScore]] = [[] for _ in pictures]
         for members in layouts.values():
             indices, cuts, screened_cuts = zip(*members, strict=True)
-            for index, score in zip(indices, self._score_views(cuts, screened_cuts), strict=True):
+            found = self._score_views(cuts, screened_cuts, [panoramas[i] for i in indices])
+            for index, score in zip(indices, found, strict=True):
                 scores[index].append(score)
         return [
             image if isinstance(image, Rejection) else tuple(views) or _NO_VIEW
@@ -160,16 +181,18 @@ class Runtime(ABC, Generic[PixelsT]):
         ]
 
     def _plan_cuts(
-        self, image: Decoded[PixelsT], camera: Camera, scheme: ViewScheme
+        self, image: Framed[PixelsT], scheme: ViewScheme
     ) -> list[tuple[Cut[PixelsT], Cut[PixelsT]]]:
         """Give each view as the model sees it and as it is screened."""
         if self.scale == SCREENING_SCALE:
-            views = self.scale.plan_views(image.size, camera, scheme)
+            views = self.scale.views_of(image.frame, scheme)
             return [(cut := Cut(image.pixels, view), cut) for view in views]
 
         def by_heading(scale: ViewScale) -> dict[float | None, Cut[PixelsT]]:
-            pixels = self._reduced(image.pixels, scale.working_size(image.size, camera))
-            views = scale.plan_views(image.size, camera, scheme)
+            pixels = self._reduced(
+                image.pixels, scale.working_size(image.frame.size, image.frame.camera)
+            )
+            views = scale.views_of(image.frame, scheme)
             return {view.heading_deg: Cut(pixels, view) for view in views}
 
         own, screened = by_heading(self.scale), by_heading(SCREENING_SCALE)
@@ -177,13 +200,16 @@ class Runtime(ABC, Generic[PixelsT]):
         return [(cut, screened[heading]) for heading, cut in own.items() if heading in screened]
 
     def _score_views(
-        self, cuts: Sequence[Cut[PixelsT]], screened: Sequence[Cut[PixelsT]]
+        self,
+        cuts: Sequence[Cut[PixelsT]],
+        screened: Sequence[Cut[PixelsT]],
+        panoramas: Sequence[bool],
     ) -> list[ViewScore]:
         winners, detail = self._analyse(cuts, screened)
         shares = measure_shares(winners, self.classes, [cut.view.weights for cut in cuts])
         return [
-            ViewScore(view.heading_deg, *its_shares, *quality)
-            for (_, view), its_shares, quality in zip(
-                cuts, shares, screen_views(detail), strict=True
+            ViewScore(view.heading_deg, *its_shares, *quality, view.seen, panorama)
+            for (_, view), its_shares, quality, panorama in zip(
+                cuts, shares, screen_views(detail), panoramas, strict=True
             )
         ]

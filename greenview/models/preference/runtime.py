@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.errors import ModelError, UnreadableImageError
-from greenview.imagery.decoding import Pixels, Size, decode
+from greenview.imagery.decoding import Pixels, Size
+from greenview.imagery.framing import open_level
 from greenview.imagery.pictures import Camera, Picture
 from greenview.imagery.views import View, covered_part, cut_view, plan_views, working_size
 from greenview.models.depth import DEPTH_MEASURES, open_depth, open_depth_model
@@ -52,17 +53,17 @@ class Inputs:
         features, which know only ordinary photos, and the whole sphere for the paper's networks.
         """
         method = self._method
-        pixels, size = _decode(picture, method.side)
+        pixels, size, camera = _decode(picture, method.side)
         if method.depth and not method.frozen:
-            depth_m = self._depth.depth_m(picture, size=(pixels.shape[1], pixels.shape[0]))
+            depth_m = self._depth.estimate([picture]).on_scenery((pixels.shape[1], pixels.shape[0]))
             pixels = np.dstack((pixels[..., :3], grey_levels(depth_m)))
-        return self._cut(pixels, size, picture.camera, method.size)
+        return self._cut(pixels, size, camera, method.size)
 
     def views_to_show(self, picture: Picture, height: int) -> Pixels:
         """Give the same views for people to look at: in proportion, and of this height."""
-        pixels, size = _decode(picture, height)
-        aspect = 2 if picture.camera.projection == "panorama" else size[0] / size[1]
-        return self._cut(pixels, size, picture.camera, (round(aspect * height), height))
+        pixels, size, camera = _decode(picture, height)
+        aspect = 2 if camera.projection == "panorama" else size[0] / size[1]
+        return self._cut(pixels, size, camera, (round(aspect * height), height))
 
     def measures(self, pictures: Sequence[Picture]) -> Floats:
         """Give the numbers that join a capture's frozen features. NaN is unknown."""
@@ -109,8 +110,8 @@ def score_views(scorer: Scorer, pictures: Sequence[Picture]) -> list[ViewScore]:
     return views
 
 
-def _decode(picture: Picture, side: int) -> tuple[Pixels, Size]:
-    return decode(picture.data, partial(working_size, camera=picture.camera, short_side=side))
+def _decode(picture: Picture, side: int) -> tuple[Pixels, Size, Camera]:
+    return open_level(picture, partial(working_size, short_side=side))
 
 
 def _whole_sphere(pixels: Pixels, size: Size, camera: Camera, wanted: Size) -> Pixels:

@@ -22,7 +22,7 @@ from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.files import walk_files
 from greenview.imagery.pictures import Picture, Projection
 from greenview.imagery.signatures import are_near_duplicates
-from greenview.imagery.tags import read_tags
+from greenview.imagery.tags import read_camera
 from greenview.models.folder import open_model
 from greenview.models.greenery.scorer import open_scorer
 from greenview.models.preference.design import Floats, Scale
@@ -217,7 +217,7 @@ def read_pictures(path: Path, projection: Projection | None) -> list[Picture]:
         raise UnreadableImageError(f"the file cannot be read: {error.strerror}") from None
     if not contents:
         raise UnreadableImageError("the folder is empty")
-    return [Picture(data, read_tags(data, projection).camera) for data in contents]
+    return [Picture(data, read_camera(data, projection)) for data in contents]
 
 
 def for_each_capture(doing: str, ratings: Ratings, work: Callable[[list[Picture]], T]) -> list[T]:

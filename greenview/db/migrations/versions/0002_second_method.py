@@ -13,6 +13,7 @@ COLOUR = "f74bb1f31666d3faf38ecc4c22955d9152549564e94413cda663f2ae217f0715"
 
 def upgrade() -> None:
     _add_classes()
+    _add_what_was_seen()
 
 
 def _add_classes() -> None:
@@ -37,3 +38,15 @@ def _add_classes() -> None:
             f"UPDATE {table} SET vegetation = gvi "
             "WHERE job_id IN (SELECT id FROM jobs WHERE definition = 'all vegetation')"
         )
+
+
+def _add_what_was_seen() -> None:
+    """Add each picture's pose, and how much of each view the camera saw."""
+    for table, name, kind in (
+        ("images", "pitch_deg", sa.Double()),
+        ("images", "roll_deg", sa.Double()),
+        ("images", "guessed", sa.Boolean()),
+        ("views", "seen", sa.Double()),
+        ("views", "panorama", sa.Boolean()),
+    ):
+        op.add_column(table, sa.Column(name, kind))
