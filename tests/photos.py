@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageDraw
 def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0.3) -> Image.Image:
     """Draw sky, houses and a road, with foliage over the share `green` of the picture.
 
-    Each seed gives another street, sharp enough to pass screening.
+    Each seed gives another street, sharp enough to pass screening. One of 2:1 goes all round.
     """
     rng = np.random.default_rng(seed)
     width, height = size
@@ -37,6 +37,10 @@ def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0
     light = 1 + 0.3 * _noise(rng, size, 160) + 0.25 * _noise(rng, size, 60)
     light += 0.2 * _noise(rng, size, 16)
     pixels[foliage] = light[foliage][:, None] * (68, 98, 44)
+    if width == 2 * height:
+        seam = max(width // 100, 3)
+        blend = np.linspace(0, 1, seam)[:, None]
+        pixels[:, -seam:] += blend * (pixels[:, seam - 1 :: -1] - pixels[:, -seam:])
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
 

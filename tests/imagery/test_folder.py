@@ -51,4 +51,4 @@ def test_an_unreadable_subfolder_is_named(tmp_path, monkeypatch):
 
 def test_photo_names():
     assert all(map(is_photo_name, ["a.jpg", "a.JPEG", "b/a.Png", "a.webp"]))
-    assert not any(map(is_photo_name, ["a.mp4", "a.jpg.xmp", "jpg", "a.heic"]))
+    assert not any(map(is_photo_name, ["a.mp4", "a.jpg.xmp", "jpg", "a.dng"]))

@@ -89,7 +89,7 @@ def test_dates(written, taken):
     ("size", "xmp", "override", "projection"),
     [
         ((1024, 512), "", None, "panorama"),
-        ((1022, 511), "", None, "flat"),
+        ((1000, 511), "", None, "flat"),
         ((1024, 576), "", None, "flat"),
         ((64, 32), gpano(ProjectionType="equirectangular"), None, "panorama"),
         (
@@ -140,11 +140,11 @@ def test_field_of_view_is_horizontal_once_upright(orientation, fov):
     ("data", "reason"),
     [
         (b"", "empty"),
-        (b"<html></html>", "not a JPEG, PNG or WebP"),
-        (photo(kind="TIFF"), "not a JPEG, PNG or WebP"),
+        (b"<html></html>", "not a JPEG, PNG, WebP, HEIC or TIFF"),
+        (photo(kind="BMP"), "not a JPEG, PNG, WebP, HEIC or TIFF"),
         (photo()[:100], "truncated"),
     ],
-    ids=["empty", "text", "tiff", "cut"],
+    ids=["empty", "text", "bitmap", "cut"],
 )
 def test_other_files_are_unreadable(data, reason):
     with pytest.raises(UnreadableImageError, match=reason):
