@@ -18,6 +18,7 @@ def render(
     seed: int = 0,
     town: Town = "both",
     sky: Sky = "both",
+    leaf_off: bool = False,
     width: int = 512,
     samples: int = 1,
     camera_height: float = 2.05,
@@ -34,6 +35,7 @@ def render(
         seed: Another seed gives other towns.
         town: The kind of town: centre, suburb or both.
         sky: The weather: blue, cloudy or both.
+        leaf_off: Leave the broadleaf trees bare. Conifers, shrubs, hedges and lawns stay green.
         width: Each panorama's width in pixels, which is twice its height.
         samples: Rays for each pixel. More of them smooth the edges.
         camera_height: Metres above the road.
@@ -62,6 +64,7 @@ def render(
         height_m=camera_height,
         height_spread_m=height_spread,
         heading_deg=heading,
+        leaf_off=leaf_off,
     )
     folder = Path(out_dir).expanduser()
     with Progress(console=Console(stderr=True), transient=True, disable=not progress) as bar:

@@ -31,6 +31,9 @@ def render(
     seed: Annotated[int, typer.Option(help="Another seed gives other towns.")] = 0,
     town: Annotated[Town, typer.Option(help="The kind of town.")] = "both",
     sky: Annotated[Sky, typer.Option(help="The weather.")] = "both",
+    leaf_off: Annotated[
+        bool, typer.Option("--leaf-off", help="Leave the broadleaf trees bare.")
+    ] = False,
     width: Annotated[int, typer.Option(metavar="PX", help="Twice the pictures' height.")] = 512,
     samples: Annotated[int, typer.Option(help="Rays per pixel. More smooth the edges.")] = 1,
     camera_height: Annotated[float, typer.Option(metavar="M", help="Above the road.")] = 2.05,

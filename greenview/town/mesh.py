@@ -48,6 +48,7 @@ class Surface(IntEnum):
     CAR_GLASS = auto()
     CAR_TRIM = auto()
     PERSON = auto()
+    BARE_WOOD = auto()
 
 
 class Paint(NamedTuple):
@@ -60,7 +61,9 @@ class Paint(NamedTuple):
 _CLASS_MEMBERS = {
     "sky": [Surface.SKY],
     "ground": [Surface.ASPHALT, Surface.MARKING, Surface.PAVING, Surface.GRAVEL],
-    "greenery": [Surface.GRASS, Surface.LEAF, Surface.THICKET, Surface.BARK],
+    "tree": [Surface.LEAF, Surface.THICKET, Surface.BARK],
+    "grass": [Surface.GRASS],
+    "dormant": [Surface.BARE_WOOD],
     "building": [
         Surface.PLASTER,
         Surface.BRICK,

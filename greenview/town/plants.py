@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from greenview.town.mesh import (
@@ -35,11 +35,15 @@ _LEAF_POSES = 4096
 
 @dataclass(frozen=True, slots=True)
 class Planting:
-    """Adds wood to a sketch, and rows of x, y, z, radius, red, green, blue to `clumps`."""
+    """Adds wood to a sketch, and rows of x, y, z, radius, red, green, blue to `clumps`.
+
+    With `leaf_off`, the same plants stand in the same places, and the broadleaf trees are bare.
+    """
 
     sketch: Sketch
     clumps: list[Floats]
     rng: np.random.Generator
+    leaf_off: bool = False
 
     def tree(self, at: Point, crown_radius_m: float) -> None:
         """A broadleaf: a trunk forks into boughs, each of which carries a mass of clumps."""
@@ -54,7 +58,7 @@ class Planting:
         self._foliage(boughs[:, None] + twigs, 0.3 + 0.13 * radius, colour)
         self._foliage(fork + np.array([0, 0, half_height + 0.4]), 0.65 * radius, colour)
 
-        bark = pick_paint(rng, _BARK, Surface.BARK)
+        bark = pick_paint(rng, _BARK, Surface.BARE_WOOD if self.leaf_off else Surface.BARK)
         girth = 0.04 + 0.05 * radius
         lean = np.array([*rng.normal(0, 0.06, 2), 0])
         trunk = [(*at, 0), np.array([*at, 0.5]) + lean, fork + lean, fork + np.array([0, 0, 0.5])]
@@ -64,6 +68,10 @@ class Planting:
         elbows = joints[np.linalg.norm(boughs[:, None] - boughs[:4], axis=2).argmin(axis=1)]
         limbs = np.stack([np.broadcast_to(fork + lean, boughs.shape), elbows, boughs], axis=1)
         self.sketch.tube(limbs, girth * np.array([0.62, 0.42, 0.1]), bark, sides=4)
+        if self.leaf_off:
+            # The crown was drawn all the same, so that what is drawn next does not change.
+            del self.clumps[-2:]
+            self._twigs(boughs, twigs, bark)
 
     def conifer(self, at: Point, height_m: float) -> None:
         rng = self.rng
@@ -93,6 +101,17 @@ class Planting:
             for z in np.arange(height_m - 0.3, 0.1, -0.45)
         ]
         self._foliage(np.array(centres) + rng.normal(0, 0.06, (len(centres), 3)), 0.46, colour)
+
+    def _twigs(self, starts: NDArray[np.float64], twigs: NDArray[np.float64], bark: Paint) -> None:
+        """Each twig forks into a smaller copy of its bough's whole spray."""
+        tips = starts[:, None] + twigs
+        shoots = tips[:, :, None] + 0.6 * (twigs[:, None] + twigs[:, :, None])
+        for start, end, radius_m in (
+            (starts[:, None], tips, 0.022),
+            (tips[:, :, None], shoots, 0.012),
+        ):
+            path = np.stack(np.broadcast_arrays(start, end), axis=-2)
+            self.sketch.tube(path, [radius_m, radius_m / 2], bark, sides=3)
 
     def _foliage(self, centres: ArrayLike, radius_m: ArrayLike, colour: Colour) -> None:
         points = np.reshape(centres, (-1, 3))

@@ -36,9 +36,11 @@ _SIGNS = [(176, 32, 32), (32, 72, 156)]
 _SIGHT_M = 190.0
 
 
-def build_block(block: Block, rng: np.random.Generator) -> tuple[Mesh, list[Floats]]:
+def build_block(
+    block: Block, rng: np.random.Generator, leaf_off: bool
+) -> tuple[Mesh, list[Floats]]:
     """Give a block's triangles, and the clumps of foliage that are still to grow leaves."""
-    site = _Site(block, rng)
+    site = _Site(block, rng, leaf_off)
     site.develop()
     return site.sketch.mesh(), site.plants.clumps
 
@@ -46,13 +48,13 @@ def build_block(block: Block, rng: np.random.Generator) -> tuple[Mesh, list[Floa
 class _Site:
     """One block while it is being built. Along each side, the street is at negative y."""
 
-    def __init__(self, block: Block, rng: np.random.Generator) -> None:
+    def __init__(self, block: Block, rng: np.random.Generator, leaf_off: bool) -> None:
         self.rng = rng
         self.outline = block.outline
         self.urban = block.character.kind == "centre"
         self.greenness = block.character.greenness
         self.sketch = Sketch()
-        self.plants = Planting(self.sketch, [], rng)
+        self.plants = Planting(self.sketch, [], rng, leaf_off)
         self.paving = pick_paint(rng, _PAVEMENTS, pick(rng, [Surface.PAVING, Surface.ASPHALT]))
         self.lawn = pick_paint(rng, _LAWNS, Surface.GRASS)
         self.pavement_m = rng.uniform(1.6, 3.0) + self.greenness * (3.0 if self.urban else 1.5)
@@ -190,7 +192,9 @@ class _Site:
                 self.plants.tree((x, y), self.rng.uniform(2, 5))
 
 
-def build_town(plan: Plan, viewpoints: Sequence[Viewpoint], width_px: int = 512) -> Mesh:
+def build_town(
+    plan: Plan, viewpoints: Sequence[Viewpoint], width_px: int = 512, *, leaf_off: bool = False
+) -> Mesh:
     """Build for these cameras: no car stands on one, and leaves suit panoramas of this width.
 
     Each block and street has a seed of its own, so it is the same whichever cameras look at it.
@@ -207,7 +211,9 @@ def build_town(plan: Plan, viewpoints: Sequence[Viewpoint], width_px: int = 512)
             parts += [markings(street, asphalt, own_rng), street_traffic(street, cameras, own_rng)]
     for index, block in enumerate(plan.blocks):
         if cameras.distance(block.outline) < _SIGHT_M:
-            mesh, foliage = build_block(block, np.random.default_rng([plan.seed, 3, index]))
+            mesh, foliage = build_block(
+                block, np.random.default_rng([plan.seed, 3, index]), leaf_off
+            )
             parts.append(mesh)
             clumps += foliage
     if clumps:

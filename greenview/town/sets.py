@@ -42,6 +42,7 @@ class SetRecipe:
     height_m: float = CAMERA_HEIGHT_M
     height_spread_m: float = 0.0
     heading_deg: float | None = None
+    leaf_off: bool = False
 
     def __post_init__(self) -> None:
         if min(self.count, self.samples, len(self.kinds), len(self.weathers)) < 1 or self.seed < 0:
@@ -90,7 +91,8 @@ def render_town(recipe: SetRecipe, town: int) -> Iterator[tuple[Shot, Panorama]]
         for (split, area), size in zip(plan.split_areas().items(), np.diff(cuts), strict=True)
         for view in plan.viewpoints(size, rng, area)
     ]
-    tracer = Tracer(build_town(plan, [view for _, view in cameras], recipe.width_px))
+    views = [view for _, view in cameras]
+    tracer = Tracer(build_town(plan, views, recipe.width_px, leaf_off=recipe.leaf_off))
     for index, (split, view) in enumerate(cameras):
         weather = recipe.weathers[index % len(recipe.weathers)]
         pose = view.x_m, view.y_m, view.heading_deg, view.height_m

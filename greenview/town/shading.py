@@ -113,6 +113,7 @@ def _atlas() -> Floats:
         Surface.ROOF: _courses(16, 8, 0.45, 0.16) + 0.08 * mottle,
         Surface.SHOPFRONT: np.maximum(_courses(16, 32, 0.3, 0.6), 0.2) ** 2 * (0.8 + 0.3 * mottle),
     }
+    patterns[Surface.BARE_WOOD] = patterns[Surface.BARK]
     tiles = [patterns.get(surface, 1 + 0.02 * mottle) for surface in Surface]
     sigmas = [0.5 * (2**level - 1) for level in range(_BLUR_LEVELS)]
     blurred = [gaussian_filter(tile, sigma, mode="wrap") for tile in tiles for sigma in sigmas]
