@@ -1,13 +1,14 @@
 """Scoring with a Transformers segmentation model, through its own pre- and post-processing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from greenview.errors import ModelError
 from greenview.imagery.decoding import Pixels
-from greenview.models.classes import MASK_CODES, Classes
+from greenview.models.classes import MASK_CODES, Classes, channels_of
 from greenview.models.folder import ModelFolder
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.cpu import CpuRuntime
@@ -16,10 +17,10 @@ from greenview.models.hub.files import CONFIG_FILE, read_json, require_hub_extra
 
 # The names that Cityscapes, Mapillary Vistas, ADE20K and COCO use.
 _NAMES = {
-    "greenery": (
-        *("greenery", "vegetation", "terrain", "tree", "palm", "grass", "plant", "flower"),
-        *("bush", "shrub", "hedge", "leaves", "branch", "moss", "potted plant"),
-    ),
+    "greenery": ("greenery",),
+    "tree": ("tree", "palm", "bush", "shrub", "hedge"),
+    "grass": ("grass", "terrain"),
+    "dormant": ("dormant",),
     "sky": ("sky", "clouds"),
     "building": ("building", "house", "skyscraper", "roof"),
     "ground": (
@@ -28,6 +29,11 @@ _NAMES = {
     ),
 }
 _CLASS_OF_NAME = {name: kind for kind, names in _NAMES.items() for name in names}
+# Beside a label for grass these are what Cityscapes and ADE20K mean by them, and else any plant.
+_BESIDE_GRASS = {
+    **dict.fromkeys(("vegetation", "plant", "potted plant", "leaves", "branch"), "tree"),
+    **dict.fromkeys(("flower", "moss"), "grass"),
+}
 _SHOWN_LABELS = 12
 
 
@@ -60,8 +66,9 @@ def match_labels(folder: ModelFolder) -> dict[int, tuple[str, str]]:
     labels = read_json(folder.path / CONFIG_FILE).get("id2label")
     if not isinstance(labels, dict) or set(labels) != set(map(str, range(len(labels)))):
         labels = {}
-    matched = {int(i): (str(label), _class_of(str(label))) for i, label in labels.items()}
-    if "greenery" not in {kind for _, kind in matched.values()} or len(matched) < 2:
+    kinds = _classes_of([_name_of(str(label)) for label in labels.values()])
+    matched = {int(i): (str(labels[i]), kind) for i, kind in zip(labels, kinds, strict=True)}
+    if not channels_of("greenery", kinds) or len(matched) < 2:
         shown = ", ".join(label for label, _ in list(matched.values())[:_SHOWN_LABELS]) or "none"
         raise ModelError(
             f"{folder.name} needs a label for greenery, such as vegetation, tree or grass, and "
@@ -78,11 +85,21 @@ def hub_classes(folder: ModelFolder) -> Classes:
 
 
 def greenery_labels(folder: ModelFolder) -> list[str]:
-    return [label.strip() for label, kind in match_labels(folder).values() if kind == "greenery"]
+    labels, kinds = zip(*match_labels(folder).values(), strict=True)
+    return [labels[at].strip() for at in channels_of("greenery", kinds)]
 
 
-def _class_of(label: str) -> str:
+def _classes_of(names: Sequence[str]) -> list[str]:
+    has_grass = any(_CLASS_OF_NAME.get(name) == "grass" for name in names)
+    plants = _BESIDE_GRASS if has_grass else dict.fromkeys(_BESIDE_GRASS, "greenery")
+    kinds = [(_CLASS_OF_NAME | plants).get(name, "other") for name in names]
+    # A label for any plant holds some of the trees and some of the grass.
+    mixed = channels_of("greenery", kinds) if "greenery" in kinds else []
+    return ["greenery" if at in mixed else kind for at, kind in enumerate(kinds)]
+
+
+def _name_of(label: str) -> str:
     # ADE20K lists synonyms after the name, COCO appends "-merged", and Vistas prefixes "nature--".
     name = re.split(r"[,;]", label.casefold())[0].split("--")[-1].strip()
     name = re.sub(r"(-(other|merged|stuff))+$", "", name).replace("_", " ").replace("-", " ")
-    return _CLASS_OF_NAME.get(name) or _CLASS_OF_NAME.get(name.removesuffix("s"), "other")
+    return name if name in _CLASS_OF_NAME or name in _BESIDE_GRASS else name.removesuffix("s")

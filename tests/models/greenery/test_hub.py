@@ -11,12 +11,12 @@ from PIL import Image
 from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import open_model
-from greenview.models.greenery.hub import greenery_labels
-from greenview.models.greenery.scorer import open_scorer
+from greenview.models.greenery.hub import greenery_labels, match_labels
+from greenview.models.greenery.scorer import definition_of, open_scorer
 from tests.hub_models import save_mask2former, save_segformer
 from tests.photos import encoded, street_photo
 
-CODES_OF_CITYSCAPES = np.array([5, 4, 1, 1, 3, 0])
+CODES_OF_CITYSCAPES = np.array([5, 4, 1, 2, 3, 0])
 COMMIT = "c0ffee" * 6 + "0123"
 
 
@@ -48,10 +48,30 @@ def test_a_model_gives_what_transformers_itself_gives(save, loader, side):
     )
     (labels,) = processor.post_process_semantic_segmentation(outputs, [photo.size])
     expected = CODES_OF_CITYSCAPES[labels.numpy()]
-    assert 0 < (expected == 1).mean() < 1
+    assert 0 < np.isin(expected, (1, 2)).mean() < 1
     assert (scorer.mask(flat(photo)) == expected).all()
     ((view,),) = scorer.score([flat(photo)], "compass")
-    assert (view.gvi, view.sky) == pytest.approx([100 * (expected == c).mean() for c in (1, 3)])
+    tree, grass, sky = (100 * (expected == code).mean() for code in (1, 2, 3))
+    assert (view.tree, view.grass, view.sky) == pytest.approx((tree, grass, sky))
+    assert view.gvi == view.vegetation == pytest.approx(tree + grass)
+    assert view.dormant is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "definition"),
+    [
+        ("nature--vegetation nature--terrain sky", "tree grass sky", "all vegetation"),
+        ("trees plant grass flower field", "tree tree grass grass ground", "all vegetation"),
+        ("vegetation tree sky", "greenery greenery sky", "all vegetation"),
+        ("greenery grass wall", "greenery greenery other", "as trained"),
+        ("tree sky", "tree sky", "as trained"),
+        ("tree grass dormant wall", "tree grass dormant other", "green plants"),
+    ],
+)
+def test_trees_are_told_from_grass_only_where_the_labels_do(labels, classes, definition):
+    model = open_model(save_segformer("m", labels.split()))
+    assert [kind for _, kind in match_labels(model).values()] == classes.split()
+    assert definition_of(model) == definition
 
 
 def test_labels_are_matched_by_name_and_a_class_without_one_is_missing():
