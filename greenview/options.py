@@ -48,10 +48,23 @@ class JobOptions(TypedDict, total=False):
     source: Annotated[
         "FilePath | DataFrame",
         Help(
-            "panoramax, mapillary, google, a folder of photos or a CSV that lists them. Required.",
+            "panoramax, mapillary, google, a video, a folder of photos and videos, a table that "
+            "lists photos, or another tool's download. Required.",
             "SOURCE",
             IMAGERY,
             in_python=f"{_TABLE} A frame's paths count from the current folder.",
+        ),
+    ]
+    gpx: Annotated[
+        FilePath,
+        Help("A GPX track, or a folder of them, that places videos and photos.", "FILE", IMAGERY),
+    ]
+    gpx_offset: Annotated[
+        float,
+        Help(
+            "Seconds to add to the camera's time to get UTC. Default: what fits the track.",
+            "SECONDS",
+            IMAGERY,
         ),
     ]
     months: Annotated[
@@ -116,8 +129,8 @@ class JobOptions(TypedDict, total=False):
     spacing: Annotated[
         float,
         Help(
-            "Metres between points, or the least between your own photos. "
-            "Default: 50 for a provider's streets or grid.",
+            "Metres between points, or between a video's frames, or the least between your own "
+            "photos. Default: 50 for a provider's streets or grid, and 10 for a video.",
             "M",
             SAMPLING,
         ),

@@ -102,6 +102,8 @@ class JobSettings(BaseModel):
     source: Annotated[str, AfterValidator(_source)]
     # Found by `check_settings`, since a worker may not be able to see the source.
     source_is_folder: bool = False
+    gpx: File | None = None
+    gpx_offset: Annotated[float, Field(allow_inf_nan=False, ge=-(10**10), le=10**10)] | None = None
     districts: File | None = None
     id_field: str | None = None
     name_field: str | None = None
@@ -155,6 +157,8 @@ class JobSettings(BaseModel):
         for option, needed in needs.items():
             if getattr(self, option) and not getattr(self, needed):
                 raise ValueError(f"{flag(option)} needs {flag(needed)}")
+        if self.gpx_offset is not None and not self.gpx:
+            raise ValueError("--gpx-offset needs --gpx")
         if not self.depth and (self.camera_height or self.depth_model != "default"):
             raise ValueError("--camera-height and --depth-model need --depth")
         if self.since and self.until and self.since > self.until:

@@ -323,7 +323,7 @@ def _estimate(settings: JobSettings, price: float | None) -> Estimate:
         points=points,
         images=images,
         cost_usd=round(source.cost_usd(images, price), 2),
-        disk_bytes=images * (source.stored_image_bytes + _DATABASE_BYTES_PER_IMAGE),
+        disk_bytes=source.stored_bytes(images) + images * _DATABASE_BYTES_PER_IMAGE,
         notes=notes,
     )
 

@@ -9,13 +9,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 from pyproj import Geod
 
-from greenview.errors import InputError
+from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.pictures import Camera, Projection
 from greenview.imagery.tags import Tags
 from greenview.options import flag
@@ -26,6 +26,14 @@ from greenview.states import Rejection, State
 # Called before each request to a provider's API. It returns when the shared rate limit allows one.
 Gate = Callable[[], None]
 
+# The words that users' and other tools' tables have for a projection.
+PROJECTIONS: dict[str, Projection] = {
+    "flat": "flat",
+    "panorama": "panorama",
+    "perspective": "flat",
+    "equirectangular": "panorama",
+    "spherical": "panorama",
+}
 # Positions are seldom better than this, so within such a band the date decides.
 _BAND_M = 10.0
 _EARTH = Geod(ellps="WGS84")
@@ -112,6 +120,18 @@ class ListedPhoto(NamedTuple):
     licence: str | None = None
 
 
+class Placing(NamedTuple):
+    """The options that place pictures along a track."""
+
+    gpx: Path | None = None
+    offset_s: float | None = None
+    spacing_m: float | None = None
+
+
+class UnplacedError(UnreadableImageError):
+    """A file gives no picture, because nothing says where it was taken."""
+
+
 class Source(ABC):
     """Where a job's pictures come from. Creating one needs no key, file or network."""
 
@@ -131,6 +151,14 @@ class Source(ABC):
     @abstractmethod
     def count_images(self, points: int) -> int:
         """The most images that a job with so many points can have."""
+
+    def is_stored(self, locator: str) -> bool:
+        """Whether later stages find this picture in the image store."""
+        return self.stored_image_bytes > 0
+
+    def stored_bytes(self, images: int) -> int:
+        """About how much of the store a job with so many images takes."""
+        return images * self.stored_image_bytes
 
     def check_start(self, settings: JobSettings) -> None:
         """Raise InputError for what a job needs before it starts, and an estimate does not."""
@@ -161,8 +189,9 @@ class Source(ABC):
 class OwnPhotos(Source):
     """Pictures that the user has at a path. A picture may be a file, or a part of one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, placing: Placing | None = None) -> None:
         self.path = path
+        self.placing = placing or Placing()
 
     @classmethod
     @abstractmethod
@@ -206,7 +235,16 @@ class OwnPhotos(Source):
                 raise InputError(f"{flag(option)} is for a provider; your own photos all count")
 
     def count_images(self, points: int) -> int:
-        return sum(1 for _ in self.list_photos())
+        return len(self._locators)
+
+    def stored_bytes(self, images: int) -> int:
+        return sum(map(self.is_stored, self._locators)) * self.stored_image_bytes
+
+    @cached_property
+    def _locators(self) -> list[str]:
+        locators = [photo.locator for photo in self.list_photos()]
+        self.check_listed(locators, len(locators))
+        return locators
 
 
 class Provider(Source):
@@ -230,6 +268,8 @@ class Provider(Source):
     def check_options(self, settings: JobSettings) -> None:
         if not any(getattr(settings, option) for option in (*FILE_OPTIONS, "place")):
             raise InputError("say where to look: --place, --districts, --streets or --points")
+        if settings.gpx:
+            raise InputError("--gpx is for your own videos and photos")
 
     def count_images(self, points: int) -> int:
         return points * self.images_per_capture
@@ -252,6 +292,15 @@ class Client(Protocol):
 
     def download(self, locator: str) -> bytes | Rejection:
         """Fetch one image, with at most one billed request."""
+
+
+def known_position(
+    latitude: float | None, longitude: float | None
+) -> tuple[float | None, float | None]:
+    """Both or neither. Cameras without a GPS fix write (0, 0)."""
+    if latitude is None or longitude is None or latitude == longitude == 0:
+        return None, None
+    return latitude, longitude
 
 
 def with_distances(point: tuple[float, float], captures: Sequence[Capture]) -> list[Snap]:

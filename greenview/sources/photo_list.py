@@ -1,12 +1,13 @@
 """A table that lists the user's photos, with their positions and cameras."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from greenview.errors import InputError
-from greenview.imagery.pictures import Projection
 from greenview.imagery.tags import Tags
-from greenview.sources.contract import ListedPhoto
+from greenview.sources.contract import PROJECTIONS, ListedPhoto, known_position
+from greenview.sources.downloads import described_by, has_columns, reader_of
 from greenview.sources.folder import PhotoFiles
 from greenview.states import Rejection, State
 from greenview.tables import (
@@ -21,13 +22,6 @@ from greenview.tables import (
     row_error,
 )
 
-_PROJECTIONS: dict[str, Projection] = {
-    "flat": "flat",
-    "panorama": "panorama",
-    "perspective": "flat",
-    "equirectangular": "panorama",
-    "spherical": "panorama",
-}
 _COLUMNS = (
     Column("path", file_path, ("file path", "file", "file name", "image", "photo", "ファイル名")),
     Column("capture", aliases=("capture id",), required=False),
@@ -40,7 +34,7 @@ _COLUMNS = (
         required=False,
     ),
     Column("fov", angle(0, 360), ("fov deg", "field of view", "hfov", "画角"), required=False),
-    Column("projection", one_of(_PROJECTIONS), required=False),
+    Column("projection", one_of(PROJECTIONS), required=False),
     Column(
         "taken",
         day_or_month,
@@ -57,8 +51,11 @@ class PhotoList(PhotoFiles):
     def takes(cls, path: Path, *, is_folder: bool) -> bool:
         return not is_folder
 
-    def list_photos(self) -> Iterator[ListedPhoto]:
-        return _list_table(self.path)
+    def list_files(self) -> Iterator[ListedPhoto]:
+        # Another tool's table to which the user has added paths is an ordinary list.
+        if (read := reader_of(self.path)) and not has_columns(self.path, _COLUMNS[0]):
+            return described_by(self.path, read)
+        return _list_table(self.path, needs_positions=self.placing.gpx is None)
 
     def check_listed(self, locators: Iterable[str], count: int) -> None:
         if not any(map(self.stamp, locators)):
@@ -71,25 +68,27 @@ class PhotoList(PhotoFiles):
         self, listed: tuple[float, float] | None, tags: Tags
     ) -> tuple[float, float] | Rejection:
         """A list has the last word on positions, also where it gives none."""
+        if self.placing.gpx:
+            return super().position(listed, tags)
         return listed or Rejection(State.NO_POSITION, "its row has no coordinates, or (0, 0)")
 
 
-def _list_table(table: Path) -> Iterator[ListedPhoto]:
-    for line, values in read_table(table, _COLUMNS):
+def _list_table(table: Path, *, needs_positions: bool) -> Iterator[ListedPhoto]:
+    columns = [
+        replace(column, required=needs_positions) if column in (LATITUDE, LONGITUDE) else column
+        for column in _COLUMNS
+    ]
+    for line, values in read_table(table, columns):
         path, capture, latitude, longitude, heading, fov, projection, taken, author, licence = (
             values
         )
         if path is None:
             raise row_error(table, line, "the path is empty; name a photo or remove the row")
-        # Cameras without a GPS fix write (0, 0).
-        if latitude is None or longitude is None or latitude == longitude == 0:
-            latitude = longitude = None
         yield ListedPhoto(
             path,
             capture or path,
             line,
-            latitude,
-            longitude,
+            *known_position(latitude, longitude),
             None if heading is None else heading % 360,
             fov or None,
             projection or ("panorama" if fov == 360 else None),

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 from greenview.errors import InputError
 from greenview.settings import JobSettings
-from greenview.sources.contract import OwnPhotos, Provider, Source
+from greenview.sources.contract import OwnPhotos, Placing, Provider, Source
 
 # Each is imported when it is needed, so that a job loads the libraries of its own source alone.
 PROVIDERS = {
@@ -16,6 +16,7 @@ PROVIDERS = {
 # The first that takes a path has it.
 OWN_PHOTOS = [
     "greenview.sources.folder:Folder",
+    "greenview.sources.folder:VideoFile",
     "greenview.sources.photo_list:PhotoList",
 ]
 
@@ -35,4 +36,4 @@ def own_photos_of(settings: JobSettings) -> OwnPhotos:
     path, is_folder = Path(settings.source), settings.source_is_folder
     kinds = map(resolve_name, OWN_PHOTOS)
     kind: type[OwnPhotos] = next(kind for kind in kinds if kind.takes(path, is_folder=is_folder))
-    return kind(path)
+    return kind(path, Placing(settings.gpx, settings.gpx_offset, settings.spacing))

@@ -21,15 +21,17 @@ def read_bytes(
     context: Context, settings: JobSettings, images: Mapping[Key, Image]
 ) -> Iterator[tuple[Key, bytes | Rejection]]:
     """Raises BlockedError if this machine cannot see the photos' folder or the job's store."""
-    if source_of(settings).stored_image_bytes:
-        return _from_store(context, images)
-    return _from_source(settings, images)
+    source = source_of(settings)
+    stored = {key: image for key, image in images.items() if source.is_stored(image.locator)}
+    yield from _from_store(context, stored)
+    if in_place := {key: image for key, image in images.items() if key not in stored}:
+        yield from _from_source(settings, in_place)
 
 
 def read_photo(context: Context, settings: JobSettings, image: Image) -> bytes:
     """Give the very bytes that were scored."""
     try:
-        if source_of(settings).stored_image_bytes:
+        if source_of(settings).is_stored(image.locator):
             return context.store.get(str(image.sha256))
         data, _ = own_photos_of(settings).read(image.locator, None)
     except OSError as error:
