@@ -52,7 +52,7 @@ def save_video(
             file.metadata["creation_time"] = written.isoformat()
         options = {"g": "15", "bf": "2", "crf": "18", "preset": "veryfast", "threads": "1"}
         stream = file.add_stream("libx264", fps, options=options)
-        stream.width, stream.height = picture(0).size
+        stream.codec_context.width, stream.codec_context.height = picture(0).size
         stream.metadata["handler_name"] = more.get("handler", "VideoHandler")
         if "rotation" in more:
             stream.set_display_rotation(more["rotation"])

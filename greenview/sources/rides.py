@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from greenview.errors import UnreadableImageError
+from greenview.errors import InputError, UnreadableImageError
 from greenview.geo.features import Floats
 from greenview.imagery.decoding import PILLOW_ERRORS
 from greenview.imagery.tags import believable_date, read_tags
@@ -53,6 +53,8 @@ def place_on_tracks(
     if gpx:
         # A video with a track of its own is never placed by the camera's clock.
         clocks = {name: clock for name, clock in clocks.items() if name not in own}
+        if len(listed) == 1 and any(map(_in_real_time, videos.values())) and not (own or clocks):
+            clocks = {name: _from_start(name, videos[name], gpx, placing) for name in videos}
         starts = start_times(clocks, gpx, placing.offset_s)
         starts = {
             name: start
@@ -124,6 +126,8 @@ def _photo_clock(file: Path) -> Clock | None:
 
 def _video_clock(name: str, video: Video, earlier: Mapping[str, Clock]) -> Clock | None:
     tags, duration_s = video.tags, video.duration_s
+    if not _in_real_time(video):
+        return None
     if start := _time_tag(tags.get("com.apple.quicktime.creationdate")):
         return Clock(start, "Apple", duration_s, is_utc=True)
     written = _time_tag(tags.get("creation_time"))
@@ -138,10 +142,6 @@ def _video_clock(name: str, video: Video, earlier: Mapping[str, Clock]) -> Clock
         return clock and Clock(clock.written + clock.duration_s, "GoPro", duration_s)
     if not any(tag.startswith("com.android.") for tag in tags):
         return Clock(written, tags.get("handler_name", ""), duration_s, marks="usual")
-    with suppress(KeyError, ValueError):
-        shown = float(tags["com.android.capture.fps"]) * video.frame_times[-1]
-        if not 0.5 < len(video.frame_times) / max(shown, 1) < 1.5:
-            return None  # A time-lapse or slow motion.
     # Android writes UTC, and mostly names the file by the local time of its start.
     if match := _TIME_IN_NAME.search(name):
         named = _time_tag("T".join(match.groups())) or math.nan
@@ -149,6 +149,26 @@ def _video_clock(name: str, video: Video, earlier: Mapping[str, Clock]) -> Clock
         if as_end <= 3 < as_start:
             return Clock(written - duration_s, "Android", duration_s, is_utc=True)
     return Clock(written, "Android", duration_s, is_utc=True, marks="either")
+
+
+def _in_real_time(video: Video) -> bool:
+    """False for a time-lapse or slow motion, where the tags tell."""
+    with suppress(KeyError, ValueError):
+        filmed = float(video.tags["com.android.capture.fps"]) * video.frame_times[-1]
+        return bool(0.3 < len(video.frame_times) / max(filmed, 1) < 1.5)
+    return True
+
+
+def _from_start(name: str, video: Video, gpx: Track, placing: Placing) -> Clock:
+    """A lone video without a time counts from the track's start, if the user says how far."""
+    start, end = gpx.stretches[0].times[0], gpx.stretches[-1].times[-1]
+    if placing.offset_s is None:
+        raise InputError(
+            f"{name} lasts {video.duration_s:,.0f} s, but does not say when it began. The track "
+            f"runs from {spelled(start)} to {spelled(end)} UTC. Give --gpx-offset the seconds "
+            "from the track's first fix to the video's first frame."
+        )
+    return Clock(float(start), "", video.duration_s)
 
 
 def _time_tag(text: str | None) -> float | None:

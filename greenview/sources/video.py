@@ -64,7 +64,9 @@ def read_video(file: Path) -> Video:
         # The index is in the order of decoding, which runs a few frames ahead of showing.
         times = (ticks - ticks[0]) * tick_s
         duration_s = max((stream.duration or 0) * tick_s, times[-1])
-        tags = {**stream.metadata, **container.metadata}
+        # FFmpeg joins the values of a tag that a file has twice.
+        both = {**stream.metadata, **container.metadata}
+        tags = {tag: value.partition(";")[0] for tag, value in both.items()}
         return Video(times[present], duration_s, not present.all(), tags, _samples(container))
 
 
@@ -94,7 +96,7 @@ class FrameReader:
             if stream is not self._stream:
                 stream.discard = Discard.all
         # The pipeline runs a reader on each core.
-        self._stream.thread_count = 1
+        self._stream.codec_context.thread_count = 1
         self._frames: Iterator[av.VideoFrame] = iter(())
         self._reached: int | None = None
         self._wanted = 0

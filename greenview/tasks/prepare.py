@@ -29,6 +29,9 @@ _MAY_DIFFER = (
     "max_images",
     "have_google_licence",
     "source_is_folder",
+    # A capture that these move is listed anew.
+    "gpx",
+    "gpx_offset",
     *FILE_OPTIONS,
     *MODEL_OPTIONS.values(),
 )

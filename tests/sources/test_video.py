@@ -137,6 +137,18 @@ def test_an_unsettled_clock_stops_the_job_and_names_the_offset(video, track, off
     assert_in_place(frames(gpx="ride.gpx", gpx_offset=offset), 4)
 
 
+def test_a_video_without_a_time_counts_from_the_tracks_start():
+    save_video("ride.mp4", written=None)
+    with pytest.raises(InputError, match=r"does not say when it began.*--gpx-offset"):
+        frames(gpx=save_gpx("ride.gpx", range(-20, 60)))
+    assert_in_place(frames(gpx="ride.gpx", gpx_offset=20), 4)
+
+
+def test_a_phones_time_lapse_is_not_taken_for_real_time():
+    save_video("ride.mp4", tags={**ANDROID, "com.android.capture.fps": "2.0"})
+    assert frames(gpx=save_gpx("ride.gpx", range(60)), gpx_offset=0) == []
+
+
 def test_a_gopros_chapters_follow_each_other():
     for chapter in (0, 1, 3):
         save_video(
