@@ -1,6 +1,7 @@
 """The fetch stage for the user's own photos: read each picture's tags, and hash its bytes."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,12 +12,15 @@ from greenview.imagery.framing import look_at
 from greenview.imagery.pictures import Picture, Projection
 from greenview.imagery.tags import Tags, believable_date, read_tags
 from greenview.settings import JobSettings
-from greenview.sources.contract import OwnPhotos, Wanted, why_unwanted
+from greenview.sources.contract import OwnPhotos, UnplacedError, Wanted, why_unwanted
 from greenview.sources.registry import own_photos_of
 from greenview.states import Rejection, Stage, State
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 from greenview.tasks.scores import of_image
+
+# A batch of frames can take minutes. Handing back the rest lets scoring start, and saves the work.
+_BATCH_S = 10.0
 
 
 def fetch_files(context: Context, claim: Claim) -> None:
@@ -26,13 +30,15 @@ def fetch_files(context: Context, claim: Claim) -> None:
         files = captures.read_images(connection, claim.rows)
 
     outcomes, facts, images = Outcomes(), {}, {}
+    deadline = time.monotonic() + _BATCH_S
     for capture_id, its_files in files.items():
-        if context.stopping.is_set():
+        if context.stopping.is_set() or (time.monotonic() > deadline and outcomes.moved):
             break
         try:
             read = [_read(context, source, file, its_files, claim.settings) for file in its_files]
         except UnreadableImageError as error:
-            outcomes.rejected[capture_id] = Rejection(State.UNREADABLE, str(error))
+            state = State.NO_POSITION if isinstance(error, UnplacedError) else State.UNREADABLE
+            outcomes.rejected[capture_id] = Rejection(state, str(error))
             continue
         images[capture_id] = [image for image, _ in read]
         tags = [tags for _, tags in read]
@@ -66,12 +72,12 @@ def _read(
         # Scoring settles a guess at no cost, but that is too late for this filter.
         camera = look_at(Picture(data, tags.camera)) if settings.panoramas_only else tags.camera
     except UnreadableImageError as error:
-        raise UnreadableImageError(of_image(str(error), file, its_capture)) from None
+        raise type(error)(of_image(str(error), file, its_capture)) from None
     if file.heading_deg is not None:
         camera = replace(camera, heading_deg=file.heading_deg)
     if file.fov_deg is not None:
         camera = replace(camera, fov_deg=file.fov_deg)
-    stored = source.stored_image_bytes
+    stored = source.is_stored(file.locator)
     sha256 = context.store.put(data) if stored else hashlib.sha256(data).hexdigest()
     return Image(file.locator, stamp, sha256=sha256).with_camera(camera), tags
 
