@@ -15,10 +15,11 @@ from greenview.imagery.files import is_document_name, read_picture, walk_files
 from greenview.imagery.masks import MASK_MARK, is_mask, name_masks, write_mask
 from greenview.imagery.pictures import Picture, Projection, ViewScheme
 from greenview.measures import SHARES
-from greenview.models.folder import open_model
+from greenview.models.folder import ModelFolder, open_model
 from greenview.models.greenery.captures import score_capture
 from greenview.models.greenery.contract import Scorer, ViewScore
-from greenview.models.greenery.scorer import open_scorer
+from greenview.models.greenery.overlays import OVERLAY_MARK, Painter
+from greenview.models.greenery.scorer import definition_of, open_scorer
 from greenview.options import FilePath, Paths, listed_paths
 from greenview.settings import as_stored
 from greenview.states import Rejection, State
@@ -26,7 +27,17 @@ from greenview.states import Rejection, State
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMNS = ("path", "status", *SHARES, "projection", "views", "mask", "reason")
+COLUMNS = (
+    "path",
+    "status",
+    *SHARES,
+    "projection",
+    "views",
+    "mask",
+    "reason",
+    "overlay",
+    "definition",
+)
 
 _CPU_BATCH_FILES = 16
 _GPU_BATCH_FILES = 256
@@ -44,6 +55,8 @@ class FileScore(NamedTuple):
     views: int = 0
     mask: str | None = None
     reason: str | None = None
+    overlay: str | None = None
+    definition: str | None = None
 
     def cells(self) -> tuple[object, ...]:
         """In the order of `COLUMNS`."""
@@ -56,6 +69,7 @@ def score(
     *,
     model: FilePath = "default",
     masks: FilePath | None = None,
+    overlays: FilePath | None = None,
     views: ViewScheme = "compass",
     projection: Projection | None = None,
     device: str = "cpu",
@@ -67,21 +81,31 @@ def score(
             array with the shape (height, width, 3) in the order RGB, not OpenCV's BGR. An image
             or array is named by its position among them: image-0, image-1 and so on.
         model: default, patch, colour, a model folder or hf:ORG/NAME.
-        masks: A folder in which to write each scored photo's classes, as STEM.png.
+        masks: A folder in which to write each scored photo's classes, as STEM.png. Its values
+            are 0 other, 1 tree, 2 grass, 3 sky, 4 building, 5 ground, 6 dormant and 255 not seen.
+        overlays: A folder in which to write each scored photo with its classes tinted and a
+            legend, as STEM.png.
         views: Score a panorama as four 90° views (compass) or whole (sphere).
         projection: Treat every photo as flat or as a panorama, whatever its tags and shape.
         device: Where the networks run: cpu, cuda or cuda:N.
 
     Returns:
-        A DataFrame with a row for each photo, in order. `gvi`, `sky` and `building` are percentages
-        of the view. A photo that was not scored has NaN for them, and its `status` and `reason`
-        say why.
+        A DataFrame with a row for each photo, in order. `gvi`, `tree`, `grass`, `dormant`,
+        `vegetation`, `sky` and `building` are percentages of the view, and `definition` is what
+        the model counts as greenery. A share that the model lacks is NaN. So are all those of a
+        photo that was not scored, whose `status` and `reason` say why.
     """
     import pandas as pd  # Here, because the command line does not need it.
 
     with photos_as_files(paths) as (files, names):
         found = score_files(
-            files, model=model, masks=masks, views=views, projection=projection, device=device
+            files,
+            model=model,
+            masks=masks,
+            overlays=overlays,
+            views=views,
+            projection=projection,
+            device=device,
         )
         rows = [row._replace(path=names.get(row.path, row.path)).cells() for row in found]
     table = pd.DataFrame(rows, columns=list(COLUMNS))
@@ -93,6 +117,7 @@ def score_files(
     *,
     model: FilePath = "default",
     masks: FilePath | None = None,
+    overlays: FilePath | None = None,
     views: ViewScheme = "compass",
     projection: Projection | None = None,
     device: str = "cpu",
@@ -102,11 +127,23 @@ def score_files(
         raise InputError(f'There is no view scheme "{views}". Give compass or sphere.')
     if projection not in (None, *get_args(Projection)):
         raise InputError(f'There is no projection "{projection}". Give flat or panorama.')
-    mask_folder = None if masks is None else Path(masks)
+    mask_folder, overlay_folder = (
+        None if each is None else Path(each).expanduser() for each in (masks, overlays)
+    )
     files = list_files(listed_paths(paths), mask_folder)
-    scorer = open_scorer(open_model(os.fspath(model)), device)
+    if overlay_folder is not None:
+        files = list_files(files, overlay_folder, OVERLAY_MARK)
+    folder = open_model(os.fspath(model))
+    scorer = open_scorer(folder, device)
     mask_paths = {} if mask_folder is None else name_masks(files, mask_folder)
-    task = _Task(scorer, views, projection, mask_paths)
+    overlay_paths = {}
+    if overlay_folder is not None:
+        shared = mask_folder is not None and mask_folder.resolve() == overlay_folder.resolve()
+        reserved = mask_paths.values() if shared else ()
+        overlay_paths = name_masks(files, overlay_folder, OVERLAY_MARK, reserved)
+    task = _Task(
+        scorer, folder, definition_of(folder).value, views, projection, mask_paths, overlay_paths
+    )
     if device == "cpu":
         return _run(task, files, usable_cores(), _CPU_BATCH_FILES)
     return _run(task, files, _GPU_THREADS, _GPU_BATCH_FILES)
@@ -115,9 +152,12 @@ def score_files(
 @dataclass(frozen=True, slots=True)
 class _Task:
     scorer: Scorer
+    folder: ModelFolder
+    definition: str
     scheme: ViewScheme
     projection: Projection | None
     mask_paths: dict[Path, Path]
+    overlay_paths: dict[Path, Path]
 
     def score(self, files: Sequence[Path]) -> list[FileScore]:
         loaded = [read_picture(file, self.projection) for file in files]
@@ -140,12 +180,23 @@ class _Task:
         shares = score_capture(outcome)
         if isinstance(shares, Rejection):
             return row._replace(state=shares.state, reason=shares.reason)
-        if mask_path := self.mask_paths.get(file):
-            write_mask(self.scorer.mask(picture), mask_path)
+        mask_path, overlay_path = self.mask_paths.get(file), self.overlay_paths.get(file)
+        if mask_path or overlay_path:
+            mask = self.scorer.mask(picture)
+        if mask_path:
+            write_mask(mask, mask_path)
+        if overlay_path:
+            write_mask(
+                Painter(self.scorer, self.folder).overlay(picture, mask, shares),
+                overlay_path,
+                OVERLAY_MARK,
+            )
         return row._replace(
             shares=shares,
             views=len(outcome),
             mask=None if mask_path is None else str(mask_path),
+            overlay=None if overlay_path is None else str(overlay_path),
+            definition=self.definition,
         )
 
 

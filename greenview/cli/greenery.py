@@ -30,7 +30,13 @@ def score(
         typer.Option(
             metavar="DIR",
             help="Write each pixel's class to DIR/STEM.png: "
-            "1 greenery, 3 sky, 4 building, 5 ground, 0 other.",
+            "0 other, 1 tree, 2 grass, 3 sky, 4 building, 5 ground, 6 dormant, 255 not seen.",
+        ),
+    ] = None,
+    overlays: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Write each photo with its classes tinted to DIR/STEM.png."
         ),
     ] = None,
     views: Annotated[
@@ -44,7 +50,13 @@ def score(
     from greenview.api.score import COLUMNS, score_files
 
     rows = score_files(
-        paths, model=model, masks=masks, views=views, projection=projection, device=device
+        paths,
+        model=model,
+        masks=masks,
+        overlays=overlays,
+        views=views,
+        projection=projection,
+        device=device,
     )
     print_file_rows(COLUMNS, (row.cells() for row in rows))
 

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +18,13 @@ _MARK_KEY, MASK_MARK = "Software", "greenview mask"
 _MARK_WITHIN_BYTES = 128
 
 
-def name_masks(photos: Sequence[Path], folder: Path, mark: str = MASK_MARK) -> dict[Path, Path]:
+def name_masks(
+    photos: Sequence[Path], folder: Path, mark: str = MASK_MARK, reserved: Iterable[Path] = ()
+) -> dict[Path, Path]:
     """Make `folder`, and give each photo a path in it: `STEM.png`, else `STEM-2.png` and so on.
 
     No two photos share a name, even where file names ignore case. No name is that of one of the
-    photos, or of any other file that is not a mask.
+    photos, or of any other file that is not a mask, or of one that is `reserved`.
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -35,6 +37,7 @@ def name_masks(photos: Sequence[Path], folder: Path, mark: str = MASK_MARK) -> d
         for file in present
         if not is_mask(file, mark) or os.path.realpath(file) in inputs
     }
+    taken |= {_folded(file.name) for file in reserved}
     # A numbered name must not displace a photo that is really called that.
     plain_names = {_folded(f"{photo.stem}.png") for photo in photos}
     repeats: Counter[str] = Counter()
@@ -62,7 +65,7 @@ def is_mask(file: Path, mark: str = MASK_MARK) -> bool:
 
 
 def write_mask(codes: NDArray[np.uint8], path: Path, mark: str = MASK_MARK) -> None:
-    """Write class codes as an 8-bit grey PNG."""
+    """Write class codes, or any other picture, as a PNG that `is_mask` knows."""
     text = PngImagePlugin.PngInfo()
     text.add_text(_MARK_KEY, mark)
     try:

@@ -25,6 +25,7 @@ from greenview.tasks.earlier_jobs import refuse_if_earlier
 
 if TYPE_CHECKING:
     from greenview.models.depth import DepthEstimator
+    from greenview.models.greenery.overlays import Painter
     from greenview.models.preference import Preference
 
 
@@ -66,6 +67,11 @@ class Context:
 
     def scorer(self, job: Job) -> Scorer:
         return self._loaded_for(job, _open_scorer, "greenery")
+
+    def painter(self, job: Job) -> "Painter":
+        from greenview.models.greenery.overlays import Painter
+
+        return Painter(self.scorer(job), self._folder(job, "greenery"))
 
     def depth_estimator(self, job: Job) -> "DepthEstimator":
         from greenview.models.depth import open_depth

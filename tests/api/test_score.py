@@ -79,7 +79,27 @@ def test_masks_replace_only_earlier_masks(tmp_path):
     for mask, size in zip(masks, sizes, strict=True):
         with Image.open(mask) as image:
             assert (image.size, image.mode) == (size, "L")
-            assert {1} <= set(np.unique(image)) <= {0, 1, 3, 4, 5}
+            assert {1} <= set(np.unique(image)) <= set(range(7))
+
+
+@pytest.mark.parametrize("model", ["default", "colour", "patch"])
+def test_an_overlay_marks_the_greenery_of_its_mask_above_a_legend(tmp_path, model):
+    photo = save_photo(tmp_path / "a.png", street_photo(2, (640, 480)))
+    for _ in range(2):
+        (row,), _ = run_command(tmp_path, "--model", model, "--masks", ".", "--overlays", ".")
+        assert (row["mask"], row["overlay"]) == ("a-2.png", "a-3.png")
+    plain, mask, drawn = (
+        np.asarray(Image.open(file), int) for file in (photo, "a-2.png", "a-3.png")
+    )
+    picture, legend = drawn[:480], drawn[480:]
+    redder = (picture - plain)[..., 0] > 10
+    assert redder[np.isin(mask, (1, 2))].mean() > 0.95
+    assert not redder[np.isin(mask, (0, 5))].any()
+    assert 20 < len(legend) < 80
+    assert legend.min() < 50
+    lined = (picture != plain).any(axis=2).all(axis=1)
+    assert lined[31:-1:32].all() == (model == "patch")
+    assert (row["definition"] == "green pixels") == (model == "colour")
 
 
 def test_no_cell_runs_as_a_formula(tmp_path, monkeypatch):
