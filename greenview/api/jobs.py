@@ -97,7 +97,7 @@ def run(
 
     Raises:
         InputError: An option, file or frame cannot be used.
-        JobError: The job exists with other settings, or stopped before it was done.
+        JobError: The job exists with other settings, stopped before it was done, or scored nothing.
     """
     done = run_job(job_file, name, options, device=device, workers=workers, progress=progress)
     return districts(done.name)
@@ -193,7 +193,7 @@ def resume(
             settings = {**job.settings, "max_images": max_images}
             jobs.change_job(connection, job.id, max_images=max_images, settings=settings)
     if job.state == "done":
-        return status(name)
+        return _finished(name)
     return _restart(database, job, wait=wait, device=device, workers=workers, progress=progress)
 
 
@@ -287,7 +287,7 @@ def run_job(
         context.load_model(models["greenery"])
         job = prepare_job(context.database, name, settings, models, "local")
     _log_notes(job)
-    return _work_here(context, job, workers, progress)
+    return _finished(name) if job.state == "done" else _work_here(context, job, workers, progress)
 
 
 def open_cluster_database() -> Database:
@@ -402,5 +402,6 @@ def _wait_for(database: Database, job: Job, progress: bool) -> Status:
 def _finished(name: str) -> Status:
     report = status(name)
     if report.state != "done":
-        raise JobError(" ".join([f'The job "{name}" is {report.state}.', *report.waiting]))
+        verb = "has" if report.state == "failed" else "is"
+        raise JobError(" ".join([f'The job "{name}" {verb} {report.state}.', *report.waiting]))
     return report
