@@ -177,6 +177,8 @@ class _Task:
         row = FileScore(str(file), State.SCORED, projection=picture.camera.projection)
         if isinstance(outcome, Rejection):
             return row._replace(state=outcome.state, reason=outcome.reason)
+        # The pixels settle a projection that the file's shape only suggested.
+        row = row._replace(projection="panorama" if outcome[0].panorama else "flat")
         shares = score_capture(outcome)
         if isinstance(shares, Rejection):
             return row._replace(state=shares.state, reason=shares.reason)

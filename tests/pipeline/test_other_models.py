@@ -7,11 +7,17 @@ from pathlib import Path
 import pytest
 
 import greenview
-from greenview.models.folder import open_model
-from greenview.tasks.job_options import read_job_file
+from greenview.db.database import open_database
+from greenview.imagery.pictures import Camera, Picture
+from greenview.models.depth import open_depth
+from greenview.models.folder import add_helper, open_model, seal_model
+from greenview.tasks.context import Context
+from greenview.tasks.job_options import check_settings, read_job_file
+from greenview.tasks.prepare import prepare_job
+from tests.classes import FIVE
 from tests.hub_models import save_segformer
 from tests.jobs import by, photo_street, rows, run, write_boxes
-from tests.photos import save_photo, street_photo
+from tests.photos import encoded, save_photo, street_photo
 from tests.standins.google import GoogleStandIn
 from tests.standins.world import World
 
@@ -31,6 +37,8 @@ def test_missing_sky_and_buildings_stay_missing_to_the_end(model, words):
     assert loose.sky.isna().all()
     scored = sorted(row["gvi"] for row in rows("job", "capture_gvi"))
     assert scored == pytest.approx(sorted(loose.gvi))
+    assert set(loose.definition) == {greenview.status("job").definition}
+    assert greenview.districts("job")[["tree", "dormant", "vegetation"]].isna().all(axis=None)
     for level in ("district", "group", "capture", "view"):
         greenview.export("job", "out.csv", level=level)
         with Path("out.csv").open(encoding="utf-8-sig") as file:
@@ -46,12 +54,31 @@ def test_missing_sky_and_buildings_stay_missing_to_the_end(model, words):
     assert 'class="mask"' in page
 
 
+def test_a_worker_gets_a_depth_model_through_the_store_with_the_network_inside_it():
+    own = Path(shutil.copytree(open_model("default", "depth").path, "own"))
+    add_helper(own, open_model("default"))
+    model = seal_model(own, "depth", 256, FIVE)
+    settings = check_settings(
+        {"source": photo_street("photos", 1), "depth": True, "depth_model": own}
+    )
+    context = Context(open_database(create=True))
+    models = {"greenery": open_model("default"), "depth": model}
+    job = prepare_job(context.database, "job", settings, models, "cluster")
+    picture = Picture(encoded(street_photo(0, (512, 256))), Camera("panorama"))
+    wanted = open_depth(model, models["greenery"]).measure([picture])
+    shutil.rmtree(own)
+    assert context.depth_estimator(job).measure([picture]) == wanted
+
+
 def test_a_hub_model_scores_a_job_and_the_report_names_its_labels(tmp_path):
     Path("jobs").mkdir()
     save_segformer("jobs/net", always="terrain")
     Path("jobs/job.toml").write_text('model = "hf:net"')
     run(source=photo_street("photos", 2), **read_job_file(Path("jobs/job.toml")))
     assert {(row["gvi"], row["sky"]) for row in rows("job", "capture_gvi")} == {(100, 0)}
+    city = greenview.results("job", level="group").iloc[-1]
+    assert (city.tree, city.grass, city.vegetation) == (0, 100, 100)
+    assert city.definition == "all vegetation"
     page = report_text()
     assert "labels count: vegetation; terrain." in page
     assert "<bdi>hf:net</bdi>" in page

@@ -66,7 +66,8 @@ def test_the_colour_rule_is_the_papers():
     ("name", "device"), [("colour", "cpu"), ("patch", "torch-cpu"), ("./small", "cpu")]
 )
 def test_screening_and_signatures_do_not_depend_on_a_models_scale(name, device):
-    seal_model(shutil.copytree(open_model("default").path, Path("small")), "segmenter", 96, FIVE)
+    default = open_model("default")
+    seal_model(shutil.copytree(default.path, Path("small")), "segmenter", 96, default.classes)
     photo, panorama = street_photo(3, (640, 640)), street_photo(4, (1280, 640))
     photos = [photo, street_photo(5, (1024, 309)), Image.new("RGB", (640, 640), "grey")]
     photos += [photo.filter(ImageFilter.GaussianBlur(r)) for r in (1, 8)]

@@ -126,7 +126,7 @@ def test_more_foliage_scores_higher_and_the_mask_shows_the_same(scorer):
     assert views[0].gvi + 10 < views[1].gvi < views[2].gvi - 10
     mask = scorer.mask(pictures[1])
     assert (mask.shape, mask.dtype) == ((330, 450), np.uint8)
-    assert 100 * (mask == 1).mean() == pytest.approx(views[1].gvi, abs=1)
+    assert 100 * np.isin(mask, (1, 2)).mean() == pytest.approx(views[1].gvi, abs=1)
     assert 100 * (mask == 3).mean() == pytest.approx(views[1].sky, abs=1)
 
 

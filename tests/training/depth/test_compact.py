@@ -20,7 +20,6 @@ from greenview.training.depth import compact
 from greenview.training.depth.batches import Batch, SceneBank, draw_views, encode_view
 from greenview.training.depth.compact import depth_loss, distance_weights
 from greenview.training.depth.examples import Scene, Selection, labelled_scene, read_rendered
-from tests.classes import FIVE
 from tests.photos import street_photo
 
 
@@ -58,7 +57,7 @@ def test_a_new_decoder_learns(towns, monkeypatch):
     draw = partial(encode_view, SceneBank(scenes, 64), segmenter)
     *inputs, true_m = draw_views([draw(network)[0] for _ in range(12)], 24)
     before, after = (
-        depth_loss(d(*inputs), true_m) for d in (Decoder(FIVE).eval(), network.decoder)
+        depth_loss(d(*inputs), true_m) for d in (Decoder(network.classes).eval(), network.decoder)
     )
     assert after < 0.9 * before
 
