@@ -95,7 +95,8 @@ class JobOptions(TypedDict, total=False):
     districts: Annotated[
         "FilePath | GeoDataFrame",
         Help(
-            "Polygons, in any vector file that GDAL reads. Default: the place, or H3 hexagons.",
+            "Polygons, in any vector file that GDAL reads. FILE:LAYER names a layer. "
+            "Default: the place, or H3 hexagons.",
             "FILE",
             AREAS,
             in_python=_LAYER,
@@ -138,8 +139,8 @@ class JobOptions(TypedDict, total=False):
     points: Annotated[
         "FilePath | DataFrame",
         Help(
-            "Your own points, such as homes: a vector file, or a CSV with latitude and longitude "
-            "in degrees of WGS 84.",
+            "Your own points, such as homes: a vector file, or a CSV or .xlsx table with latitude "
+            "and longitude in degrees of WGS 84. Its other columns are kept in the export.",
             "FILE",
             SAMPLING,
             in_python=_TABLE,

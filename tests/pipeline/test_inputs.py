@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-import sqlite3
+import subprocess
+import sys
 import unicodedata
-from contextlib import closing
 from pathlib import Path
 
 import geopandas
@@ -43,7 +43,8 @@ def rename_alder(part):
 def test_an_edit_to_any_part_of_a_layer_is_noticed(file, part):
     options = {"source": photo_street("photos", 1), "districts": save_districts(file)}
     run(**options)
-    assert run(**options | {"districts": save_districts("same.gpkg")}).state == "done"
+    save_districts(file)
+    assert run(**options).state == "done"
     rename_alder(part)
     with pytest.raises(JobError, match="--districts is not the file that it was"):
         run(**options)
@@ -51,18 +52,19 @@ def test_an_edit_to_any_part_of_a_layer_is_noticed(file, part):
 
 def test_an_edit_that_still_lies_in_a_geopackages_log_is_noticed():
     options = {"source": photo_street("photos", 1), "districts": save_districts("d.gpkg")}
-    with closing(sqlite3.connect("d.gpkg", isolation_level=None)) as qgis:
-        qgis.execute("PRAGMA journal_mode = WAL")
-        for (trigger,) in qgis.execute(
-            "SELECT name FROM sqlite_master WHERE type = 'trigger'"
-        ).fetchall():
-            qgis.execute(f"DROP TRIGGER {trigger}")
+    # In a process of its own, which ends without moving the log into the file.
+    program = (
+        "import os, sqlite3, sys; db = sqlite3.connect('d.gpkg', isolation_level=None); "
+        "[db.create_function(f'ST_{n}', 1, id) for n in 'IsEmpty MinX MaxX MinY MaxY'.split()]; "
+        "db.execute(sys.argv[1]); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", program, "PRAGMA journal_mode = WAL"], check=True)
+    run(**options)
+    before = Path("d.gpkg").read_bytes()
+    subprocess.run([sys.executable, "-c", program, "UPDATE d SET name = 'Aspen'"], check=True)
+    assert Path("d.gpkg").read_bytes() == before
+    with pytest.raises(JobError, match="--districts is not the file that it was"):
         run(**options)
-        before = Path("d.gpkg").read_bytes()
-        qgis.execute("UPDATE d SET name = 'Aspen' WHERE id = 'south'")
-        assert Path("d.gpkg").read_bytes() == before
-        with pytest.raises(JobError, match="--districts is not the file that it was"):
-            run(**options)
 
 
 def test_a_photo_moved_with_its_size_and_date_kept_changes_district():
