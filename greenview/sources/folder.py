@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from greenview import environment
 from greenview.errors import BlockedError, InputError, UnreadableImageError
-from greenview.imagery.files import MAX_FILE_BYTES, is_photo_name, walk_files
+from greenview.imagery.files import MAX_FILE_BYTES, is_document_name, is_photo_name, walk_files
 from greenview.imagery.tags import Tags
 from greenview.settings import as_stored
 from greenview.sources.contract import ListedPhoto, OwnPhotos, UnplacedError
@@ -155,7 +155,9 @@ class Folder(PhotoFiles):
         depth, described = len(self.path.parts), described_in(self.path)
         for file in walk_files(self.path):
             locator = "/".join(file.parts[depth:])
-            yield described.get(locator) or ListedPhoto(locator, locator)
+            # The tracks and tables that place the pictures are not pictures that were left out.
+            if not ((described or self.placing.gpx) and is_document_name(locator)):
+                yield described.get(locator) or ListedPhoto(locator, locator)
 
     def check_listed(self, locators: Iterable[str], count: int) -> None:
         if not any(is_photo_name(name) or self.is_stored(name) for name in locators):

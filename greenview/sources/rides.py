@@ -234,6 +234,7 @@ def _frames(
                 latitude=place.latitude,
                 longitude=place.longitude,
                 heading_deg=place.heading_deg,
+                fov_deg=file.fov_deg or video.fov_deg,
                 taken=_local_day(time, place) if start else _written_day(video),
             )
     log.info("%s gives %s frames, one every %g m.", name, f"{count:,}", spacing_m)

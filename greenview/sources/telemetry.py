@@ -1,5 +1,6 @@
-"""The GPS fixes inside a video: GoPro's GPMF, and the CAMM of 360° and Street View cameras."""
+"""What a camera records inside a video: GoPro's GPMF, and the CAMM of 360° cameras."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -36,6 +37,22 @@ def read_samples(packet: bytes, time: float, duration_s: float) -> list[Sample]:
             if fix in _LOCKED and error_m <= _MAX_ERROR_M:
                 return [Sample(time, latitude, longitude)]
     return []
+
+
+def gopro_fov(settings: bytes, width: int, height: int) -> float | None:
+    """A GoPro's field of view across the picture, from the bytes that hold its settings.
+
+    The wide lens is a fisheye, so this is of an ordinary lens with the same scale at the centre.
+    """
+    found = dict(_entries(settings[max(settings.rfind(b"VFOVc"), 0) :][:200]))
+    lens, diagonal = found.get(b"VFOV"), found.get(b"ZFOV", b"")
+    if lens not in (b"W", b"L", b"N") or len(diagonal) != 4:
+        return None
+    half = math.radians(struct.unpack(">f", diagonal)[0]) / 2
+    if not 0 < half < math.pi / 2:
+        return None
+    corner = half if lens == b"W" else math.tan(half)
+    return round(math.degrees(2 * math.atan(corner * width / math.hypot(width, height))), 1)
 
 
 def _entries(data: bytes) -> Iterator[tuple[bytes, bytes]]:

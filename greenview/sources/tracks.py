@@ -27,9 +27,10 @@ _NOISE_M = 10.0
 _FASTEST_M_PER_S = 55.0
 _SPIKE_WINDOW = 7
 _SHORTEST_PIECE_S = 10.0
-# A track has a gap where it misses two fixes in a row. These bound the silence that this allows.
+# Some loggers write seldom on a straight road. So a gap is a silence that is unusual for its track,
+# and these bound what counts as usual.
 _SILENCE_S = (5.0, 20.0)
-_LONGEST_STEP_M = 150.0
+_LONGEST_STEP_M = 300.0
 # Loggers write little while they stand, but after a long silence they may have been round a block.
 _STANDING_M, _STANDING_S = 15.0, 120.0
 # A heading is measured over this distance to either side, so that noise does not turn it.
@@ -159,8 +160,8 @@ def _strays(rows: Floats) -> Flags:
 
 def _gaps(rows: Floats) -> Flags:
     seconds, metres = _steps(rows)
-    usual = seconds <= np.clip(2.5 * np.median(seconds), *_SILENCE_S)
-    usual &= (metres <= _LONGEST_STEP_M) | (seconds <= _SILENCE_S[0])
+    usual = seconds <= np.clip(1.5 * np.quantile(seconds, 0.9, method="lower"), *_SILENCE_S)
+    usual &= metres <= _LONGEST_STEP_M
     standing = (metres <= _STANDING_M) & (seconds <= _STANDING_S)
     return _jumps(seconds, metres) | ~(usual | standing)
 

@@ -16,7 +16,7 @@ from PIL import Image
 
 from greenview.errors import UnreadableImageError
 from greenview.geo.features import Floats
-from greenview.sources.telemetry import Sample, read_samples
+from greenview.sources.telemetry import Sample, gopro_fov, read_samples
 
 _UNSTITCHED = {".360": "GoPro Player", ".insv": "Insta360 Studio", ".osv": "DJI Studio"}
 # Frames are stored at no more than the models and the raters' pages can use.
@@ -24,6 +24,7 @@ _FLAT_PIXELS, _SPHERE_PIXELS = 1920, 4096
 _JPEG_QUALITY = 88
 # At this width, a sensor's noise no longer passes for detail.
 _SHARPNESS_WIDTH = 640
+_INDEX_BYTES = 8 << 20
 _EQUIRECTANGULAR, _RECTILINEAR = 0, 4
 _XMP = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
@@ -42,6 +43,7 @@ class Video:
     duration_s: float
     is_cut: bool
     tags: dict[str, str]
+    fov_deg: float | None
     samples: list[Sample]
 
 
@@ -67,7 +69,20 @@ def read_video(file: Path) -> Video:
         # FFmpeg joins the values of a tag that a file has twice.
         both = {**stream.metadata, **container.metadata}
         tags = {tag: value.partition(";")[0] for tag, value in both.items()}
-        return Video(times[present], duration_s, not present.all(), tags, _samples(container))
+        fov_deg = _fov_deg(file, stream) if "firmware" in tags else None
+        samples = _samples(container)
+        return Video(times[present], duration_s, not present.all(), tags, fov_deg, samples)
+
+
+def _fov_deg(file: Path, stream: av.VideoStream) -> float | None:
+    """FFmpeg passes over a GoPro's settings, which lie in the index at the end of the file."""
+    decoder = stream.codec_context
+    matrix = decoder.coded_side_data.get("display_matrix")
+    on_its_side = matrix is not None and not any(matrix[:4])
+    size = (decoder.height, decoder.width) if on_its_side else (decoder.width, decoder.height)
+    with file.open("rb") as opened:
+        opened.seek(max(file.stat().st_size - _INDEX_BYTES, 0))
+        return gopro_fov(opened.read(), *size)
 
 
 def _samples(container: InputContainer) -> list[Sample]:

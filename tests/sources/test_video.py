@@ -1,5 +1,6 @@
 import io
 import shutil
+import struct
 from datetime import timedelta
 from pathlib import Path
 
@@ -208,6 +209,16 @@ def test_frames_are_turned_as_the_tags_say(degrees):
     save_video("ride.mp4", 1, picture=lying, rotation=degrees, gps=gps5)
     assert Image.open(io.BytesIO(first_frame())).size == (96, 64)
     assert number_of(first_frame()) == 1234
+
+
+@pytest.mark.parametrize(
+    ("lens", "rotation", "fov"), [(b"L", 0, 79.5), (b"L", 90, 58), (b"W", 0, 66.3)]
+)
+def test_a_gopro_tells_its_lens(lens, rotation, fov):
+    file = save_video("ride.mp4", 1, gps=gps5, tags={"firmware": "H19"}, rotation=rotation)
+    settings = b"VFOVc\1\0\1" + lens + b"\0\0\0ZFOVf\4\0\1" + struct.pack(">f", 90)
+    file.write_bytes(file.read_bytes() + struct.pack(">I4s", 32, b"free") + settings)
+    assert next(opened().list_photos()).fov_deg == pytest.approx(fov, abs=0.1)
 
 
 def test_a_sphere_keeps_its_tags():
