@@ -36,9 +36,11 @@ nav:
       - guides/planner.md
       - guides/researcher.md
       - guides/operator.md
+      - guides/zensvi.md
   - Jobs:
       - jobs.md
       - own-photos.md
+      - video.md
       - providers.md
       - districts.md
       - sampling.md
