@@ -4,7 +4,6 @@ They then go through the readers, checks and hashes that users' files do, and so
 rows. No copy is kept, since a frame of homes may hold far more than their positions.
 """
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -32,25 +31,28 @@ _FRAME_OPTIONS = ("source", "districts", "streets", "buildings", "points")
 
 
 @contextmanager
-def frames_as_files(options: Mapping[str, Any], job_name: object) -> Iterator[dict[str, Any]]:
-    """Give a job's options with a file in place of each frame. Equal frames give equal bytes."""
+def frames_as_files(options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Give a job's options with a file in place of each frame."""
+    from greenview.sources.photo_list import FRAME_NAME, frame_table
+
     # Asked this way so that a job without frames does not load pandas.
     frames = [option for option in _FRAME_OPTIONS if hasattr(options.get(option), "to_csv")]
     files: dict[str, Path] = {}
+    source = {"source": Path.cwd() / FRAME_NAME} if "source" in frames else {}
     with ExitStack() as stack:
         for option in frames:
             frame = _with_index(options[option], option)
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix=_PREFIX)))
             if option == "source":
-                files[option] = _write_table(_with_positions(frame), _photo_list_path(job_name))
-                stack.callback(files[option].unlink, missing_ok=True)
+                files[option] = _write_table(_with_positions(frame), folder / "source-frame.csv")
+                stack.callback(frame_table.reset, frame_table.set(files[option]))
             else:
-                folder = Path(stack.enter_context(TemporaryDirectory(prefix=_PREFIX)))
                 files[option] = _write_places(frame, option, folder)
         try:
-            yield {**options, **files}
+            yield {**options, **files, **source}
         except GreenviewError as error:
             if files:
-                error.args = (_naming_frames(str(error), files),)
+                error.args = (_naming_frames(_naming_frames(str(error), files), source),)
             raise
 
 
@@ -60,12 +62,6 @@ def _naming_frames(message: str, files: Mapping[str, Path]) -> str:
     # A job that is run again also names the files of its first call.
     earlier = rf"{re.escape(os.path.realpath(gettempdir()))}.{_PREFIX}\w+.(\w+)-frame\.\w+"
     return re.sub(earlier, r"the \1 frame", message)
-
-
-def _photo_list_path(job_name: object) -> Path:
-    """A list's paths count from its own folder, and a job that is run again keeps its source."""
-    digest = hashlib.sha256(ascii(str(job_name or os.getpid()).strip()).encode()).hexdigest()
-    return Path.cwd() / f".source-frame-{digest[:8]}.csv"
 
 
 def _with_index(frame: Any, option: str) -> "DataFrame":

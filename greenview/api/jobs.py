@@ -304,9 +304,7 @@ def _settings(
     job_file: FilePath | None, name: str | None, options: Mapping[str, Any]
 ) -> Iterator[tuple[object, JobSettings]]:
     """A job reads its districts, points and list of photos only as it is prepared."""
-    if name is None and job_file is not None:
-        name = read_job_file(Path(job_file)).get("name")
-    with frames_as_files(options, name) as given:
+    with frames_as_files(options) as given:
         yield gather_settings(job_file, name, given)
 
 

@@ -16,6 +16,7 @@ from greenview.errors import InputError
 from greenview.imagery.files import is_photo_name
 from greenview.options import FilePath, flag
 from greenview.settings import FILE_OPTIONS, JobSettings, file_and_layer
+from greenview.sources.downloads import reader_of
 from greenview.sources.registry import own_photos_of
 
 
@@ -96,6 +97,9 @@ def _input_at(connection: Connection, path: Path, job: Job) -> str | None:
     if settings.provider:
         return None
     source = own_photos_of(settings)
+    inside = settings.source_is_folder and path.is_relative_to(source.root)
+    if inside and path.suffix.lower() == ".csv" and reader_of(path):
+        return "source"
     # A photo folder's other files are listed too, and may be earlier exports.
     photos = photos_named(connection, job, path.name) if is_photo_name(path.name) else ()
     own = [source.path, *(source.root / photo for photo in photos)]

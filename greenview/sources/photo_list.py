@@ -1,6 +1,7 @@
 """A table that lists the user's photos, with their positions and cameras."""
 
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,11 @@ from greenview.tables import (
     read_table,
     row_error,
 )
+
+# A job with a DataFrame of photos has this name in the current folder as its source, so that paths
+# count from there. No such file is made: the rows lie in `frame_table` while the job is prepared.
+FRAME_NAME = "(DataFrame)"
+frame_table: ContextVar[Path] = ContextVar("frame_table")
 
 _COLUMNS = (
     Column("path", file_path, ("file path", "file", "file name", "image", "photo", "ファイル名")),
@@ -55,7 +61,8 @@ class PhotoList(PhotoFiles):
         # Another tool's table to which the user has added paths is an ordinary list.
         if (read := reader_of(self.path)) and not has_columns(self.path, _COLUMNS[0]):
             return described_by(self.path, read)
-        return _list_table(self.path, needs_positions=self.placing.gpx is None)
+        table = frame_table.get(self.path)
+        return _list_table(table, needs_positions=self.placing.gpx is None)
 
     def check_listed(self, locators: Iterable[str], count: int) -> None:
         if not any(map(self.stamp, locators)):

@@ -21,6 +21,7 @@ from greenview.settings import (
     expanded,
     file_and_layer,
 )
+from greenview.sources.photo_list import frame_table
 from greenview.sources.registry import PROVIDERS, source_of
 from greenview.tables.cells import lone_date
 
@@ -84,7 +85,7 @@ def check_settings(options: Mapping[str, Any]) -> JobSettings:
         settings = _TypedSettings(**options)
     except ValidationError as error:
         raise InputError("\n".join(_explain(fault) for fault in error.errors())) from None
-    if settings.provider is None and not Path(settings.source).exists():
+    if settings.provider is None and not frame_table.get(Path(settings.source)).exists():
         raise InputError(
             f"--source: there is no folder or file {settings.source}. "
             f"The providers are {', '.join(PROVIDERS)}."

@@ -93,6 +93,7 @@ def test_a_job_goes_on_without_its_frames_and_keeps_no_copy(frames, monkeypatch)
         stopped.setattr(jobs, "_work_here", lambda *_: None)
         run("stopped", **frames)
     assert not [*Path().glob("*frame*"), *Path("scratch").iterdir()]
+    assert greenview.status("stopped").source == str(Path("(DataFrame)").resolve())
     assert greenview.resume("stopped", progress=False).state == "done"
     run("whole", **frames)
     assert all_rows("stopped") == all_rows("whole")

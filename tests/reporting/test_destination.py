@@ -128,3 +128,12 @@ def test_a_database_that_is_no_geopackage_is_left_alone(town):
     with pytest.raises(InputError, match="Cannot write"):
         greenview.export(town, "notes.gpkg")
     assert Path("notes.gpkg").read_bytes() == before
+
+
+def test_the_table_of_a_downloaded_folder_is_an_input(town):
+    table = Path("photos/mly_pids.csv")
+    table.write_text("id,captured_at,compass_angle,is_pano,lon,lat\n1,1717164673000,0,False,1,2\n")
+    with pytest.raises(InputError, match="--source"):
+        greenview.export(town, table)
+    for _ in range(2):
+        greenview.export(town, "photos/captures.csv", level="capture")
