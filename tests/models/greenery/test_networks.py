@@ -18,7 +18,7 @@ def test_both_runtimes_take_any_multiple_of_32_and_ignore_the_fourth_byte() -> N
     pixels = torch.randint(256, (3, 32, 96, 4), generator=torch.manual_seed(0), dtype=torch.uint8)
     cleared = pixels * torch.tensor([1, 1, 1, 0], dtype=torch.uint8)
     for run in (network, lambda x: torch.tensor(session.run(None, {"pixels": x.numpy()})[0])):
-        assert run(pixels).shape == (3, 5, 8, 24)
+        assert run(pixels).shape == (3, len(open_model("default").classes), 8, 24)
         assert torch.equal(run(pixels), run(cleared))
 
 
