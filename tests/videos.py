@@ -43,7 +43,7 @@ def street(number):
 def save_video(
     path, seconds=8, *, written=START, picture=numbered, tags=None, gps=None, fps=FPS, **more
 ):
-    """`gps` makes each second's packet. `more` may hold `handler`, `rotation` and `flags`."""
+    """`gps` makes each second's packet. `more` may hold `handler`, `rotation`, `flags`, `codec`."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     flags = "use_metadata_tags" + more.get("flags", "")
     with av.open(str(path), "w", "mp4", options={"movflags": flags}) as file:
@@ -51,7 +51,7 @@ def save_video(
         if written:
             file.metadata["creation_time"] = written.isoformat()
         options = {"g": "15", "bf": "2", "crf": "18", "preset": "veryfast", "threads": "1"}
-        stream = file.add_stream("libx264", fps, options=options)
+        stream = file.add_stream(more.get("codec", "libx264"), fps, options=options)
         stream.codec_context.width, stream.codec_context.height = picture(0).size
         stream.metadata["handler_name"] = more.get("handler", "VideoHandler")
         if "rotation" in more:

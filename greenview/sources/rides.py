@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from greenview.errors import InputError, UnreadableImageError
-from greenview.geo.features import Floats
+from greenview.geo.features import Floats, Integers
 from greenview.imagery.decoding import PILLOW_ERRORS
 from greenview.imagery.tags import believable_date, read_tags
 from greenview.sources.clocks import Clock, mismatch, start_times
@@ -27,8 +27,9 @@ from greenview.sources.video import Video, read_video
 log = logging.getLogger(__name__)
 
 DEFAULT_SPACING_M = 10.0
-# The sharpest frame is chosen from so far to either side of a spot, which is less than GPS errs by.
-_REACH_M, _REACH_FRAMES = 2.0, 5
+# A frame stands for a spot that is at most so far away, which is less than GPS errs by.
+_REACH_M, _REACH_FRAMES = 2.0, 30
+_COMPARED_FRAMES = 10
 # Hero 5 and earlier write GOPR0042, GP010042; later ones GH010042, GH020042.
 _GOPRO_CHAPTER = re.compile(r"(G[HXPS])(\d\d)(\d{4}\.\w+)$", re.IGNORECASE)
 _TIME_IN_NAME = re.compile(r"(20\d{6})[-_]?(\d{6})[^/]*$")
@@ -225,7 +226,7 @@ def _frames(
     edges = np.r_[0, (times[1:] + times[:-1]) / 2, times[-1] + 0.01]
     spacing_m, count = placing.spacing_m or DEFAULT_SPACING_M, 0
     for stretch in track.stretches:
-        for time, first, last in _spots(stretch, clock, spacing_m):
+        for time, first, last in _spots(stretch, clock, video.lead_in, spacing_m):
             place = stretch.place(time)
             count += 1
             yield file._replace(
@@ -251,7 +252,9 @@ def _frames(
         yield file
 
 
-def _spots(stretch: Stretch, clock: Floats, spacing_m: float) -> Iterator[tuple[float, int, int]]:
+def _spots(
+    stretch: Stretch, clock: Floats, lead_in: Integers, spacing_m: float
+) -> Iterator[tuple[float, int, int]]:
     """The time at each spot, and the first and last frame that may stand for it."""
     begin = int(np.searchsorted(clock, stretch.times[0]))
     end = int(np.searchsorted(clock, stretch.times[-1], "right"))
@@ -265,7 +268,11 @@ def _spots(stretch: Stretch, clock: Floats, spacing_m: float) -> Iterator[tuple[
         if not len(near):
             # Frames are far apart, so the spot moves on to the next one.
             time, near = float(clock[following]), np.array([following])
-        yield time, int(near[0]), int(near[-1])
+        # Decoding takes most of the time, so compare the run of frames that needs the least.
+        count = min(len(near), _COMPARED_FRAMES)
+        firsts = near[: len(near) - count + 1]
+        first = int(firsts[np.lexsort((abs(firsts + count / 2 - following), lead_in[firsts]))[0]])
+        yield time, first, first + count - 1
         time = stretch.when_beyond(time, spacing_m)
 
 

@@ -15,7 +15,7 @@ from av.stream import Discard
 from PIL import Image
 
 from greenview.errors import UnreadableImageError
-from greenview.geo.features import Floats
+from greenview.geo.features import Floats, Integers
 from greenview.sources.telemetry import Sample, gopro_fov, read_samples
 
 _UNSTITCHED = {".360": "GoPro Player", ".insv": "Insta360 Studio", ".osv": "DJI Studio"}
@@ -37,9 +37,11 @@ _XMP = (
 
 @dataclass(frozen=True)
 class Video:
-    """Times are seconds from the first frame. `frame_times` are of the frames that are there."""
+    """Times are seconds from the first frame. Only frames that are there are listed."""
 
     frame_times: Floats
+    # How many others must be decoded before each frame, counted from its key frame.
+    lead_in: Integers
     duration_s: float
     is_cut: bool
     tags: dict[str, str]
@@ -53,13 +55,14 @@ def read_video(file: Path) -> Video:
         stream = container.streams.video[0]
         _sphere_pose(stream)
         tick_s = float(stream.time_base or 0)
-        entries = [(e.timestamp, e.pos + e.size) for e in stream.index_entries if not e.is_discard]
+        index = (entry for entry in stream.index_entries if not entry.is_discard)
+        entries = [(e.timestamp, e.pos + e.size, e.is_keyframe) for e in index]
         if not stream.frames:
             # A file that is written in fragments has no index of the whole.
             packets = (packet for packet in container.demux(stream) if packet.size)
-            entries = [(p.dts or 0, 2**62 if p.is_corrupt else 0) for p in packets]
+            entries = [(p.dts or 0, 2**62 if p.is_corrupt else 0, p.is_keyframe) for p in packets]
             container.seek(0)
-        ticks, ends = np.array(entries, float).reshape(-1, 2).T
+        ticks, ends, is_key = np.array(entries, float).reshape(-1, 3).T
         present = np.logical_and.accumulate(ends <= file.stat().st_size)
         if not present.any():
             raise UnreadableImageError("the video is cut short before its first frame")
@@ -71,7 +74,10 @@ def read_video(file: Path) -> Video:
         tags = {tag: value.partition(";")[0] for tag, value in both.items()}
         fov_deg = _fov_deg(file, stream) if "firmware" in tags else None
         samples = _samples(container)
-        return Video(times[present], duration_s, not present.all(), tags, fov_deg, samples)
+        numbers = np.arange(len(times))
+        lead_in = numbers - np.maximum.accumulate(np.where(is_key, numbers, 0))
+        is_cut = not present.all()
+        return Video(times[present], lead_in[present], duration_s, is_cut, tags, fov_deg, samples)
 
 
 def _fov_deg(file: Path, stream: av.VideoStream) -> float | None:
@@ -128,9 +134,12 @@ class FrameReader:
 
     def _between(self, start: int, end: int) -> Iterator[av.VideoFrame]:
         index, reached, self._wanted = self._stream.index_entries, self._reached, start
-        key = index.search_timestamp(start)
+        # A span opens half a frame before its first frame, which is often a key frame.
+        frame_ticks = 1 / float((self._stream.average_rate or 30) * (self._stream.time_base or 1))
+        first = min(start + round(0.75 * frame_ticks), end)
+        key = index.search_timestamp(first)
         if reached is None or reached >= start or key < 0 or index[key].timestamp > reached:
-            self._container.seek(start, stream=self._stream)
+            self._container.seek(first, stream=self._stream)
             self._frames = self._decode()
         self._reached = None
         for frame in self._frames:

@@ -37,11 +37,14 @@ def open_stages(connection: Connection, job: Job) -> list[Stage]:
 def take_batches(
     connection: Connection, job: Job, stage: Stage, *, count: int, slots: int, resend_after_s: float
 ) -> list[Batch]:
-    """Mark up to `count` batches as sent. The last rows to score are spread over `slots`."""
+    """Mark up to `count` batches as sent. The last rows to compute are spread over `slots`."""
     size = _BATCH_ROWS[stage]
+    computes = QUEUE_OF[stage] == "infer"
     if stage is Stage.FETCH and names_provider(job.settings["source"]):
         size = _DOWNLOAD_BATCH_ROWS
-    spread = min(max(slots, 1), 8) if QUEUE_OF[stage] == "infer" else 1
+    elif stage is Stage.FETCH:
+        computes = True  # The user's pictures may be frames to decode.
+    spread = min(max(slots, 1), 8) if computes else 1
     rows = work.ready(connection, job.id, stage, size * max(count, spread), resend_after_s)
     fresh = [subject for subject, tries in rows if not tries]
     size = min(size, max(_SMALLEST_BATCH_ROWS, math.ceil(len(fresh) / spread)))

@@ -10,9 +10,10 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 import greenview
-from greenview.errors import InputError
+from greenview.errors import BlockedError, InputError, JobError
 from greenview.imagery.tags import read_tags
 from greenview.sources.registry import own_photos_of
+from greenview.sources.video import FrameReader
 from greenview.tasks import fetch_files
 from greenview.tasks.job_options import check_settings
 from tests.jobs import EAST, METRE, NORTH, all_rows, by, photo_street, rows, run, write_csv
@@ -86,6 +87,13 @@ def test_a_time_lapse_is_placed_at_its_frames():
 def test_the_sharpest_frame_near_each_spot_is_taken():
     save_video("ride.mp4", picture=lambda n: numbered(n, sharp=n % 20 in (2, 10)), gps=gps5)
     assert [number for _, number in frames()] == [2, 22, 42, 62]
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_every_frame_is_found_by_seeking(codec):
+    save_video("ride.mp4", 4, codec=codec, gps=lambda second: gps5(second, rate=30))
+    locators = [photo.locator for photo in opened().list_photos()]
+    assert [number_of(opened().read(each, None)[0]) for each in locators] == list(range(40))
 
 
 def test_frames_do_not_depend_on_the_order_of_reading():
@@ -249,6 +257,25 @@ def test_a_track_places_the_photos_that_have_no_position(zone, source):
     assert placed.pop(own.stem) == pytest.approx(NORTH + 1500 * METRE, abs=1e-6)
     for seconds in (10, 20, 70):
         assert placed[f"at-{seconds}"] == pytest.approx(latitude_at(seconds), abs=1e-7)
+
+
+def test_a_stopped_run_decodes_no_frame_again(monkeypatch):
+    save_video("ride.mp4", picture=street, gps=gps5)
+    monkeypatch.setattr(fetch_files, "_BATCH_S", 0)
+    decoded, sharpest = [], FrameReader.sharpest
+
+    def until_unplugged(reader, *span):
+        if len(decoded) == 2:
+            decoded.append(None)
+            raise BlockedError("The disk is unplugged.")
+        decoded.append(span)
+        return sharpest(reader, *span)
+
+    monkeypatch.setattr(FrameReader, "sharpest", until_unplugged)
+    with pytest.raises(JobError, match="unplugged"):
+        run(source="ride.mp4", model="colour", workers=1)
+    assert run(source="ride.mp4", model="colour", workers=1).captures == {"scored": 4}
+    assert len(decoded) == len(set(decoded)) == 5
 
 
 def test_a_folder_of_videos_and_photos_is_one_job(monkeypatch):
