@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from greenview.states import Stage
 
 Unit = Literal["%", "m", "m³", "0-1", "count", "rating"]
+ComparedLevel = Literal["district", "street", "point"]
 Hue = Literal["green", "blue", "brown", "purple"]
 
 # The levels of the results, and the buffers, which are exported with their points.
@@ -96,9 +97,25 @@ MEASURES = (
         Stage.INFER,
         shown=Shown("Greenery", "green", least_top=_GREEN_TOP),
     ),
-    _of_area("gvi_low", "%", "The lower end of the 95% interval for sampling error.", "buffer"),
-    _of_area("gvi_high", "%", "The upper end of the 95% interval for sampling error.", "buffer"),
-    _of_area("blocks", "count", "The spatial blocks behind the interval."),
+    _of_area(
+        "gvi_low",
+        "%",
+        "The lower end of the 95% interval for the area's own mean.",
+        "street",
+        "buffer",
+    ),
+    _of_area(
+        "gvi_high",
+        "%",
+        "The upper end of the 95% interval for the area's own mean.",
+        "street",
+        "buffer",
+    ),
+    _of_area(
+        "blocks",
+        "count",
+        "The squares of 100 m that hold captures, which shows how they are spread.",
+    ),
     _of_area(
         "captures",
         "count",

@@ -4,9 +4,10 @@ What loads NumPy is imported where it is used, so that `greenview districts` sta
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -14,7 +15,9 @@ from greenview.db import jobs
 from greenview.db import results as result_rows
 from greenview.db.database import Database, open_database
 from greenview.db.jobs import Job
+from greenview.db.results import Rows
 from greenview.errors import InputError
+from greenview.measures import ComparedLevel
 from greenview.options import FilePath, Level
 from greenview.reporting.rows import check_level, level_rows
 
@@ -59,24 +62,28 @@ def results(name: str, *, level: Level = "district") -> "GeoDataFrame":
         return to_frame(level_rows(connection, job, level, shapes=True))
 
 
-def compare(a: str, b: str) -> "GeoDataFrame":
-    """Give each district's change from one job to another.
+def compare(
+    a: str, b: str, *, level: ComparedLevel = "district", out: FilePath | None = None
+) -> "GeoDataFrame":
+    """Give the change from one job to another, in each district or street or at each point.
 
     Only places that both jobs saw, in one season and with one kind of camera, count.
 
     Args:
         a: The name of the earlier job.
         b: The name of the later job.
+        level: What one row is: a district, street or point.
+        out: A file to write the rows to as well, in any format of `export`.
 
     Returns:
-        A GeoDataFrame in WGS 84 with a row for each district. `change` is `b` minus `a` in
-        percentage points of GVI, and `change_low` and `change_high` bound its 95% interval.
-        `attrs["city"]` holds the figures of all districts together.
+        A GeoDataFrame in WGS 84. `change` is `b` minus `a` in percentage points of GVI, and
+        `change_low` and `change_high` bound its 95% interval. `attrs["city"]` holds the figures of
+        all the rows together.
     """
     from greenview.reporting.frames import to_frame
 
-    found = comparison(a, b, shapes=True)
-    frame = to_frame(found.districts)
+    found = comparison(a, b, level, out)
+    frame = to_frame(found.rows(shapes=True))
     frame.attrs["city"] = found.city
     return frame
 
@@ -93,21 +100,16 @@ def export(name: str, file: FilePath, *, level: Level = "district") -> Path:
     Returns:
         The path of the file.
     """
-    from greenview.reporting.destination import check_destination, replacing
-
-    write = _WRITERS.get(Path(file).suffix.lower())
-    if write is None:
-        raise InputError(
-            f"Cannot tell the format of {file}. End its name in one of {', '.join(_WRITERS)}; "
-            "`greenview report` writes .html."
-        )
+    write = _writer_of(file)
     database, job = open_for_reading(name)
     with database.read() as connection:
         check_level(connection, job, level)
-        path = check_destination(file, job)
-        with replacing(path) as draft:
-            write(connection, job, level, draft)
-    return path
+        if write is _xlsx:
+            _check_sheet(level, partial(result_rows.exceeds, connection, job, level))
+        # A capture's views stand in one spot, and on a map the last would hide the others.
+        level = "capture" if (write, level) == (_png, "view") else level
+        rows = partial(level_rows, connection, job, level)
+        return _write(write, _Output(connection, [job], level, level, rows), file)
 
 
 def open_results(name: str) -> tuple[Database, Job]:
@@ -131,68 +133,109 @@ def open_for_reading(name: str) -> tuple[Database, Job]:
     return database, job
 
 
-def comparison(a: str, b: str, *, shapes: bool) -> "Comparison":
-    """Compare two jobs, and say what was left out."""
+def comparison(a: str, b: str, level: ComparedLevel, out: FilePath | None) -> "Comparison":
+    """Compare two jobs, say what was left out, and write the rows if `out` names a file."""
     from greenview.reporting.comparison import compare_jobs
 
+    write = None if out is None else _writer_of(out)
     (database, first), (_, second) = open_for_reading(a), open_for_reading(b)
     with database.read() as connection:
-        found = compare_jobs(connection, first, second, shapes=shapes)
+        found = compare_jobs(connection, first, second, level)
+        if write is _xlsx:
+            _check_sheet(level, lambda most: len(found.shapes) > most)
+        if write and out is not None:
+            # Its own name keeps it from replacing a layer that `export` wrote.
+            output = _Output(connection, [first, second], level, f"{level}_change", found.rows)
+            _write(write, output, out)
     for note in found.notes:
         log.warning("%s", note)
     return found
 
 
+class _Output(NamedTuple):
+    """The rows of one job or of a comparison, and the name of their sheet or layer."""
+
+    connection: Connection
+    jobs: Sequence[Job]
+    level: Level
+    name: str
+    rows: Callable[..., Rows]
+
+
+_Writer = Callable[[_Output, Path], None]
+
+
+def _writer_of(file: FilePath) -> _Writer:
+    if write := _WRITERS.get(Path(file).suffix.lower()):
+        return write
+    raise InputError(
+        f"Cannot tell the format of {file}. End its name in one of {', '.join(_WRITERS)}; "
+        "`greenview report` writes .html."
+    )
+
+
+def _write(write: _Writer, output: _Output, file: FilePath) -> Path:
+    from greenview.reporting.destination import check_destination, replacing
+
+    path = check_destination(file)
+    with replacing(path) as draft:
+        write(output, draft)
+    return path
+
+
 # Each writer loads its own libraries, which take longer than a small export does.
 
 
-def _csv(connection: Connection, job: Job, level: Level, file: Path) -> None:
+def _csv(output: _Output, file: Path) -> None:
     from greenview.reporting.tables import write_csv
 
-    write_csv(level_rows(connection, job, level), file)
+    write_csv(output.rows(), file)
 
 
-def _xlsx(connection: Connection, job: Job, level: Level, file: Path) -> None:
-    from greenview.reporting.tables import MAX_ROWS, write_xlsx
+def _check_sheet(level: Level, exceeds: Callable[[int], bool]) -> None:
+    from greenview.reporting.tables import MAX_ROWS
 
-    if result_rows.exceeds(connection, job, level, MAX_ROWS):
+    if exceeds(MAX_ROWS):
         raise InputError(
-            f'The job "{job.name}" has more {level}s than the {MAX_ROWS:,} rows of an Excel '
-            "sheet. Export a .csv or .gpkg, or a coarser --level."
+            f"There are more {level}s than the {MAX_ROWS:,} rows of an Excel sheet. "
+            "Export a .csv or .gpkg, or a coarser --level."
         )
-    write_xlsx(level_rows(connection, job, level), file, level)
 
 
-def _geojson(connection: Connection, job: Job, level: Level, file: Path) -> None:
+def _xlsx(output: _Output, file: Path) -> None:
+    from greenview.reporting.tables import write_xlsx
+
+    write_xlsx(output.rows(), file, output.name)
+
+
+def _geojson(output: _Output, file: Path) -> None:
     from greenview.reporting.layers import write_geojson
 
-    write_geojson(level_rows(connection, job, level, shapes=True), file)
+    write_geojson(output.rows(shapes=True), file)
 
 
-def _geopackage(connection: Connection, job: Job, level: Level, file: Path) -> None:
+def _geopackage(output: _Output, file: Path) -> None:
     from greenview.reporting.geopackage import write_geopackage
 
-    write_geopackage(level_rows(connection, job, level, shapes=True), file, level)
+    write_geopackage(output.rows(shapes=True), file, output.level, output.name)
 
 
-def _geoparquet(connection: Connection, job: Job, level: Level, file: Path) -> None:
+def _geoparquet(output: _Output, file: Path) -> None:
     from greenview.reporting.layers import write_geoparquet
 
-    write_geoparquet(level_rows(connection, job, level, shapes=True), file)
+    write_geoparquet(output.rows(shapes=True), file)
 
 
-def _png(connection: Connection, job: Job, level: Level, file: Path) -> None:
+def _png(output: _Output, file: Path) -> None:
     from greenview.reporting.layers import district_outlines
     from greenview.reporting.printed_map import write_map
 
-    # A capture's views stand in one spot, and the last would hide the others.
-    level = "capture" if level == "view" else level
-    outlines = district_outlines(connection, job)
-    rows = level_rows(connection, job, level, shapes=level not in ("point", "capture"))
-    write_map(rows, file, level, job, outlines)
+    outlines = district_outlines(output.connection, output.jobs[0])
+    rows = output.rows(shapes=output.level not in ("point", "capture"))
+    write_map(rows, file, output.level, output.jobs, outlines)
 
 
-_WRITERS: dict[str, Callable[[Connection, Job, Level, Path], None]] = {
+_WRITERS: dict[str, _Writer] = {
     ".csv": _csv,
     ".xlsx": _xlsx,
     ".geojson": _geojson,

@@ -149,7 +149,7 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
     _print_notes(notes)
 
 
-def print_changes(districts: Sequence[Record], city: Record) -> None:
+def print_changes(rows: Sequence[Record], city: Record, level: str) -> None:
     columns: Columns = {
         "before": lambda row: _number(row["gvi_before"], ".1f"),
         "after": lambda row: _number(row["gvi_after"], ".1f"),
@@ -157,9 +157,9 @@ def print_changes(districts: Sequence[Record], city: Record) -> None:
         "95% interval": lambda row: _interval(row["change_low"], row["change_high"], "+z.1f"),
         "pairs": lambda row: _number(row["pairs"], ","),
     }
-    _print_table(districts, city, columns)
+    _print_table(rows, city, columns, level)
     meaning = "GVI at the paired places only. An interval that holds 0 shows no clear change."
-    _print_notes([meaning, *_explain_marks([*districts, city], "pairs")])
+    _print_notes([meaning, *_explain_marks([*rows, city], "pairs")])
 
 
 def _explain_marks(rows: Sequence[Record], counted: str) -> list[str]:
@@ -202,16 +202,18 @@ def _width() -> int:
     return min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else _WIDEST
 
 
-def _print_table(districts: Sequence[Record], city: Record, columns: Columns) -> None:
+def _print_table(
+    districts: Sequence[Record], city: Record, columns: Columns, level: str = "district"
+) -> None:
     """Rich's own table would take seconds over a city's thousands of districts."""
-    if all(row["district"].isdecimal() for row in districts):
-        districts = sorted(districts, key=lambda row: len(row["district"]))
-    rows = [*districts, city]
-    labels = [["district", *(printable(row["district"]) for row in districts), "whole city"]]
+    if all(row[level].isdecimal() for row in districts):
+        districts = sorted(districts, key=lambda row: len(row[level]))
+    rows, whole = [*districts, city], "whole city" if level == "district" else f"all {level}s"
+    labels = [[level, *(printable(row[level]) for row in districts), whole]]
     figures = [[header, *map(cell, rows)] for header, cell in columns.items()]
     widths = [max(map(cell_len, column)) for column in (*labels, *figures)]
-    if any(row["name"] != row["district"] for row in districts):
-        names = ["name", *(printable(row["name"]) for row in districts), ""]
+    if any(row.get("name") not in (None, row[level]) for row in districts):
+        names = ["name", *(printable(row["name"] or "") for row in districts), ""]
         room = max(_width() - sum(widths) - len(_GAP) * len(widths), _NARROWEST_NAME)
         widths.insert(1, min(max(map(cell_len, names)), room))
         labels.append(names)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from greenview.cli.flags import Name
+from greenview.measures import ComparedLevel
 from greenview.options import Level
 
 if TYPE_CHECKING:
@@ -54,18 +55,25 @@ def export(
 def compare(
     before: Annotated[str, typer.Argument(metavar="A", help="The earlier job.")],
     after: Annotated[str, typer.Argument(metavar="B", help="The later job.")],
+    level: Annotated[ComparedLevel, typer.Option(help="What one row is.")] = "district",
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a file in any format of `export`.")
+    ] = None,
     output: OutputFormat = "table",
 ) -> None:
-    """Show each district's change from job A to job B, over the places that both saw."""
+    """Show the change from job A to job B, over the places that both saw."""
     from greenview.api.results import comparison
     from greenview.cli.printing import print_changes
 
-    found = comparison(before, after, shapes=False)
+    found = comparison(before, after, level, out)
     _print_any_name()
     if output == "table":
-        print_changes(list(found.districts.records()), found.city)
+        # With a file, thousands of streets or points would only push the total off the screen.
+        print_changes([] if out else list(found.rows().records()), found.city, level)
     else:
-        _print_data(found.districts, output)
+        _print_data(found.rows(), output)
+    if out:
+        typer.echo(f"Wrote {out}", err=True)
 
 
 def _print_data(rows: "Rows", output: Format) -> None:

@@ -241,6 +241,8 @@ street_results = Table(
     Column("position", Integer, primary_key=True),
     *_measures("street"),
     Column("length_m", Double),
+    Column("district_key", Key),
+    Column("sufficient", Boolean),
 )
 
 home_results = Table(
@@ -252,6 +254,8 @@ home_results = Table(
     Column("reason", Text),
     Column("capture_key", Key),
     Column("distance_m", Double),
+    Column("captures", Integer),
+    *_measures("point"),
 )
 
 buffer_results = Table(
@@ -261,6 +265,7 @@ buffer_results = Table(
     Column("home", Integer, primary_key=True),
     Column("radius_m", Double, primary_key=True),
     *_measures("buffer"),
+    *_optional(Text, "first_taken", "last_taken"),
 )
 
 # The list of work. A row is deleted when its subject reaches a final state.

@@ -154,9 +154,8 @@ def add_streets(connection: Connection, job_id: int, count: int, figures: Column
     _add(connection, street_results, job_id, {"position": range(count), **figures})
 
 
-def add_homes(connection: Connection, job_id: int, rows: Iterable[tuple[Any, ...]]) -> None:
-    columns = ("job_id", "position", "state", "reason", "capture_key", "distance_m")
-    insert_many(connection, home_results, columns, ((job_id, *row) for row in rows))
+def add_homes(connection: Connection, job_id: int, count: int, figures: Columns) -> None:
+    _add(connection, home_results, job_id, {"position": range(count), **figures})
 
 
 def add_buffers(connection: Connection, job_id: int, figures: Columns) -> None:

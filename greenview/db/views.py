@@ -125,7 +125,8 @@ def _streets() -> Select[Any]:
     return _select(
         "position street name gvi captures length_m",
         *streets.c["position", "name"],
-        street_results.c.length_m,
+        *street_results.c["length_m", "sufficient"],
+        district=street_results.c.district_key,
         street=streets.c.key,
         **_measures("street", street_results),
     ).select_from(jobs.join(streets).join(street_results, its_results))
@@ -173,34 +174,40 @@ def _images() -> Select[Any]:
 def _point_sources() -> Iterator[Select[*tuple[Any, ...]]]:
     """The sampled points, unless the user gave their own: those with a position and without."""
     place, found = ("job_id", "position", "key", "latitude", "longitude"), ("reason", "capture_key")
-    yield select(*points.c[*place, "state", *found, "distance_m"]).where(
+    standpoint = home_results.c["captures", *averaged("point")]
+    no_standpoint = [cast(null(), each.type).label(each.name) for each in standpoint]
+    yield select(*points.c[*place, "state", *found, "distance_m"], *no_standpoint).where(
         ~exists().where(homes.c.job_id == points.c.job_id)
     )
     its_results = and_(
         home_results.c.job_id == homes.c.job_id, home_results.c.position == homes.c.position
     )
     state = func.coalesce(home_results.c.state, State.PENDING.value)
-    yield select(*homes.c[place], state, *home_results.c[*found, "distance_m"]).outerjoin_from(
-        homes, home_results, its_results
-    )
+    yield select(
+        *homes.c[place], state, *home_results.c[*found, "distance_m"], *standpoint
+    ).outerjoin_from(homes, home_results, its_results)
     job_id, key = unplaced_points.c["job_id", "key"]
     why = literal(State.NO_POSITION.value), literal("its row has no coordinates")
-    yield select(job_id, null(), key, null(), null(), *why, null(), null())
+    yield select(job_id, null(), key, null(), null(), *why, null(), null(), *no_standpoint)
 
 
 def _points() -> Select[Any]:
     listed = union_all(*_point_sources()).subquery("listed")
     point = listed.c
     its_capture = and_(captures.c.job_id == point.job_id, captures.c.key == point.capture_key)
+    of_capture = of_point(point.reason, captures.c.verdict_reason, captures.c.reason)
+    # A point that has no standpoint of its own shows its capture.
+    shares = _means_where(captures.c.replaced.is_not(False), "point", captures)
     return _select(
         "position point latitude longitude status reason capture distance_m taken gvi sky building",
         *point["position", "latitude", "longitude", "distance_m"],
         captures.c.taken,
         point=func.coalesce(point.key, cast(point.position, Text)),
         status=of_point(point.state, captures.c.verdict, captures.c.state),
-        reason=of_point(point.reason, captures.c.verdict_reason, captures.c.reason),
+        reason=case((point.state.is_(None), of_capture), else_=point.reason),
         capture=point.capture_key,
-        **_means_where(captures.c.replaced.is_not(False), "point", captures),
+        **{name: func.coalesce(point[name], share) for name, share in shares.items()},
+        captures=func.coalesce(point.captures, case((shares["gvi"].is_not(None), 1))),
     ).select_from(listed.join(jobs, jobs.c.id == point.job_id).outerjoin(captures, its_capture))
 
 
@@ -211,7 +218,7 @@ def _buffers() -> Select[Any]:
     return _select(
         "position point radius_m gvi gvi_low gvi_high captures coverage",
         homes.c.position,
-        buffer_results.c.radius_m,
+        *buffer_results.c["radius_m", "first_taken", "last_taken"],
         point=homes.c.key,
         **_measures("buffer", buffer_results),
     ).select_from(jobs.join(homes).join(buffer_results, its_results))

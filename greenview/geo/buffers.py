@@ -1,6 +1,6 @@
-"""The figures within each radius of each home."""
+"""The figures of each home: at its nearest standpoint, and within each radius of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,52 +12,99 @@ from greenview.geo.earth import (
     count_within,
     curve_index,
     edges_of,
+    nearest,
     pairs_around,
     within_reach,
 )
-from greenview.geo.features import Flags, Floats, Integers, Positions, Study, geometries_of
-from greenview.geo.intervals import estimate
-from greenview.geo.runs import means, ratio, slices
+from greenview.geo.features import (
+    Captures,
+    Flags,
+    Floats,
+    Integers,
+    Positions,
+    Study,
+    geometries_of,
+)
+from greenview.geo.intervals import Areas, Ground, Variation
+from greenview.geo.runs import Matrix, date_ranges, incidence, means, ratio, slices
 from greenview.geo.sampling import grid_around
 
+STANDPOINT_M = 10.0
 _FEWEST_PROBES_PER_RADIUS, _MOST_PROBES_PER_RADIUS = 6, 100
 _PROBES_AT_ONCE = 1_000_000
+_PIECES_PER_RADIUS, _SHORTEST_PIECE_M = 6, 10
 
 
-def buffer_figures(study: Study, cell: Integers) -> dict[str, NDArray[Any]]:
-    """A row per home and radius. The captures are sorted by `cell`, their smallest block."""
-    homes, captures, radii = study.homes, study.captures, study.radii_m
-    shape = len(homes), len(radii)
-    gvi, low, high, coverage = np.full((4, *shape), np.nan)
-    others = captures.averaged_at("buffer").keys() - {"gvi"}
-    averages = {name: np.full(shape, np.nan) for name in others}
-    count = np.zeros(shape, np.int64)
-    if count.size:
-        # Searching for neighbouring homes together is several times faster.
-        order = np.argsort(curve_index(homes.latitude, homes.longitude, 100))
-        positions = homes.latitude[order], homes.longitude[order]
-        centres = cartesian(*positions)
-        sites = cartesian(captures.latitude, captures.longitude)
-        for some, home, capture, distance_m in pairs_around(centres, sites, max(radii)):
-            rows = order[some]
-            for column, radius_m in enumerate(radii):
-                inside = distance_m <= radius_m
-                area, own = home[inside], capture[inside]
-                found = estimate(area, cell[own], captures.gvi[own], len(rows))
-                gvi[rows, column], low[rows, column], high[rows, column], _ = found
-                count[rows, column] = np.bincount(area, minlength=len(rows))
-                for name, average in averages.items():
-                    average[rows, column] = means(area, captures.measures[name][own], len(rows))
-        coverage[order] = _coverage(study, positions, sites)
-    return {
+def standpoints(
+    homes: Positions, captures: Positions, max_distance_m: float, spread_m: float
+) -> tuple[Integers, Floats, Matrix]:
+    """Each home's nearest capture, its distance, and the captures within `spread_m` of that one.
+
+    A home has none of the last if the nearest is too far.
+    """
+    index, distance_m = nearest(*homes, *captures)
+    home = np.flatnonzero(distance_m <= max_distance_m)
+    pairs = [(home, index[home])]
+    if spread_m and len(home):
+        sites = cartesian(*captures)
+        found = pairs_around(sites[index[home]], sites, spread_m)
+        pairs = [(home[some][centre], capture) for some, centre, capture, _ in found]
+    row, column = map(np.concatenate, zip(*pairs, strict=True))
+    return index, distance_m, incidence(row, column, (len(index), len(captures[0])))
+
+
+def buffer_figures(study: Study, variation: Variation) -> dict[str, NDArray[Any]]:
+    """A row per home and radius."""
+    homes, radii = study.homes, np.asarray(study.radii_m, float)
+    columns = {
         "home": np.repeat(np.arange(len(homes)), len(radii)),
-        "radius_m": np.tile(np.asarray(radii, float), len(homes)),
-        "gvi": gvi.ravel(),
-        "gvi_low": low.ravel(),
-        "gvi_high": high.ravel(),
-        "captures": count.ravel(),
-        "coverage": coverage.ravel(),
-        **{name: average.ravel() for name, average in averages.items()},
+        "radius_m": np.tile(radii, len(homes)),
+    }
+    if not columns["home"].size:
+        return columns
+    # Searching for neighbouring homes together is several times faster.
+    order = np.argsort(curve_index(homes.latitude, homes.longitude, 100))
+    positions = homes.latitude[order], homes.longitude[order]
+    sites = cartesian(study.captures.latitude, study.captures.longitude)
+    for column, radius_m in enumerate(radii):
+        for some, areas in _buffers(study, positions, sites, radius_m):
+            for name, values in _figures(study.captures, variation, areas).items():
+                whole = columns.setdefault(name, np.empty(columns["home"].size, values.dtype))
+                whole[order[some] * len(radii) + column] = values
+    columns["coverage"] = _coverage(study, positions, sites)[np.argsort(order)].ravel()
+    return columns
+
+
+def _buffers(
+    study: Study, homes: Positions, sites: Floats, radius_m: float
+) -> Iterator[tuple[slice, Areas]]:
+    """The buffers of some homes at a time. Their ground is their streets, or else their disc."""
+    piece_m = max(radius_m / _PIECES_PER_RADIUS, _SHORTEST_PIECE_M)
+    streets = Ground.along(edges_of(geometries_of(study.streets)).cut(piece_m))
+    everyone = np.arange(len(homes[0]))
+    ground = streets.joined(Ground.around(homes, np.full(len(everyone), radius_m), everyone))
+    # One search serves captures and streets, so that the number of both bounds a slice's memory.
+    others = np.concatenate([sites, (streets.start + streets.end) / 2])
+    for some, home, other, _ in pairs_around(cartesian(*homes), others, radius_m):
+        count, capture = some.stop - some.start, other < len(sites)
+        sample = incidence(home[capture], other[capture], (count, len(sites)))
+        piece = np.concatenate([other[~capture] - len(sites), len(streets.size) + everyone[some]])
+        owner = np.concatenate([home[~capture], np.arange(count)])
+        target = incidence(owner, piece, (count, len(ground.size)), ground.size[piece])
+        yield some, Areas(sample, target, ground)
+
+
+def _figures(captures: Captures, variation: Variation, areas: Areas) -> dict[str, NDArray[Any]]:
+    count = np.diff(areas.sample.indptr)
+    home, capture = np.repeat(np.arange(len(count)), count), areas.sample.indices
+    measures = captures.averaged_at("buffer")
+    low, high = variation.interval(areas)
+    return {
+        **{name: means(home, values[capture], len(count)) for name, values in measures.items()},
+        "gvi_low": low,
+        "gvi_high": high,
+        "captures": count,
+        **date_ranges(home, captures.taken[capture], len(count)),
     }
 
 

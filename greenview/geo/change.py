@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from greenview.geo.earth import cartesian, pairs_around
-from greenview.geo.features import Flags, Floats, Integers, is_sufficient
-from greenview.geo.intervals import estimate, smallest_blocks
-from greenview.geo.runs import expand, means, totals
+from greenview.geo.earth import cartesian, curve_index, pairs_around
+from greenview.geo.features import BLOCK_M, Flags, Floats, Integers, is_sufficient
+from greenview.geo.intervals import Areas, Variation
+from greenview.geo.runs import expand, means, totals, unique_pairs
 
 SAME_PLACE_M = 20.0
 DAYS_APART = 15
@@ -71,11 +71,12 @@ def changes(
     before: Sightings,
     after: Sightings,
     pairing: Pairing,
-    area: Integers,
-    capture: Integers,
-    size: int,
+    areas: Areas,
+    district: Integers | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """The figures of `size` areas, given a row for each earlier capture of each area."""
+    """Each area's figures. The areas' samples and `district` are of the earlier captures."""
+    size = areas.sample.shape[0]
+    area, capture = areas.sample.nonzero()
 
     def count(index: Integers) -> Integers:
         return np.bincount(index, minlength=size)
@@ -87,23 +88,30 @@ def changes(
     }
     left_out["unmatched"] = count(area[~paired]) - sum(left_out.values())
 
+    earlier = np.flatnonzero(pairing.partner >= 0)
+    variation = Variation(
+        (before.latitude[earlier], before.longitude[earlier]),
+        after.gvi[pairing.partner[earlier]] - before.gvi[earlier],
+        None if district is None else district[earlier],
+        percentages=False,
+    )
+    low, high = variation.interval(areas._replace(sample=areas.sample[:, earlier]))
+
     area, first = area[paired], capture[paired]
-    cell = smallest_blocks(before.latitude[first], before.longitude[first])
-    order = np.lexsort((first, cell, area))
-    area, first, cell = area[order], first[order], cell[order]
     second = pairing.partner[first]
-    # `estimate` takes values from 0 to 100, and a change runs from -100 to 100.
-    found = estimate(area, cell, (after.gvi[second] - before.gvi[first]) / 2 + 50, size)
     views = totals(area, np.minimum(before.views[first], after.views[second]), size)
+    _, block = np.unique(
+        curve_index(before.latitude, before.longitude, BLOCK_M), return_inverse=True
+    )
     return {
-        "change": found.mean * 2 - 100,
-        "change_low": found.low * 2 - 100,
-        "change_high": found.high * 2 - 100,
+        "change": means(area, after.gvi[second] - before.gvi[first], size),
+        "change_low": np.maximum(low, -100),
+        "change_high": np.minimum(high, 100),
         "gvi_before": means(area, before.gvi[first], size),
         "gvi_after": means(area, after.gvi[second], size),
         "pairs": count(area),
         "sufficient": is_sufficient(count(area), views),
-        "blocks": found.blocks,
+        "blocks": count(unique_pairs(area, block[first])[0]),
         **left_out,
         "undated": count(area[np.isnat(before.taken[first])]),
         "same_photo": count(area[before.fingerprint[first] == after.fingerprint[second]]),

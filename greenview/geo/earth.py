@@ -34,6 +34,14 @@ def cartesian(latitude: Degrees, longitude: Degrees) -> Floats:
     return np.stack([from_axis * np.cos(east), from_axis * np.sin(east), height], axis=-1)
 
 
+def flattened(positions: Floats, centre: Floats) -> Floats:
+    """`cartesian` positions as (n, 2) metres on Lambert's equal-area map around a direction."""
+    up = centre / np.linalg.norm(centre)
+    axes = np.linalg.svd(up[None])[2][1:]
+    cosine = positions @ up / np.linalg.norm(positions, axis=1)
+    return np.asarray(positions @ axes.T * np.sqrt(2 / np.maximum(1 + cosine, 1e-9))[:, None])
+
+
 def ground_distance_m(straight_m: Floats) -> Floats:
     """Turn a distance through the Earth into one over it."""
     diameter = 2 * 6_371_009.0

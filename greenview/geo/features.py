@@ -18,8 +18,11 @@ Geometries = NDArray[np.object_]
 Positions = tuple[Floats, Floats]
 Degrees = Sequence[float] | NDArray[np.floating[Any]]
 
+BLOCK_M = 100.0
 MIN_CAPTURES = 5
 MIN_VIEWS = 10
+# A stretch of street is short, and a provider is asked about it every 50 m.
+MIN_STREET_CAPTURES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +74,10 @@ class Captures:
         return len(self.latitude)
 
     @property
+    def positions(self) -> Positions:
+        return self.latitude, self.longitude
+
+    @property
     def gvi(self) -> Floats:
         return self.measures["gvi"]
 
@@ -95,7 +102,11 @@ class SnappedPoints:
 
 @dataclass(frozen=True, slots=True)
 class Study:
-    """All that a job's figures are made from. `points` is None for a user's own photos."""
+    """All that a job's figures are made from.
+
+    `points` is None for a user's own photos. They are `chosen` if the user gave them or their
+    homes, so that they do not stand for their districts. `drawn` districts are hexagons.
+    """
 
     districts: Sequence[District]
     streets: Sequence[Street]
@@ -104,6 +115,13 @@ class Study:
     max_distance_m: float
     captures: Captures
     points: SnappedPoints | None
+    chosen: bool = False
+    drawn: bool = False
+
+    @property
+    def district_streets(self) -> Sequence[Street]:
+        """The streets, if they are all those of the districts. With buffers, they are not."""
+        return [] if self.radii_m else self.streets
 
 
 def geometries_of(features: Sequence[District] | Sequence[Street]) -> Geometries:

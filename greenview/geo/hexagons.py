@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 from greenview.geo.features import Degrees, District, Floats, Integers, Positions, is_sufficient
 from greenview.geo.shapes import cut_at_antimeridian, districts_of, in_any
 
-# About 350 m across. A finer cell is one stretch of street, and too small for an interval.
+# About 350 m across. A finer cell is one stretch of street.
 FINEST_RESOLUTION = 9
+# About 6 km across. A larger cell is a region, and says nothing about a ride through it.
+COARSEST_RESOLUTION = 6
 
 
 def hexagon_districts(
@@ -18,10 +20,10 @@ def hexagon_districts(
     views: ArrayLike | None = None,
     over: Positions | None = None,
 ) -> list[District]:
-    """The cells that hold these captures, at the finest resolution where most are sufficient.
+    """The cells that hold these captures, at the finest size where most captures get a figure.
 
-    `views` is each capture's number of views, 1 if not given. Where strays outnumber the
-    sufficient cells at every resolution, it is the finest where those hold most of the captures.
+    That is the finest at which sufficient cells hold over half of the captures, or else the
+    largest. `views` is each capture's number of views, 1 if not given.
     With `over`, the cells hold those positions instead, so that sampled points without imagery
     count against coverage.
     """
@@ -29,15 +31,10 @@ def hexagon_districts(
         return []
     north, east = np.asarray(latitude, float), np.asarray(longitude, float)
     weights = np.ones(len(north)) if views is None else np.asarray(views, float)
-    fallbacks = []
-    for resolution in range(FINEST_RESOLUTION, -1, -1):
+    for resolution in range(FINEST_RESOLUTION, COARSEST_RESOLUTION - 1, -1):
         cells, cell = np.unique(_cells(north, east, resolution), return_inverse=True)
-        sufficient = is_sufficient(np.bincount(cell), np.bincount(cell, weights))
-        if sufficient.mean() > 0.5:
+        if is_sufficient(np.bincount(cell), np.bincount(cell, weights))[cell].mean() > 0.5:
             break
-        fallbacks.append((sufficient[cell].mean() > 0.5, resolution, cells))
-    else:
-        _, resolution, cells = max(fallbacks)
     if over is not None:
         north, east = over
         cells = _cells(north, east, resolution)

@@ -1,85 +1,241 @@
-"""A mean's 95% interval for sampling error, where neighbouring captures are alike.
+"""The 95% interval of an area's own mean, from how alike the job's captures are at each distance.
 
-The method is in docs/methods/statistics.md, and its measured coverage in docs/accuracy.md.
+A capture's value is taken as the sum of its own noise, of fields whose correlation fades
+exponentially over each of `SCALES_M`, and of its district's level. The variance of each part is
+fitted once for the job. An area's error is then the mean of the parts over its captures, less
+their mean over its ground. docs/methods/statistics.md has the method in words.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack, vstack
+from scipy.special import j1, stdtrit
 
-from greenview.geo.earth import curve_index
-from greenview.geo.features import Floats, Integers
-from greenview.geo.runs import ratio, run_starts, totals
+from greenview.geo.earth import Edges, cartesian, curve_index, flattened
+from greenview.geo.features import MIN_CAPTURES, Floats, Integers, Positions
+from greenview.geo.runs import Matrix, incidence, ratio, scaled_rows
+
+SCALES_M = np.array([30.0, 90.0, 270.0, 810.0])
+
+# The fit reads groups of neighbours: among all the captures, then every 4th, every 16th and so on.
+_GROUP, _GROUPS_PER_STRIDE, _STRIDE = 64, 32, 4
+_MOST_ROUNDS, _SETTLED = 20, 0.03
+# A prior that keeps each part's variance away from zero. A part that a few captures cannot rule
+# out keeps its share, which makes a small job's intervals safe. A large job's data outweigh it.
+_CAUTION = 0.3
+_LEAST_SHARE = 1e-5
+_LEAST_FREEDOM = MIN_CAPTURES - 1
+
+# A field is a sum of waves, so its error is a sum over waves, and not over all pairs of places.
+# They are 25 m to 60 km long, and the golden angle spreads their directions evenly at each length.
+_WAVE_EDGES = np.geomspace(1e-4, 0.25, 161)
+_WAVE_NUMBERS = np.sqrt(_WAVE_EDGES[1:] * _WAVE_EDGES[:-1])
+_DIRECTIONS = np.arange(len(_WAVE_NUMBERS)) * np.pi * (5**0.5 - 1) / 2
+_WAVES = np.array(_WAVE_NUMBERS * [np.cos(_DIRECTIONS), np.sin(_DIRECTIONS)], np.float32)
+# The share of each field's variance that lies in waves shorter than each edge.
+_SHORTER = 1 / np.hypot(1, _WAVE_EDGES[:, None] * SCALES_M)
+_WAVE_SHARES = -np.diff(_SHORTER, axis=0)
+_VALUES_AT_ONCE = 1_000_000
+
+
+class Ground(NamedTuple):
+    """Pieces of street or of surface: lines between two `cartesian` ends, or discs.
+
+    Each has its length or surface as its `size`, and the index of the area that it is part of.
+    """
+
+    start: Floats
+    end: Floats
+    radius_m: Floats
+    size: Floats
+    owner: Integers
+
+    @classmethod
+    def along(cls, pieces: Edges) -> "Ground":
+        start, end = (cartesian(at[:, 1], at[:, 0]) for at in (pieces.start, pieces.end))
+        return cls(start, end, np.zeros(len(start)), pieces.length_m(), pieces.line)
+
+    @classmethod
+    def around(cls, centres: Positions, radius_m: Floats, owner: Integers) -> "Ground":
+        middle = cartesian(*centres)
+        # So small that a disc counts only in an area that has no street at all.
+        return cls(middle, middle, radius_m, 1e-12 * radius_m**2, owner)
+
+    def joined(self, other: "Ground") -> "Ground":
+        return Ground._make(map(np.concatenate, zip(self, other, strict=True)))
+
+
+class Areas(NamedTuple):
+    """A row for each area: the weights of the captures, and of the pieces of `ground`, in it."""
+
+    sample: Matrix
+    target: Matrix
+    ground: Ground
+
+    @classmethod
+    def owning(cls, sample: Matrix, ground: Ground) -> "Areas":
+        shape = sample.shape[0], len(ground.owner)
+        return cls(sample, incidence(ground.owner, np.arange(shape[1]), shape, ground.size), ground)
+
+    def and_unions(self, members: Matrix, weights: Floats | None = None) -> "Areas":
+        """Add a row for each row of `members`: all of its areas, or their mean by `weights`."""
+        if weights is None:
+            sample, target = (members @ self.sample).sign(), members @ self.target
+        else:
+            sample, target = (members @ scaled_rows(each, weights) for each in self[:2])
+        rows = (vstack(pair, format="csr") for pair in ([self[0], sample], [self[1], target]))
+        return Areas(csr_array(next(rows)), csr_array(next(rows)), self.ground)
+
+
+class Variation:
+    """How a job's values vary from place to place.
+
+    With each value's `district`, the districts may differ in level, and they own the ground of the
+    areas. Values that are `percentages` vary less near 0 and 100, and others may have any sign.
+    """
+
+    def __init__(
+        self,
+        positions: Positions,
+        values: Floats,
+        district: Integers | None = None,
+        *,
+        percentages: bool = True,
+    ) -> None:
+        self._positions, self._values = positions, values
+        self._district, self._percentages = district, percentages
+        sites = cartesian(*positions)
+        self._centre = sites.sum(axis=0)
+        self._sites = flattened(sites, self._centre) if len(values) else sites[:, :2]
+
+    def interval(self, areas: Areas) -> tuple[Floats, Floats]:
+        """Each area's lower and upper end. NaN if it has no capture, or the job has too few."""
+        low, high = np.full((2, areas.sample.shape[0]), np.nan)
+        seen = np.flatnonzero((areas.sample.sum(axis=1) > 0) & (areas.target.sum(axis=1) > 0))
+        if len(self._values) < MIN_CAPTURES or not len(seen):
+            return low, high
+        sample, target = (scaled_rows(each[seen], np.ones(len(seen))) for each in areas[:2])
+        variances, uncertainty = self._fitted
+        parts = self._errors(Areas(sample, target, areas.ground)) * variances
+        variance = parts.sum(axis=1)
+        # Satterthwaite's degrees of freedom, since the variances are themselves estimates.
+        freedom = ratio(2 * variance**2, np.vecdot(parts @ uncertainty, parts))
+        margin = stdtrit(np.fmax(freedom, _LEAST_FREEDOM), 0.975) * np.sqrt(variance)
+        mean = sample @ self._values
+        low[seen], high[seen] = (
+            self._wilson(mean, margin) if self._percentages else (mean - margin, mean + margin)
+        )
+        return low, high
+
+    def _wilson(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        """Let the variance follow p(100 − p) of the true mean, as a proportion's does."""
+        level = self._values.mean()
+        typical = level * (100 - level)
+        if self._district is not None:
+            typical -= min(self._fitted[0][-1], typical / 2)
+        k = margin**2 / max(typical, 1e-6)
+        middle = (mean + 50 * k) / (1 + k)
+        half = np.sqrt(np.abs(k * mean * (100 - mean)) + (50 * k) ** 2) / (1 + k)
+        return np.clip(middle - half, 0, mean), np.clip(middle + half, mean, 100)
+
+    def _errors(self, areas: Areas) -> Floats:
+        """[Areas, parts]: the variance of each area's error, if each part's variance were 1."""
+        noise = areas.sample.power(2).sum(axis=1)
+        errors = [noise, self._field_errors(areas) + noise[:, None] * _SHORTER[-1]]
+        if self._district is not None:
+            size = 1 + max(self._district.max(), areas.ground.owner.max())
+            seen, wanted = (
+                weights @ incidence(np.arange(len(district)), district, (len(district), size))
+                for weights, district in (
+                    (areas.sample, self._district),
+                    (areas.target, areas.ground.owner),
+                )
+            )
+            errors.append((seen - wanted).power(2).sum(axis=1))
+        return np.column_stack(errors)
+
+    def _field_errors(self, areas: Areas) -> Floats:
+        (sample, seen), (target, used) = map(_used_columns, areas[:2])
+        difference = hstack([sample, -target], format="csr", dtype=np.float32)
+        start, end = (flattened(ends[used], self._centre) for ends in areas.ground[:2])
+        middle = np.concatenate([self._sites[seen], (start + end) / 2], dtype=np.float32)
+        half = np.asarray((end - start) / 2, np.float32)
+        radii_m, disc = np.unique(areas.ground.radius_m[used], return_inverse=True)
+        errors = np.zeros((sample.shape[0], len(SCALES_M)))
+        step = max(8, _VALUES_AT_ONCE // len(middle))
+        for first in range(0, len(_WAVE_NUMBERS), step):
+            some = slice(first, first + step)
+            # A wave's mean over a disc or a line is its value at the middle, times these.
+            across = radii_m[:, None] * _WAVE_NUMBERS[some] + 1e-6
+            damping = np.asarray(2 * j1(across) / across, np.float32)[disc]
+            if half.any():
+                along = np.abs(half @ _WAVES[:, some]) + np.float32(1e-6)
+                damping *= np.sin(along) / along
+            phase = middle @ _WAVES[:, some]
+            for wave in (np.cos(phase), np.sin(phase)):
+                wave[len(seen) :] *= damping
+                errors += (difference @ wave) ** 2 @ _WAVE_SHARES[some]
+        return errors
+
+    @cached_property
+    def _fitted(self) -> tuple[Floats, Floats]:
+        members = np.concatenate(list(self._groups()))
+        sites = self._sites[members]
+        distance_m = np.linalg.norm(sites[:, None] - sites[:, :, None], axis=-1)
+        parts: list[NDArray[Any]] = [np.broadcast_to(np.eye(members.shape[1]), distance_m.shape)]
+        parts += [np.exp(-distance_m / scale_m) for scale_m in SCALES_M]
+        if self._district is not None:
+            parts.append(self._district[members][:, None] == self._district[members][..., None])
+        return _fit(self._values[members], np.stack(parts, axis=1))
+
+    def _groups(self) -> Iterator[Integers]:
+        order = np.lexsort((self._values, *self._positions, curve_index(*self._positions, 10)))
+        size = min(len(order), _GROUP)
+        while len(order) >= size:
+            count = min(round(len(order) / size), _GROUPS_PER_STRIDE)
+            starts = np.linspace(0, len(order) - size, count).astype(int)
+            yield order[starts[:, None] + np.arange(size)]
+            order = order[_STRIDE // 2 :: _STRIDE]
+
+
+def _fit(values: Floats, correlations: Floats) -> tuple[Floats, Floats]:
+    """Give the parts' variances and the covariance of their logarithms.
+
+    This is Fisher scoring of the restricted likelihood (REML), in which each group of `values` has
+    a level of its own. `correlations` is [groups, parts, size, size].
+    """
+    count = correlations.shape[1]
+    variances = np.full(count, max(values.var(), 1e-12) / count)
+    for _ in range(_MOST_ROUNDS):
+        covariances = correlations * variances[:, None, None]
+        inverse = np.linalg.inv(covariances.sum(axis=1))
+        sums = inverse.sum(axis=2)
+        projection = inverse - sums[:, None] * sums[..., None] / sums.sum(axis=1)[:, None, None]
+        residual = np.einsum("gij,gj->gi", projection, values)
+        products = projection[:, None] @ covariances
+        found = np.einsum("gi,gkij,gj->k", residual, covariances, residual, optimize=True)
+        slope = (found - np.einsum("gkii->k", products)) / 2
+        information = np.einsum("gkij,glji->kl", products, products, optimize=True) / 2
+
+        share = variances / variances.sum()
+        slope += _CAUTION * (1 - count * share)
+        information += _CAUTION * (np.diag(1 + count * share) - count * np.outer(share, share))
+        uncertainty = np.linalg.inv(information)
+        step = uncertainty @ slope
+        variances = variances * np.exp(np.clip(step, -1, 1))
+        variances = np.maximum(variances, _LEAST_SHARE * variances.sum())
+        if np.abs(step).max() < _SETTLED:
+            break
+    return variances, uncertainty
+
+
+def _used_columns(matrix: Matrix) -> tuple[Matrix, Integers]:
+    used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
+    return matrix[:, used], used
+
 
 MIN_BLOCKS = 5
-# These were chosen with benchmarks/intervals.py.
-SMALLEST_BLOCK_M = 100.0
-# To squares of 1.6 km. Beyond that, a city's centre and suburbs would pass for sampling error.
-MAX_DOUBLINGS = 8
-ENOUGH_BLOCKS = 4.5
-
-
-class Estimate(NamedTuple):
-    mean: Floats
-    low: Floats
-    high: Floats
-    blocks: Integers
-
-
-class _Blocks(NamedTuple):
-    """Sums over the captures in each block of each area, sorted by area and cell."""
-
-    area: Integers
-    cell: Integers
-    weight: Floats
-    total: Floats
-
-    def joined(self, cell: Integers) -> "_Blocks":
-        """Give the rows new cells, and add up those that then share one."""
-        starts = np.flatnonzero(run_starts(self.area, cell))
-        weight, total = np.add.reduceat(self.weight, starts), np.add.reduceat(self.total, starts)
-        return _Blocks(self.area[starts], cell[starts], weight, total)
-
-    def effective_count(self, size: int) -> Floats:
-        """The number of equal blocks that these unequal ones are worth (Kish)."""
-        weight = totals(self.area, self.weight, size)
-        return ratio(weight**2, totals(self.area, self.weight**2, size))
-
-
-def smallest_blocks(latitude: Floats, longitude: Floats) -> Integers:
-    return curve_index(latitude, longitude, SMALLEST_BLOCK_M)
-
-
-def _grown(blocks: _Blocks, size: int) -> _Blocks:
-    """Double each area's blocks while enough remain: larger blocks allow for longer correlation."""
-    for _ in range(MAX_DOUBLINGS):
-        grows = blocks.joined(blocks.cell >> 1).effective_count(size) >= ENOUGH_BLOCKS
-        if not grows.any():
-            break
-        blocks = blocks.joined(blocks.cell >> grows[blocks.area])
-    return blocks
-
-
-def estimate(
-    area: Integers, cell: Integers, gvi: Floats, size: int, weight: Floats | None = None
-) -> Estimate:
-    """Each of `size` areas' mean and interval, NaN where there is none.
-
-    Takes a row per capture of each area, sorted by area and then by `smallest_blocks` cell.
-    Weights are positive.
-    """
-    weight = np.ones(len(gvi)) if weight is None else weight
-    blocks = _grown(_Blocks(area, cell, weight, weight * gvi).joined(cell), size)
-    count = np.bincount(blocks.area, minlength=size)
-    area_weight = totals(blocks.area, blocks.weight, size)
-    mean = ratio(totals(blocks.area, blocks.total, size), area_weight)
-
-    # How far the mean moves when one block is left out: the jackknife (CR3) variance.
-    residual = blocks.total - blocks.weight * mean[blocks.area]
-    shift = ratio(residual, area_weight[blocks.area] - blocks.weight)
-    variance = totals(blocks.area, shift**2, size)
-    # A block that holds a sliver of the area says little about the spread.
-    freedom = np.where(count >= MIN_BLOCKS, np.maximum(blocks.effective_count(size) - 1, 1), np.nan)
-    margin = stdtrit(freedom, 0.975) * np.sqrt(variance)
-    return Estimate(mean, np.clip(mean - margin, 0, 100), np.clip(mean + margin, 0, 100), count)

@@ -106,7 +106,7 @@ def plan_job(settings: JobSettings, cache: Path) -> Plan:
     if settings.buffer:
         streets = _near_homes(network, given, max(settings.buffer))
         points = _around_homes(settings, given, network, notes) if settings.provider else Points()
-        return Plan(districts, points, streets, given, inputs, notes)
+        return Plan(districts, points, _in_stretches(streets), given, inputs, notes)
 
     streets = _in_districts(network, districts) if network and districts else network
     if settings.points:
@@ -116,7 +116,7 @@ def plan_job(settings: JobSettings, cache: Path) -> Plan:
         points = _along_curve(Points.at(*positions))
     else:
         points = Points()
-    return Plan(districts, points, streets, Points(), inputs, notes)
+    return Plan(districts, points, _in_stretches(streets), Points(), inputs, notes)
 
 
 def _check_samplers(settings: JobSettings) -> None:
@@ -171,6 +171,14 @@ def _in_districts(network: list[Street], districts: list[District]) -> list[Stre
     if streets := clipped(network, districts):
         return streets
     raise InputError("No street lies in any district. Are they of the same city?")
+
+
+def _in_stretches(streets: list[Street]) -> list[Street]:
+    if not streets:
+        return []
+    from greenview.geo.streets import in_stretches
+
+    return in_stretches(streets)
 
 
 def _near_homes(network: list[Street], homes: Points, radius_m: float) -> list[Street]:

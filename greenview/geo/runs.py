@@ -1,12 +1,15 @@
 """Array steps over runs of equal values, which stand in for loops over districts or streets."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from greenview.geo.features import Flags, Floats, Integers
+
+Matrix: TypeAlias = "csr_array[Any, tuple[int, int]]"
 
 
 def run_starts(*columns: NDArray[Any]) -> Flags:
@@ -54,3 +57,28 @@ def means(index: Integers, values: Floats, size: int, weights: Floats | None = N
     weights = known.astype(float) if weights is None else weights * known
     weighted = weights * np.where(known, values, 0)
     return ratio(totals(index, weighted, size), totals(index, weights, size))
+
+
+def incidence(
+    row: Integers, column: Integers, shape: tuple[int, int], weights: Floats | None = None
+) -> Matrix:
+    """A sparse matrix with 1, or its weight, at each of these places."""
+    return csr_array((np.ones(len(row)) if weights is None else weights, (row, column)), shape)
+
+
+def scaled_rows(matrix: Matrix, sums: Floats) -> Matrix:
+    """The matrix with these sums of its rows. An empty row stays empty."""
+    factor = np.repeat(np.nan_to_num(ratio(sums, matrix.sum(axis=1))), np.diff(matrix.indptr))
+    return csr_array((matrix.data * factor, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def date_ranges(
+    index: Integers, taken: NDArray[np.datetime64], size: int
+) -> dict[str, NDArray[Any]]:
+    """The first and last known day per index, or NaT."""
+    # NumPy has a fast path for floats, and none for dates.
+    days = (taken - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    first, last = ends = np.full((2, size), np.nan)
+    np.fmin.at(first, index, days)
+    np.fmax.at(last, index, days)
+    return dict(zip(("first_taken", "last_taken"), ends.astype("datetime64[D]"), strict=True))

@@ -1,16 +1,20 @@
 """From a layer of lines to streets: the wanted ways, each stretch once."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import shapely
 from geopandas import GeoDataFrame
+from shapely.geometry.base import BaseGeometry
+from shapely.ops import substring
 
 from greenview.errors import InputError
-from greenview.geo.earth import edges_of
+from greenview.geo.earth import degree_east_m, degree_north_m, edges_of, length_m
 from greenview.geo.features import (
     District,
     Flags,
@@ -33,6 +37,7 @@ from greenview.geo.layers import (
 from greenview.geo.runs import run_starts
 from greenview.geo.shapes import parts_of_dimension
 
+LONGEST_STREET_M = 250
 _STREETS = Content((1,), "lines", "highway IS NOT NULL")
 _MAIN_ROADS = ("trunk", "primary", "secondary", "tertiary")
 _ROADS = (
@@ -166,3 +171,26 @@ def clipped(streets: Sequence[Street], districts: Sequence[District]) -> list[St
         kept[line] = parts_of_dimension(shapely.intersection(lines[line], area), 1)
     pairs = zip(streets, kept, strict=True)
     return [Street(street.id, street.name, part) for street, part in pairs if part is not None]
+
+
+def in_stretches(streets: Sequence[Street]) -> list[Street]:
+    """Cut each long street into equal stretches, as 12_1 and 12_2, so that each gets a figure."""
+    stretches = []
+    for street, whole_m in zip(streets, length_m(geometries_of(streets)), strict=True):
+        if whole_m <= LONGEST_STREET_M:
+            stretches.append(street)
+            continue
+        lines = [line for part in shapely.get_parts(street.geometry) for line in _cut(part)]
+        stretches += (
+            Street(f"{street.id}_{n}", street.name, line) for n, line in enumerate(lines, 1)
+        )
+    return stretches
+
+
+def _cut(line: shapely.LineString) -> list[BaseGeometry]:
+    latitude = [line.centroid.y]
+    scale = np.concatenate([degree_east_m(latitude), degree_north_m(latitude)])
+    metres = shapely.LineString(shapely.get_coordinates(line) * scale)
+    ends = np.linspace(0, metres.length, math.ceil(metres.length / LONGEST_STREET_M) + 1)
+    cut = (substring(metres, start, end) for start, end in pairwise(ends))
+    return [shapely.transform(each, lambda corners: corners / scale) for each in cut]

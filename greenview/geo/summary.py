@@ -1,5 +1,6 @@
 """From scored captures to the figures of districts, groups, the city, streets and buffers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,23 +9,40 @@ from numpy.typing import NDArray
 
 from greenview.geo.buffers import buffer_figures
 from greenview.geo.coverage import (
+    Extent,
     OwnCaptures,
+    along_route,
     along_streets,
-    nearest_street,
+    district_ground,
     over_area,
+    street_areas,
     street_pieces,
 )
-from greenview.geo.earth import Edges, length_m
+from greenview.geo.earth import Edges, curve_index, length_m, points_along
 from greenview.geo.features import (
+    BLOCK_M,
+    MIN_STREET_CAPTURES,
+    District,
     Floats,
     Integers,
+    Street,
     Study,
     geometries_of,
     is_sufficient,
 )
-from greenview.geo.intervals import estimate, smallest_blocks
-from greenview.geo.runs import means, ratio, totals, unique_pairs
+from greenview.geo.intervals import Areas, Variation
+from greenview.geo.runs import (
+    date_ranges,
+    incidence,
+    means,
+    ratio,
+    run_starts,
+    totals,
+    unique_pairs,
+)
 from greenview.geo.shapes import districts_of
+
+_PROBES_PER_STREET = 5
 
 Table = dict[str, list[Any]]
 _Columns = dict[str, NDArray[Any]]
@@ -43,38 +61,43 @@ class Summary:
 
 def summarise(study: Study) -> Summary:
     """Compute every figure. The order of the captures and points changes none of them."""
-    study, cell = _in_block_order(study)
-    pieces = street_pieces(study)
-    areas = _Areas(study, cell, pieces)
+    study, block = _in_block_order(study)
+    pieces = street_pieces(study.streets)
+    areas = _Districts(study, block, pieces)
     names = sorted({district.group for district in study.districts if district.group is not None})
     number = {name: index for index, name in enumerate(names)}
-    group = [-1 if d.group is None else number[d.group] for d in study.districts]
+    group = np.array([-1 if d.group is None else number[d.group] for d in study.districts], int)
+    levels = areas.districts, areas.combined(group, len(names)), areas.city()
+    for columns, low, high in zip(levels, *areas.intervals(group, len(names)), strict=True):
+        columns |= {"gvi_low": low, "gvi_high": high}
+    # Streets and buffers run across the districts' borders, so their fit knows none.
+    variation = Variation(study.captures.positions, study.captures.gvi)
     return Summary(
-        districts=_table(areas.districts),
-        groups={"id": names} | _table(areas.combined(np.array(group, np.int64), len(names))),
-        city=_table(areas.city()),
-        streets=_table(_street_figures(study, pieces)),
-        buffers=_table(buffer_figures(study, cell)),
+        districts=as_table(levels[0]),
+        groups={"id": names} | as_table(levels[1]),
+        city=as_table(levels[2]),
+        streets=_street_table(study, pieces, variation),
+        buffers=as_table(buffer_figures(study, variation)),
     )
 
 
 def _in_block_order(study: Study) -> tuple[Study, Integers]:
-    """Sort the captures by block, as intervals need, and further so that sums round alike."""
+    """Sort the captures by block, to count blocks, and further so that sums round alike."""
     captures, points = study.captures, study.points
-    cell = smallest_blocks(captures.latitude, captures.longitude)
+    block = curve_index(*captures.positions, BLOCK_M)
     ties = (*captures.measures.values(), captures.panorama)
-    order = np.lexsort((*ties, captures.longitude, captures.latitude, cell))
+    order = np.lexsort((*ties, captures.longitude, captures.latitude, block))
     if points is not None:
         moved_to = np.append(np.argsort(order), -1)
         points = replace(points, capture=moved_to[points.capture])
-    return replace(study, captures=captures.take(order), points=points), cell[order]
+    return replace(study, captures=captures.take(order), points=points), block[order]
 
 
-class _Areas:
+class _Districts:
     """The figures of the districts, and of larger areas that are made of them."""
 
-    def __init__(self, study: Study, cell: Integers, pieces: Edges) -> None:
-        self._study, self._cell = study, cell
+    def __init__(self, study: Study, block: Integers, pieces: Edges) -> None:
+        self._study, self._block = study, block
         captures, points, size = study.captures, study.points, len(study.districts)
         self._measures = captures.averaged_at("district") | {
             "gvi_panorama": np.where(captures.panorama, captures.gvi, np.nan),
@@ -99,23 +122,48 @@ class _Areas:
 
         self.districts = self._of_captures(self._district, self._capture, size)
         self.districts |= self._of_points(self._point_district, self._point, size)
-        self.districts["gvi_street"] = np.full(size, np.nan)
-        self._street_m = np.zeros(size)
-        if points is None or study.streets:
-            self._measure_ground(pieces)
+        self._measure_ground(pieces)
 
     def _measure_ground(self, pieces: Edges) -> None:
-        own = OwnCaptures(self._study, self._district, self._capture)
-        streets, self.districts["gvi_street"] = along_streets(self._study, pieces, own)
+        study, size = self._study, len(self._study.districts)
+        own = OwnCaptures(study, self._district, self._capture)
+        streets, self.districts["gvi_street"] = along_streets(study, pieces, own)
         self._street_m = streets.size
-        if self._study.points is None:
-            self._area_m2, covered = over_area(self._study, own)
-            self.districts["coverage"] = np.where(streets.size > 0, streets.covered, covered)
+        # What coverage is a share of, where it is not of the points. The first that exists counts.
+        self._extents: list[Extent] = []
+        if study.points is None or study.chosen:
+            self._extents = [streets] if study.district_streets else []
+            if study.points is None and study.drawn and not study.streets:
+                self._extents.append(along_route(study, self._district, self._capture))
+            if not (self._extents and (self._extents[0].size > 0).all()):
+                self._extents.append(over_area(study, own))
+            self.districts["coverage"] = self._coverage(np.arange(size), size)
+
+    def _coverage(self, parent: Integers, size: int) -> Floats:
+        coverage, member = np.full(size, np.nan), parent >= 0
+        for extent in self._extents:
+            share = means(parent[member], extent.covered[member], size, extent.size[member])
+            coverage = np.where(np.isnan(coverage), share, coverage)
+        return coverage
+
+    def intervals(self, group: Integers, groups: int) -> list[list[Floats]]:
+        """The lower ends for the districts, the groups and the city, and then the upper ends."""
+        study, size = self._study, len(group)
+        sample = incidence(self._district, self._capture, (size, len(study.captures)))
+        areas = Areas.owning(sample, district_ground(study.districts, study.district_streets))
+        grouped = np.flatnonzero(group >= 0)
+        parent = np.concatenate([group[grouped], np.full(size, groups)])
+        members = incidence(parent, np.concatenate([grouped, np.arange(size)]), (groups + 1, size))
+        its_district = np.full(len(study.captures), size)
+        its_district[self._capture] = self._district
+        variation = Variation(study.captures.positions, study.captures.gvi, its_district)
+        ends = variation.interval(areas.and_unions(members, self._weights))
+        return [np.split(end, [size, size + groups]) for end in ends]
 
     def city(self) -> _Columns:
         if self._study.districts:
             return self.combined(np.zeros(len(self._study.districts), np.int64), 1)
-        capture, point = np.arange(len(self._cell)), np.arange(len(self._scored))
+        capture, point = np.arange(len(self._block)), np.arange(len(self._scored))
         columns = self._of_captures(np.zeros_like(capture), capture, 1)
         columns |= self._of_points(np.zeros_like(point), point, 1)
         return columns | {"gvi_street": np.full(1, np.nan)}
@@ -134,30 +182,12 @@ class _Areas:
         columns = self._of_captures(*lifted(self._district, self._capture), size)
         columns |= self._of_points(*lifted(self._point_district, self._point), size)
         columns["gvi_street"] = averaged("gvi_street", self._street_m)
-        if self._study.points is None:
-            by_street = averaged("coverage", self._street_m)
-            by_area = averaged("coverage", self._area_m2)
-            columns["coverage"] = np.where(np.isnan(by_street), by_area, by_street)
+        if self._extents:
+            columns["coverage"] = self._coverage(parent, size)
         if self._weights is not None:
             for name in (*self._measures, "gvi_street"):
                 columns[name] = averaged(name, self._weights)
-            columns |= self._weighted_interval(parent, size, self._weights)
         return columns
-
-    def _weighted_interval(self, parent: Integers, size: int, weights: Floats) -> _Columns:
-        """A weighted mean of districts is one of captures, each with its share of the weight."""
-        area = parent[self._district]
-        weight = ratio(weights, self.districts["captures"])[self._district]
-        order = np.lexsort((self._capture, area))
-        order = order[(area[order] >= 0) & (weight[order] > 0)]
-        return self._interval(area[order], self._capture[order], size, weight[order])
-
-    def _interval(
-        self, area: Integers, capture: Integers, size: int, weight: Floats | None = None
-    ) -> _Columns:
-        found = estimate(area, self._cell[capture], self._measures["gvi"][capture], size, weight)
-        names = "gvi", "gvi_low", "gvi_high", "blocks"
-        return dict(zip(names, found, strict=True))
 
     def _of_points(self, area: Integers, point: Integers, size: int) -> _Columns:
         count = np.bincount(area, minlength=size)
@@ -169,7 +199,7 @@ class _Areas:
         views = totals(area, captures.views[capture], size).astype(np.int64)
         return {
             **{name: means(area, values[capture], size) for name, values in self._measures.items()},
-            **self._interval(area, capture, size),
+            "blocks": np.bincount(area[run_starts(area, self._block[capture])], minlength=size),
             "captures": count,
             "views": views,
             "panorama_share": ratio(totals(area, captures.panorama[capture], size), count),
@@ -179,27 +209,48 @@ class _Areas:
 
 
 def _dates(area: Integers, taken: NDArray[np.datetime64], size: int) -> _Columns:
-    area, taken = area[~np.isnat(taken)], taken[~np.isnat(taken)].astype("datetime64[D]")
-    first, last = np.full((2, size), np.datetime64("NaT", "D"))
-    np.fmin.at(first, area, taken)
-    np.fmax.at(last, area, taken)
-    month = taken.astype("datetime64[M]").astype(np.int64) % 12
-    months = np.bincount(area * 12 + month, minlength=size * 12).reshape(size, 12)
-    return {"first_taken": first, "last_taken": last, "months": months}
+    dated = ~np.isnat(taken)
+    month = taken[dated].astype("datetime64[M]").astype(np.int64) % 12
+    months = np.bincount(area[dated] * 12 + month, minlength=size * 12).reshape(size, 12)
+    return date_ranges(area, taken, size) | {"months": months}
 
 
-def _street_figures(study: Study, pieces: Edges) -> _Columns:
-    size = len(study.streets)
-    street = nearest_street(study, pieces)
-    near, measures = street >= 0, study.captures.averaged_at("street")
-    return {
-        **{name: means(street[near], values[near], size) for name, values in measures.items()},
-        "captures": np.bincount(street[near], minlength=size),
-        "length_m": length_m(geometries_of(study.streets)),
+def _street_table(study: Study, pieces: Edges, variation: Variation) -> Table:
+    size, captures, lines = len(study.streets), study.captures, geometries_of(study.streets)
+    areas = street_areas(captures.positions, study.streets, pieces, study.max_distance_m)
+    street, capture = areas.sample.nonzero()
+    low, high = variation.interval(areas)
+    count, measures = np.bincount(street, minlength=size), captures.averaged_at("street")
+    columns = {
+        **{name: means(street, values[capture], size) for name, values in measures.items()},
+        "gvi_low": low,
+        "gvi_high": high,
+        "captures": count,
+        "sufficient": count >= MIN_STREET_CAPTURES,
+        "length_m": length_m(lines),
+    }
+    return as_table(columns) | {
+        "district_key": districts_of_streets(study.streets, study.districts)
     }
 
 
-def _table(columns: _Columns) -> Table:
+def districts_of_streets(
+    streets: Sequence[Street], districts: Sequence[District]
+) -> list[str | None]:
+    """The district that holds most of each street. A border street goes to the first."""
+    size = len(streets)
+    probes = points_along(geometries_of(streets), np.full(size, _PROBES_PER_STREET))
+    probe, district = districts_of(*probes, districts)
+    shape = size, len(districts) + 1
+    # A street in no district has an empty row, whose greatest is its first column.
+    most = (
+        incidence(probe // _PROBES_PER_STREET, district + 1, shape).argmax(axis=1) if size else []
+    )
+    ids = [None, *(district.id for district in districts)]
+    return [ids[index] for index in most]
+
+
+def as_table(columns: _Columns) -> Table:
     table: Table = {}
     for name, values in columns.items():
         plain = (values.astype(str) if values.dtype.kind == "M" else values).astype(object)

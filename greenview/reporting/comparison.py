@@ -1,68 +1,98 @@
-"""Two jobs' districts side by side."""
+"""Two jobs side by side, by district, street or point."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 from sqlalchemy import Connection
 
+from greenview.db.inputs import read_streets
 from greenview.db.jobs import Job
-from greenview.db.results import Batch, Rows
+from greenview.db.results import Batch, Rows, has_level
 from greenview.db.summaries import Arrays, counted_captures, runtimes, sampled_points
-from greenview.errors import JobError
+from greenview.errors import InputError, JobError
+from greenview.geo.buffers import STANDPOINT_M, standpoints
 from greenview.geo.change import SAME_PLACE_M, Sightings, changes, pair
-from greenview.geo.features import District, Integers
-from greenview.geo.runs import unique_pairs
+from greenview.geo.coverage import district_ground, street_areas, street_pieces
+from greenview.geo.features import MIN_STREET_CAPTURES, District, Integers
+from greenview.geo.intervals import Areas, Ground
+from greenview.geo.runs import incidence, unique_pairs
 from greenview.geo.shapes import districts_of
-from greenview.reporting.rows import level_rows, rounded
+from greenview.geo.summary import districts_of_streets
+from greenview.measures import ComparedLevel
+from greenview.reporting.rows import check_level, level_rows, rounded
 from greenview.settings import names_provider
 
 _KINDS = {"f": float, "i": int, "b": bool}
+# The pairs that make a row sufficient, where that is not an area's rule.
+_ENOUGH_PAIRS = {"street": MIN_STREET_CAPTURES, "point": 1}
 
 
 class Comparison(NamedTuple):
-    """A row per district, the same figures for the city, and what the reader must know of them."""
+    """A row per place, the same figures for all of them, and what the reader must know of them."""
 
-    districts: Rows
+    figures: Rows
+    shapes: Sequence[BaseGeometry]
     city: dict[str, Any]
     notes: list[str]
 
+    def rows(self, *, shapes: bool = False) -> Rows:
+        if not shapes:
+            return self.figures
+        [batch] = self.figures.batches
+        return Rows(self.figures.kinds | {"geometry": object}, [batch | {"geometry": self.shapes}])
 
-def compare_jobs(connection: Connection, first: Job, second: Job, *, shapes: bool) -> Comparison:
+
+class _Places(NamedTuple):
+    """What is compared, with the first job's captures in each, and each capture's district."""
+
+    labels: Batch
+    shapes: Sequence[BaseGeometry]
+    areas: Areas
+    district: Integers | None = None
+
+
+def compare_jobs(
+    connection: Connection, first: Job, second: Job, level: ComparedLevel
+) -> Comparison:
+    if level not in _PLACES:
+        raise InputError(f'Jobs cannot be compared by "{level}". Choose {", ".join(_PLACES)}.')
     _refuse_unlike(first, second)
-    drawn_by = second if _has_own_districts(second) and not _has_own_districts(first) else first
-    districts = [
-        District(row["district"], row["name"], row["group"], None, row["geometry"])
-        for row in level_rows(connection, drawn_by, "district", shapes=True).records()
-    ]
     earlier, later = (counted_captures(connection, job.id) for job in (first, second))
     before, after = (
         Sightings(**{name: values for name, values in arrays.items() if name != "id"})
         for arrays in (earlier, later)
     )
-    pairing = pair(before, after)
-    district, capture = _membership(connection, first, earlier, districts)
-    in_city = np.unique(capture) if districts else np.arange(len(before.gvi))
-    by_district = _rows(changes(before, after, pairing, district, capture, len(districts)))
-    [city] = _rows(changes(before, after, pairing, np.zeros_like(in_city), in_city, 1)).records()
+    has = [_has_own(connection, job, level) for job in (first, second)]
+    drawn_by = second if has == [False, True] else first
+    check_level(connection, drawn_by, level)
+    places = _PLACES[level](connection, drawn_by, first, earlier)
+    count = len(places.shapes)
+    everything = incidence(np.zeros(count, np.int64), np.arange(count), (1, count))
+    areas = places.areas.and_unions(everything)
+    figures = changes(before, after, pair(before, after), areas, places.district)
+    if level in _ENOUGH_PAIRS:
+        figures["sufficient"] = figures["pairs"] >= _ENOUGH_PAIRS[level]
+    by_place = _rows({name: values[:-1] for name, values in figures.items()})
+    [city] = _rows({name: values[-1:] for name, values in figures.items()}).records()
 
-    labels: Batch = {
-        "job_before": [first.name] * len(districts),
-        "job_after": [second.name] * len(districts),
-        "district": [each.id for each in districts],
-        "name": [each.name for each in districts],
-        "group": [each.group for each in districts],
-    }
-    outlines: Batch = {"geometry": [each.geometry for each in districts]} if shapes else {}
-    kinds = dict.fromkeys(labels, str) | by_district.kinds | dict.fromkeys(outlines, object)
-    rows = Rows(kinds, [labels | figures | outlines for figures in by_district.batches])
+    labels = {"job_before": [first.name] * count, "job_after": [second.name] * count}
+    labels = labels | places.labels
+    kinds = {name: float if name in ("latitude", "longitude") else str for name in labels}
+    rows = Rows(
+        kinds | by_place.kinds,
+        [labels | batch for batch in by_place.batches],
+    )
     notes = _notes(first, second, city)
     if len(used := runtimes(connection, first.id) | runtimes(connection, second.id)) > 1:
         notes.append(
             f"The captures were scored on different runtimes ({', '.join(sorted(used))}), whose "
             "figures differ slightly. Use one --device for both jobs to rule that out."
         )
-    return Comparison(rows, city, notes)
+    return Comparison(rows, places.shapes, city, notes)
 
 
 def _refuse_unlike(first: Job, second: Job) -> None:
@@ -82,8 +112,76 @@ def _refuse_unlike(first: Job, second: Job) -> None:
             )
 
 
-def _has_own_districts(job: Job) -> bool:
-    return bool(job.settings["districts"] or job.settings["place"])
+def _has_own(connection: Connection, job: Job, level: ComparedLevel) -> bool:
+    if level == "street":
+        return has_level(connection, job, level)
+    return any(
+        job.settings[name] for name in (["points"] if level == "point" else ["districts", "place"])
+    )
+
+
+def _read_districts(connection: Connection, job: Job) -> list[District]:
+    rows = level_rows(connection, job, "district", shapes=True).records()
+    return [
+        District(row["district"], row["name"], row["group"], None, row["geometry"]) for row in rows
+    ]
+
+
+def _districts(connection: Connection, drawn_by: Job, first: Job, captures: Arrays) -> _Places:
+    districts = _read_districts(connection, drawn_by)
+    # With buffers, a job keeps only the streets near its homes.
+    streets = [] if drawn_by.settings["buffer"] else read_streets(connection, drawn_by.id)
+    district, capture = _membership(connection, first, captures, districts)
+    sample = incidence(district, capture, (len(districts), len(captures["id"])))
+    its_district = np.full(len(captures["id"]), len(districts))
+    its_district[capture] = district
+    labels: Batch = {
+        "district": [each.id for each in districts],
+        "name": [each.name for each in districts],
+        "group": [each.group for each in districts],
+    }
+    areas = Areas.owning(sample, district_ground(districts, streets))
+    return _Places(labels, [each.geometry for each in districts], areas, its_district)
+
+
+def _streets(connection: Connection, drawn_by: Job, first: Job, captures: Arrays) -> _Places:
+    streets = read_streets(connection, drawn_by.id)
+    labels: Batch = {
+        "street": [each.id for each in streets],
+        "name": [each.name for each in streets],
+        "district": districts_of_streets(streets, _read_districts(connection, drawn_by)),
+    }
+    positions, reach_m = (
+        (captures["latitude"], captures["longitude"]),
+        first.settings["max_distance"],
+    )
+    areas = street_areas(positions, streets, street_pieces(streets), reach_m)
+    return _Places(labels, [each.geometry for each in streets], areas)
+
+
+def _points(connection: Connection, drawn_by: Job, first: Job, captures: Arrays) -> _Places:
+    rows = list(level_rows(connection, drawn_by, "point").records())
+    labels: Batch = {
+        name: [row[name] for row in rows] for name in ("point", "latitude", "longitude")
+    }
+    latitude, longitude = (np.array(labels[name], float) for name in ("latitude", "longitude"))
+    placed = np.flatnonzero(np.isfinite(latitude))
+    positions = captures["latitude"], captures["longitude"]
+    spread_m = 0 if names_provider(first.settings["source"]) else STANDPOINT_M
+    nearest, _, near = standpoints(
+        (latitude[placed], longitude[placed]), positions, first.settings["max_distance"], spread_m
+    )
+    point, capture = near.nonzero()
+    sample = incidence(placed[point], capture, (len(rows), len(captures["id"])))
+    # A point's own change is that of its standpoint, so only the captures' noise is in doubt.
+    seen = np.unique(point)
+    centres = positions[0][nearest[seen]], positions[1][nearest[seen]]
+    ground = Ground.around(centres, np.full(len(seen), STANDPOINT_M), placed[seen])
+    shapes = np.where(np.isfinite(latitude), shapely.points(longitude, latitude), np.array(None))
+    return _Places(labels, shapes.tolist(), Areas.owning(sample, ground))
+
+
+_PLACES = {"district": _districts, "street": _streets, "point": _points}
 
 
 def _membership(

@@ -54,20 +54,20 @@ _ADD_STYLE = """
 """
 
 
-def write_geopackage(rows: Rows, file: Path, level: Level) -> None:
-    """Write a layer that is named after the level. The file's other layers stay."""
+def write_geopackage(rows: Rows, file: Path, level: Level, layer: str) -> None:
+    """Write one layer. The file's other layers stay."""
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
         kept = _tables(file) if file.exists() else set()
         groups = iter(chunks(rows.batches, _BATCHES_PER_APPEND))
         for index, batches in enumerate(chain([next(groups, ())], groups)):
-            _write(file, level, rows.kinds, batches, append=index > 0)
+            _write(file, level, layer, rows.kinds, batches, append=index > 0)
         # pyogrio starts afresh if GDAL cannot open a file.
         if not kept <= _tables(file):
             raise OSError("it holds tables that would be lost, so choose another name")
         if measure := next((name for name in _CLASSES if name in rows.kinds), None):
-            _add_style(file, level, measure)
+            _add_style(file, level, layer, measure)
     except (DataLayerError, DataSourceError, sqlite3.Error) as error:
         # The rows are our own, so it is the disk or the earlier file that failed.
         raise OSError(str(error)) from None
@@ -80,7 +80,13 @@ def _tables(file: Path) -> set[str]:
 
 
 def _write(
-    file: Path, level: Level, kinds: dict[str, type], batches: Sequence[Batch], *, append: bool
+    file: Path,
+    level: Level,
+    layer: str,
+    kinds: dict[str, type],
+    batches: Sequence[Batch],
+    *,
+    append: bool,
 ) -> None:
     from pyogrio.raw import write
 
@@ -97,7 +103,7 @@ def _write(
         [_typed(values, kinds[name], missing[name]) for name, values in columns.items()],
         list(columns),
         field_mask=list(missing.values()),
-        layer=level,
+        layer=layer,
         driver="GPKG",
         geometry_type=geometry_type,
         promote_to_multi=geometry_type != "Point",
@@ -113,12 +119,12 @@ def _typed(values: NDArray[Any], kind: type, missing: NDArray[Any]) -> NDArray[A
     return values if kind is str else np.where(missing, 0, values).astype(kind)
 
 
-def _add_style(file: Path, level: Level, measure: str) -> None:
+def _add_style(file: Path, level: Level, layer: str, measure: str) -> None:
     with closing(sqlite3.connect(file)) as database, database:
         database.executescript(_STYLES_TABLE)
         ours = "f_table_name = ? AND styleName = 'greenview'"
-        database.execute(f"DELETE FROM layer_styles WHERE {ours}", (level,))
-        database.execute(_ADD_STYLE, {"layer": level, "style": _style(level, measure)})
+        database.execute(f"DELETE FROM layer_styles WHERE {ours}", (layer,))
+        database.execute(_ADD_STYLE, {"layer": layer, "style": _style(level, measure)})
 
 
 def _style(level: Level, measure: str) -> str:

@@ -1,7 +1,7 @@
 """Rows with shapes as a map to print, with its fonts, scale bar and north arrow."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -54,6 +54,9 @@ _SHAPES_PER_HATCH = 1_000
 _LOWEST_TOP_OF_SCALE = 40
 # Without its palest part, which would vanish on paper.
 _GREENS = ListedColormap(colormaps["YlGn"](np.linspace(0.14, 1, 256)))
+_LEAST_CHANGE_SHOWN = 5
+_LEGENDS = {"gvi": "Green View Index (%)", "change": "Change in the index (percentage points)"}
+_BEYOND: tuple[Literal["neither", "min", "max", "both"], ...] = ("neither", "min", "max", "both")
 _GREY, _INK = "#c4c4c4", "#404040"
 _NO_DATA: dict[str, Any] = {"facecolor": "#dedede", "hatch": "xxxxx", "hatchcolor": "#a0a0a0"}
 _TOO_FEW: dict[str, Any] = {"facecolor": "none", "hatch": "///////", "hatchcolor": "black"}
@@ -131,22 +134,29 @@ def draw_north_arrow(axes: Axes) -> None:
 class _Features(NamedTuple):
     """Points are only their `coordinates`, since a million Shapely points would fill the memory."""
 
-    gvi: Floats
+    values: Floats
     coordinates: Floats
     shapes: Geometries
     too_few: Flags
     labels: list[str]
 
 
-def write_map(rows: Rows, file: Path, level: Level, job: Job, outlines: Geometries) -> None:
-    """Colour the rows by their GVI. Streets and points lie over the districts' `outlines`."""
+def write_map(
+    rows: Rows, file: Path, level: Level, jobs: Sequence[Job], outlines: Geometries
+) -> None:
+    """Colour one job's rows by GVI, or two jobs' by change, over the districts' `outlines`."""
+    measure = "gvi" if len(jobs) == 1 else "change"
     areas = level in ("district", "group")
-    features = _read_shapes(rows, level) if areas or level == "street" else _read_points(rows)
+    features = (
+        _read_shapes(rows, level, measure)
+        if areas or level == "street"
+        else _read_points(rows, measure)
+    )
     if not len(features.coordinates):
-        raise JobError(f'The job "{job.name}" has no {level} with a position to draw.')
+        raise JobError(f'The job "{jobs[0].name}" has no {level} with a position to draw.')
     plane = LocalPlane(features.coordinates)
     positions, shapes = plane.positions(features.coordinates), plane.shapes(features.shapes)
-    colours = ScalarMappable(Normalize(0, _top_of_scale(features.gvi)), _GREENS)
+    colours = _colours(features.values, measure)
 
     # The user's own Matplotlib settings must not change the map, nor the map theirs.
     with style.context(["default", _STYLE]):
@@ -159,30 +169,30 @@ def write_map(rows: Rows, file: Path, level: Level, job: Job, outlines: Geometri
         else:
             _fill(axes, plane.shapes(outlines), facecolor="#f7f7f7", edgecolor=_GREY)
             if level == "street":
-                keys = _draw_streets(axes, shapes, features.gvi, colours)
+                keys = _draw_streets(axes, shapes, features.values, colours)
             else:
-                keys = _draw_points(axes, positions, features.gvi, colours)
-        _draw_legend(figure, axes, colours, keys, features.gvi)
-        _draw_captions(figure, axes, job, level)
+                keys = _draw_points(axes, positions, features.values, colours)
+        _draw_legend(figure, axes, colours, keys, features.values, _LEGENDS[measure])
+        _draw_captions(figure, axes, jobs, level)
         figure.savefig(file, format="png", dpi=_DPI)
 
 
-def _read_points(rows: Rows) -> _Features:
-    names = ("longitude", "latitude", "gvi")
+def _read_points(rows: Rows, measure: str) -> _Features:
+    names = ("longitude", "latitude", measure)
     parts = [np.array([batch[name] for name in names], float).T for batch in rows.batches]
     table = np.concatenate([np.empty((0, 3)), *parts])
     table = table[~np.isnan(table[:, :2]).any(axis=1)]
     return _Features(table[:, 2], table[:, :2], np.empty(0, object), np.empty(0, bool), [])
 
 
-def _read_shapes(rows: Rows, level: Level) -> _Features:
+def _read_shapes(rows: Rows, level: Level, measure: str) -> _Features:
     records = [record for record in rows.records() if record["geometry"] is not None]
     if level == "group":
         # The city would cover its groups.
         records = [record for record in records if record["level"] == "group"] or records
     shapes = np.array([record["geometry"] for record in records], object)
     return _Features(
-        np.array([record["gvi"] for record in records], float),
+        np.array([record[measure] for record in records], float),
         shapely.get_coordinates(shapes),
         shapes,
         np.array([not record.get("sufficient", True) for record in records], bool),
@@ -190,11 +200,15 @@ def _read_shapes(rows: Rows, level: Level) -> _Features:
     )
 
 
-def _top_of_scale(gvi: Floats) -> float:
-    """A round number that leaves a few very green outliers above it."""
-    known = gvi[~np.isnan(gvi)]
+def _colours(values: Floats, measure: str) -> ScalarMappable:
+    """The scale ends at a round number, which leaves a few outliers beyond it."""
+    known = np.abs(values[~np.isnan(values)])
     high = np.quantile(known, 0.98, method="higher") if len(known) else 0
-    return max(10 * math.ceil(high / 10), _LOWEST_TOP_OF_SCALE)
+    if measure == "gvi":
+        top = max(10 * math.ceil(high / 10), _LOWEST_TOP_OF_SCALE)
+        return ScalarMappable(Normalize(0, top), _GREENS)
+    top = _LEAST_CHANGE_SHOWN * max(math.ceil(high / _LEAST_CHANGE_SHOWN), 1)
+    return ScalarMappable(Normalize(-top, top), "BrBG")
 
 
 def _page(ratio: float) -> tuple[Figure, Axes]:
@@ -234,10 +248,10 @@ def _fill(axes: Axes, shapes: Geometries, **look: Any) -> None:
 def _draw_areas(
     axes: Axes, shapes: Geometries, features: _Features, colours: ScalarMappable
 ) -> list[Artist]:
-    known = ~np.isnan(features.gvi)
+    known = ~np.isnan(features.values)
     # The borders of a country's districts would otherwise hide their colours.
     width = min(0.3, 15 / math.sqrt(len(shapes)))
-    _fill(axes, shapes[known], facecolor=colours.to_rgba(features.gvi[known]), linewidth=width)
+    _fill(axes, shapes[known], facecolor=colours.to_rgba(features.values[known]), linewidth=width)
     keys: list[Artist] = []
     for label, marked, look in (
         ("Too few captures", known & features.too_few, _TOO_FEW),
@@ -250,13 +264,13 @@ def _draw_areas(
 
 
 def _draw_streets(
-    axes: Axes, shapes: Geometries, gvi: Floats, colours: ScalarMappable
+    axes: Axes, shapes: Geometries, values: Floats, colours: ScalarMappable
 ) -> list[Artist]:
     parts, street = shapely.get_parts(shapes, return_index=True)
-    known = ~np.isnan(gvi[street])
+    known = ~np.isnan(values[street])
     width = float(np.clip(80 / math.sqrt(len(parts)), 0.4, 3))
     no_data: dict[str, Any] = {"color": "#909090", "linewidth": min(width, 1) / 2}
-    coloured = {"color": colours.to_rgba(gvi[street[known]]), "linewidth": width}
+    coloured = {"color": colours.to_rgba(values[street[known]]), "linewidth": width}
     for chosen, look in ((~known, no_data), (known, coloured)):
         lines = [shapely.get_coordinates(part) for part in parts[chosen]]
         axes.add_collection(LineCollection(lines, capstyle="round", **look), autolim=False)
@@ -264,17 +278,17 @@ def _draw_streets(
 
 
 def _draw_points(
-    axes: Axes, positions: Floats, gvi: Floats, colours: ScalarMappable
+    axes: Axes, positions: Floats, values: Floats, colours: ScalarMappable
 ) -> list[Artist]:
-    known = ~np.isnan(gvi)
-    size = float(np.clip(250 / math.sqrt(len(gvi)), 0.8, 7))
+    known = ~np.isnan(values)
+    size = float(np.clip(250 / math.sqrt(len(values)), 0.8, 7))
     no_data: dict[str, Any] = {"marker": "x", "linestyle": "", "color": "#808080"}
     axes.plot(*positions[~known].T, markersize=size * 0.7, mew=size / 10, zorder=2, **no_data)
     axes.scatter(
         positions[known, 0],
         positions[known, 1],
         s=size**2,
-        c=colours.to_rgba(gvi[known]),
+        c=colours.to_rgba(values[known]),
         edgecolors=_INK,
         linewidths=0.25 if size > 3 else 0,
         zorder=3,
@@ -301,26 +315,37 @@ def _draw_labels(axes: Axes, shapes: Geometries, labels: list[str]) -> None:
 
 
 def _draw_legend(
-    figure: Figure, axes: Axes, colours: ScalarMappable, keys: Iterable[Artist], gvi: Floats
+    figure: Figure,
+    axes: Axes,
+    colours: ScalarMappable,
+    keys: Iterable[Artist],
+    values: Floats,
+    label: str,
 ) -> None:
-    beyond: Literal["max", "neither"] = "max" if (gvi > colours.get_clim()[1]).any() else "neither"
+    low, high = colours.get_clim()
+    beyond = _BEYOND[(values < low).any() + 2 * (values > high).any()]
     bar = axes.inset_axes((1.04, 0, 0.035, 0.7))
-    figure.colorbar(colours, cax=bar, label="Green View Index (%)", extend=beyond)
+    figure.colorbar(colours, cax=bar, label=label, extend=beyond)
     if handles := list(keys):
         look: dict[str, Any] = {"ncols": 2, "frameon": False, "handleheight": 1.4}
         axes.legend(handles=handles, loc="upper right", bbox_to_anchor=(1, 0), **look)
 
 
-def _draw_captions(figure: Figure, axes: Axes, job: Job, level: Level) -> None:
-    title = f"Green View Index by {level}"
-    family = family_for(named := f"{title}: {job.name[:40]}")
+def _draw_captions(figure: Figure, axes: Axes, jobs: Sequence[Job], level: Level) -> None:
+    title = f"{'Green View Index' if len(jobs) == 1 else 'Change in greenery'} by {level}"
+    family = family_for(
+        named := f"{title}: {' to '.join(job.name[: 40 // len(jobs)] for job in jobs)}"
+    )
     axes.set_title(named if family else title, family=family or "DejaVu Sans", loc="left", size=13)
     notes = ["Made with greenview."]
-    if credit := source_of(JobSettings.model_validate(job.settings)).credit:
-        notes.append(f"Imagery: {credit.short}.")
-    if job.settings["place"] or str(job.settings["streets"]).endswith((".osm", ".pbf")):
-        notes.append("Map data © OpenStreetMap contributors.")
-    if job.state != "done":
-        notes.append("The job was not finished.")
+    for job in jobs:
+        if credit := source_of(JobSettings.model_validate(job.settings)).credit:
+            notes.append(f"Imagery: {credit.short}.")
+        if job.settings["place"] or str(job.settings["streets"]).endswith((".osm", ".pbf")):
+            notes.append("Map data © OpenStreetMap contributors.")
+        if job.state != "done":
+            notes.append("The job was not finished.")
     height = figure.get_figheight()
-    figure.text(axes.get_position().x0, 0.25 / height, " ".join(notes), size=7, color=_INK)
+    figure.text(
+        axes.get_position().x0, 0.25 / height, " ".join(dict.fromkeys(notes)), size=7, color=_INK
+    )

@@ -4,9 +4,7 @@ Captures come in key order and the first of a kind stays, so arrival order plays
 """
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
@@ -16,7 +14,8 @@ from greenview.db.database import Database
 from greenview.db.jobs import Job
 from greenview.db.statements import chunks
 from greenview.db.summaries import Arrays, SetAside
-from greenview.geo.earth import cartesian, nearest, pair_chunks_within, thin, within_reach
+from greenview.geo.buffers import STANDPOINT_M, standpoints
+from greenview.geo.earth import cartesian, pair_chunks_within, thin, within_reach
 from greenview.geo.features import (
     Captures,
     District,
@@ -27,8 +26,9 @@ from greenview.geo.features import (
     Study,
 )
 from greenview.geo.hexagons import hexagon_districts
+from greenview.geo.runs import means
 from greenview.geo.shapes import in_any
-from greenview.geo.summary import summarise
+from greenview.geo.summary import Table, as_table, summarise
 from greenview.imagery.signatures import are_near_duplicates
 from greenview.measures import averaged
 from greenview.settings import JobSettings
@@ -97,7 +97,7 @@ def summarise_job(database: Database, job: Job) -> None:
         scored = summaries.scored_captures(connection, job.id, measures, with_keys=len(homes) > 0)
         points = summaries.sampled_points(connection, job.id) if sampled else None
 
-    outside = _outside(scored, [] if sampled else given, homes, settings)
+    scored, outside = _inside_first(scored, [] if sampled else given, homes, settings)
     settled = settle(scored, outside, None if sampled else settings.spacing)
     del scored["signature"]
     kept = settled.kept
@@ -109,8 +109,20 @@ def summarise_job(database: Database, job: Job) -> None:
     snapped = None if points is None else _snapped(points, scored, settled)
     districts = given or _hexagons(captures, snapped)
     summary = summarise(
-        Study(districts, streets, homes, settings.buffer, settings.max_distance, captures, snapped)
+        Study(
+            districts,
+            streets,
+            homes,
+            settings.buffer,
+            settings.max_distance,
+            captures,
+            snapped,
+            chosen=settings.points is not None,
+            drawn=not given,
+        )
     )
+    # A point keeps all of its standpoint's directions, whatever --spacing leaves to the areas.
+    at_homes = _at_homes(homes, scored, kept | settled.thinned, settings) if len(homes) else {}
 
     with database.write() as connection:
         if not summaries.begin_summary(connection, job.id, job.revision):
@@ -125,9 +137,7 @@ def summarise_job(database: Database, job: Job) -> None:
         summaries.add_areas(connection, job.id, "city", ["all"], summary.city)
         summaries.add_streets(connection, job.id, len(streets), summary.streets)
         summaries.add_buffers(connection, job.id, summary.buffers)
-        if len(homes):
-            rows = _nearest_captures(homes, captures, scored["key"][kept], settings.max_distance)
-            summaries.add_homes(connection, job.id, rows)
+        summaries.add_homes(connection, job.id, len(homes), at_homes)
 
 
 def settle(scored: Arrays, outside: Flags, spacing_m: float | None) -> Settled:
@@ -160,19 +170,25 @@ def _mark_near_duplicates(pairs: Integers, scored: Arrays, twin: Integers) -> No
             twin[second] = first
 
 
-def _outside(
+def _inside_first(
     scored: Arrays, districts: list[District], homes: Points, settings: JobSettings
-) -> Flags:
-    positions = scored["latitude"], scored["longitude"]
+) -> tuple[Arrays, Flags]:
+    """The captures, with those in a district first, and which of them are of no use at all.
+
+    A home near the edge of the districts sees what lies beyond it. Since the first of a kind
+    stays, such a capture comes last, where it cannot displace one that a district counts.
+    """
     if not districts:
-        return np.zeros(len(scored["id"]), bool)
-    inside = in_any(*positions, districts)
-    if len(homes):
-        # A home near the edge of the districts sees what lies beyond it.
-        reach_m = max([settings.max_distance, *settings.buffer])
-        centres = cartesian(homes.latitude, homes.longitude)
-        inside |= within_reach(cartesian(*positions), centres, reach_m)
-    return ~inside
+        return scored, np.zeros(len(scored["id"]), bool)
+    outside = ~in_any(scored["latitude"], scored["longitude"], districts)
+    if not len(homes):
+        return scored, outside
+    order = np.argsort(outside, kind="stable")
+    scored = {name: values[order] for name, values in scored.items()}
+    reach_m = max([settings.max_distance + STANDPOINT_M, *settings.buffer])
+    sites = cartesian(scored["latitude"], scored["longitude"])
+    seen = within_reach(sites, cartesian(homes.latitude, homes.longitude), reach_m)
+    return scored, outside[order] & ~seen
 
 
 def _snapped(points: Arrays, scored: Arrays, settled: Settled) -> SnappedPoints:
@@ -212,17 +228,34 @@ def _set_aside(
     return set_aside
 
 
-def _nearest_captures(
-    homes: Points, captures: Captures, keys: Any, max_distance_m: float
-) -> Iterator[tuple[Any, ...]]:
-    index, distances = nearest(
-        homes.latitude, homes.longitude, captures.latitude, captures.longitude
+def _at_homes(homes: Points, scored: Arrays, usable: Flags, settings: JobSettings) -> Table:
+    """Each home's figures: of its nearest standpoint, or with a provider of its nearest capture."""
+    index, distance_m, members = standpoints(
+        (homes.latitude, homes.longitude),
+        (scored["latitude"][usable], scored["longitude"][usable]),
+        settings.max_distance,
+        0 if settings.provider else STANDPOINT_M,
     )
-    for home, (capture, distance_m) in enumerate(zip(index, distances.tolist(), strict=True)):
-        if capture < 0:
-            yield home, State.NO_IMAGERY.value, "the job has no scored capture", None, None
-        elif distance_m > max_distance_m:
-            reason = f"the nearest scored capture is {distance_m:,.0f} m away"
-            yield home, State.TOO_FAR.value, reason, None, None
-        else:
-            yield home, State.SCORED.value, None, keys[capture], distance_m
+    home, capture = members.nonzero()
+    count, keys = np.bincount(home, minlength=len(homes)), scored["key"][usable]
+    shares = {
+        name: means(home, scored[name][usable][capture], len(homes)) for name in averaged("point")
+    }
+    outcomes = (
+        (State.SCORED.value, None, keys[nearest], metres, captures)
+        if captures
+        else (
+            State.TOO_FAR.value,
+            f"the nearest scored capture is {metres:,.0f} m away",
+            None,
+            None,
+            None,
+        )
+        if nearest >= 0
+        else (State.NO_IMAGERY.value, "the job has no scored capture", None, None, None)
+        for nearest, metres, captures in zip(
+            index, distance_m.tolist(), count.tolist(), strict=True
+        )
+    )
+    names = "state", "reason", "capture_key", "distance_m", "captures"
+    return as_table(shares) | dict(zip(names, map(list, zip(*outcomes, strict=True)), strict=True))

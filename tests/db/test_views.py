@@ -22,6 +22,8 @@ ODD_ROWS = (
     "UPDATE images SET repeated = true WHERE locator = '002'",
     "UPDATE jobs SET state = 'running' WHERE id = 2",
     "DELETE FROM home_results WHERE position = 1",
+    # As in a job of the first release, whose points have no standpoints.
+    "UPDATE home_results SET gvi = NULL, sky = NULL, building = NULL",
     "DELETE FROM homes WHERE job_id = 2",
     "INSERT INTO unplaced_points VALUES (1, 'nowhere')",
     "INSERT INTO points VALUES (1, 0, NULL, 1, 2, NULL, NULL, '003', 3), "
@@ -90,5 +92,7 @@ def test_a_view_that_was_changed_by_hand_gets_a_message_whose_advice_works(serve
     with server.write() as connection:
         execute(connection, "ALTER VIEW street_gvi RENAME TO my_streets")
         replace_views(connection)
-        both = connection.execute(text("SELECT gvi, green FROM street_gvi, my_streets"))
-        assert both.all() == [(25.5, 25.5)]
+        both = connection.execute(
+            text("SELECT gvi, green FROM street_gvi JOIN my_streets USING (street) ORDER BY gvi")
+        )
+        assert both.all() == [(gvi, gvi) for gvi in (20.5, 23, 25.5, 28, 30.5)]

@@ -3,6 +3,8 @@ import pytest
 
 from greenview.geo.change import SAME_PLACE_M, Sightings, changes, pair
 from greenview.geo.earth import cartesian
+from greenview.geo.intervals import Areas, Ground
+from greenview.geo.runs import incidence
 
 METRE = 1 / 111_000
 
@@ -29,9 +31,17 @@ def seen(north_m, gvi=20.0, *, east_m=0.0, taken="2024-06", heading=None, fov=np
     )
 
 
+def areas(sightings, area, size=1):
+    """Each area's ground is what lies within 15 m of its captures."""
+    capture, positions = np.arange(len(area)), (sightings.latitude, sightings.longitude)
+    ground = Ground.around(positions, np.full(len(area), 15.0), area)
+    return Areas.owning(incidence(area, capture, (size, len(area))), ground)
+
+
 def whole(before, after):
-    capture = np.arange(len(before.gvi))
-    found = changes(before, after, pair(before, after), np.zeros_like(capture), capture, 1)
+    found = changes(
+        before, after, pair(before, after), areas(before, np.zeros(len(before.gvi), int))
+    )
     return {name: values[0] for name, values in found.items()}
 
 
@@ -103,16 +113,18 @@ def test_pairs_are_one_to_one_near_and_the_same_from_either_side(seed):
     assert found["change"] == pytest.approx(found["gvi_after"] - found["gvi_before"])
 
 
-def test_intervals_hold_a_true_loss_about_95_times_in_100():
+def test_intervals_hold_each_streets_own_loss_about_95_times_in_100():
     random = np.random.default_rng(0)
-    streets, length, true_change = 600, 50, -3.0
+    streets, length = 300, 50
     street, step = np.divmod(np.arange(streets * length), length)
-    alike = np.exp(-3 * 30 * np.abs(step[:length, None] - step[:length]) / 150)
-    felled = random.multivariate_normal(np.zeros(length), 25 * alike, streets).ravel()
+    alike = np.exp(-3 * 30 * np.abs(step[:length, None] - step[:length]) / 300)
+    felled = random.multivariate_normal(np.full(length, -3.0), 25 * alike, streets)
     gvi = random.uniform(30, 60, len(street))
-    place = {"north_m": 30.0 * step + 37 * street, "east_m": 517.0 * street}
-    before = seen(**place, gvi=gvi)
-    after = seen(**place, gvi=gvi + true_change + felled, photo=len(gvi))
-    found = changes(before, after, pair(before, after), street, np.arange(len(gvi)), streets)
-    held = (found["change_low"] <= true_change) & (true_change <= found["change_high"])
-    assert 0.90 <= held.mean() <= 0.98
+    north_m, east_m = 30.0 * step + 37 * street, 517.0 * street
+    before = seen(north_m, gvi, east_m=east_m)
+    # The second survey reached only the first third of each street.
+    later, again = gvi + felled.ravel() + random.normal(0, 3, len(gvi)), step < length / 3
+    after = seen(north_m[again], later[again], east_m=east_m[again], photo=len(gvi))
+    found = changes(before, after, pair(before, after), areas(before, street, streets))
+    truth = felled.mean(axis=1)
+    assert 0.92 <= ((found["change_low"] <= truth) & (truth <= found["change_high"])).mean() <= 0.98

@@ -9,10 +9,11 @@ from tests.geo.ground import HELSINKI
 
 def share_sufficient(positions, resolution):
     cells = [h3.latlng_to_cell(y, x, resolution) for y, x in zip(*positions, strict=True)]
-    return (np.unique(cells, return_counts=True)[1] >= 10).mean()
+    counts = np.unique(cells, return_counts=True)[1]
+    return counts[counts >= 10].sum() / counts.sum()
 
 
-def test_the_finest_resolution_at_which_most_cells_suffice(site, random):
+def test_the_finest_resolution_at_which_most_captures_lie_in_sufficient_cells(site, random):
     positions = site.degrees(random.uniform(-4000, 4000, (600, 2)))
     districts = hexagon_districts(*positions)
     resolution = h3.get_resolution(districts[0].id)
@@ -23,8 +24,8 @@ def test_the_finest_resolution_at_which_most_cells_suffice(site, random):
 
 
 def test_more_views_allow_finer_cells(random):
-    positions = HELSINKI.degrees(random.uniform(0, 4000, (1800, 2)))
-    assert len(hexagon_districts(*positions, np.full(1800, 4))) > len(hexagon_districts(*positions))
+    positions = HELSINKI.degrees(random.uniform(0, 4000, (1300, 2)))
+    assert len(hexagon_districts(*positions, np.full(1300, 4))) > len(hexagon_districts(*positions))
 
 
 @pytest.mark.parametrize("count", [3, 300, 3000])
@@ -44,3 +45,9 @@ def test_strays_on_other_continents_do_not_swallow_the_town(random):
     strays = np.array([(35, 135), (-33, -70), (-34, 151), (40, -74), (-1, 37)])
     districts = hexagon_districts([*latitude, *strays[:, 0]], [*longitude, *strays[:, 1]])
     assert {h3.get_resolution(district.id) for district in districts} == {9}
+
+
+def test_a_sparse_ride_is_not_swallowed_by_cells_as_large_as_a_region():
+    turn = np.linspace(0, 2 * np.pi, 30)
+    positions = HELSINKI.degrees(9000 * np.column_stack([np.cos(turn), np.sin(turn)]))
+    assert {h3.get_resolution(district.id) for district in hexagon_districts(*positions)} == {6}

@@ -1,54 +1,105 @@
 import numpy as np
 import pytest
 import shapely
-from scipy import stats
 
-from greenview.geo.intervals import estimate, smallest_blocks
+from greenview.geo.coverage import district_ground
+from greenview.geo.features import Points
+from greenview.geo.intervals import SCALES_M, Areas, Variation
+from greenview.geo.runs import incidence, scaled_rows
 from greenview.geo.summary import summarise
-from tests.geo.ground import HELSINKI, survey
+from tests.geo.ground import HELSINKI, study
+
+SIDE_M, STEP_M, COUNT = 400, 20, 12
+SQUARE = (np.mgrid[:SIDE_M:STEP_M, :SIDE_M:STEP_M].reshape(2, -1).T + STEP_M / 2).astype(float)
+# Far enough apart to be independent of one another.
+CORNERS = np.column_stack([np.arange(COUNT) * 3000, np.zeros(COUNT)])
+DISTRICTS = [
+    HELSINKI.district(shapely.box(x, y, x + SIDE_M, y + SIDE_M), str(x)) for x, y in CORNERS
+]
+PLACES = CORNERS[:, None] + SQUARE
 
 
-def interval(cells, gvi):
-    found = estimate(np.zeros(len(gvi), int), np.array(cells), np.array(gvi, float), 1)
-    return [column[0] for column in found]
+def correlation(metres, scale_m):
+    return np.exp(-np.linalg.norm(metres[:, None] - metres, axis=-1) / scale_m)
 
 
-def test_equal_blocks_give_the_jackknife_t_interval_however_often_a_place_is_photographed():
-    gvi = np.array([20, 24, 31, 28, 22])
-    margin = stats.t.ppf(0.975, 4) * stats.sem(gvi) * (5 / 4) ** 0.5
-    for copies in (1, 50):
-        found = interval(np.repeat(np.arange(5), copies), np.repeat(gvi, copies))
-        assert found == pytest.approx([25, 25 - margin, 25 + margin, 5])
+def widths(table):
+    return np.array(table["gvi_high"], float) - np.array(table["gvi_low"], float)
 
 
-def test_four_blocks_give_none():
-    assert interval([0, 0, 1, 2, 3], [1, 2, 3, 4, 5]) == pytest.approx(
-        [3, np.nan, np.nan, 4], nan_ok=True
+def test_the_waves_give_the_error_that_all_pairs_of_places_give(site, random):
+    metres = random.uniform(0, SIDE_M, (30, 2)) * [0.5, 1]
+    ground = district_ground([site.district(shapely.box(0, 0, SIDE_M, SIDE_M))], [])
+    areas = Areas.owning(incidence(np.zeros(30, int), np.arange(30), (1, 30)), ground)
+    areas = Areas(*(scaled_rows(each, np.ones(1)) for each in areas[:2]), ground)
+    found = Variation(site.degrees(metres), np.zeros(30))._errors(areas)[0]
+    weights = np.concatenate([np.full(30, 1 / 30), np.full(len(SQUARE), -1 / len(SQUARE))])
+    exact = [weights @ correlation(np.vstack([metres, SQUARE]), m) @ weights for m in SCALES_M]
+    assert found == pytest.approx([1 / 30, *exact], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("imagery", "range_m"), [("two patches", 400), ("random", 100), ("nearly full", 200)]
+)
+def test_intervals_hold_each_districts_own_mean_and_are_no_wider_than_needed(imagery, range_m):
+    random, count = np.random.default_rng(0), 400
+    corners = np.mgrid[:20, :20].reshape(2, -1).T * 1500
+    districts = [HELSINKI.district(shapely.box(*xy, *xy + SIDE_M)) for xy in corners]
+    root = np.linalg.cholesky(correlation(SQUARE, range_m / 3))
+    field = random.uniform(30, 60, (count, 1)) + 8 * random.normal(size=(count, 400)) @ root.T
+    seen = random.random(field.shape) < {"random": 0.08, "nearly full": 0.9}.get(imagery, 0.5)
+    if imagery == "two patches":
+        centres = random.uniform(0, SIDE_M, (count, 2, 1, 2))
+        seen &= (np.linalg.norm(SQUARE - centres, axis=-1) < 80).any(axis=1)
+    district, gvi = np.nonzero(seen)[0], field[seen] + random.normal(0, 5, seen.sum())
+    sample = incidence(district, np.arange(len(gvi)), (count, len(gvi)))
+    variation = Variation(HELSINKI.degrees((corners[:, None] + SQUARE)[seen]), gvi, district)
+    low, high = variation.interval(Areas.owning(sample, district_ground(districts, [])))
+    truth = field.mean(axis=1)
+    assert 0.92 <= np.mean((low <= truth) & (truth <= high)) <= 0.98
+    error = sample @ gvi / seen.sum(axis=1) - truth
+    assert np.mean((high - low) ** 2) ** 0.5 <= 1.3 * 2 * 1.96 * np.mean(error**2) ** 0.5
+
+
+def test_differences_between_evenly_seen_districts_are_no_error_in_the_city(random):
+    metres, noise = PLACES[:, ::7], random.normal(0, 5, PLACES[:, ::7].shape[:2])
+    alike, unlike = (
+        summarise(study(HELSINKI.captures(metres, (noise + levels).ravel()), DISTRICTS)).city
+        for levels in (50, np.linspace(20, 80, COUNT)[:, None])
     )
+    assert widths(unlike) == pytest.approx(widths(alike), rel=0.25)
 
 
-def test_it_stays_within_0_and_100():
-    assert interval(range(5), [0, 0, 0, 0, 90])[1] == 0
-    assert interval(range(5), [100, 100, 100, 100, 10])[2] == 100
-
-
-@pytest.mark.parametrize(("half_m", "least", "most"), [(1000, 5, 25), (8000, 100, 130)])
-def test_blocks_grow_with_the_area_up_to_1600_m(site, random, half_m, least, most):
-    district = site.district(shapely.box(-half_m, -half_m, half_m, half_m))
-    metres = random.uniform(-half_m, half_m, (4000, 2))
-    captures = site.captures(metres, random.uniform(0, 50, 4000))
-    assert least <= summarise(survey(captures, [district])).districts["blocks"][0] <= most
-
-
-@pytest.mark.parametrize("range_m", [1, 50, 100])
-def test_coverage_on_correlated_greenery(range_m, random):
-    trials, count = 1500, 150
-    metres = random.uniform(0, 500, (count, 2))
-    cell = smallest_blocks(*HELSINKI.degrees(metres))
-    metres, cell = metres[np.argsort(cell)], np.sort(cell)
-    correlation = np.exp(-3 * np.linalg.norm(metres[:, None] - metres, axis=-1) / range_m)
-    gvi = random.multivariate_normal(np.full(count, 40), 100 * correlation, trials)
-    found = estimate(
-        np.repeat(np.arange(trials), count), np.tile(cell, trials), gvi.ravel(), trials
+def test_a_district_without_photos_widens_the_citys_interval_if_districts_differ(random):
+    gvi = random.normal(np.linspace(20, 80, COUNT)[:, None], 5, PLACES[:, ::7].shape[:2])
+    whole, half = (
+        summarise(study(HELSINKI.captures(PLACES[::n, ::7], gvi[::n].ravel()), DISTRICTS)).city
+        for n in (1, 2)
     )
-    assert 0.90 <= ((found.low <= 40) & (found.high >= 40)).mean() <= 0.98
+    assert widths(half) > 5 * widths(whole)
+
+
+def test_photos_of_one_street_say_more_of_that_street_than_of_the_surface(random):
+    east = np.arange(5.0, SIDE_M, 10)
+    metres = np.column_stack([east, np.full(len(east), 10)])
+    captures = HELSINKI.captures(metres, 40 + 20 * np.sin(east / 40) + random.normal(0, 2, 40))
+    street = HELSINKI.street((0, 10), (SIDE_M, 10))
+    along = summarise(study(captures, DISTRICTS[:1], [street]))
+    assert widths(along.streets) == pytest.approx(widths(along.districts), rel=0.2)
+    assert 4 * widths(along.districts) < widths(summarise(study(captures, DISTRICTS[:1])).districts)
+
+
+@pytest.mark.parametrize("spread_m", [0, 30, SIDE_M])
+@pytest.mark.parametrize("gvi", [[0] * 5, [100] * 5, [0, 0, 0, 0, 90], [20, 24, 31, 28, 22]])
+def test_every_sufficient_area_has_an_interval_from_0_to_100(spread_m, gvi, random):
+    captures = HELSINKI.captures(random.uniform(0, spread_m, (5, 2)) * 0.9 + 9, gvi)
+    home = Points.at(*HELSINKI.degrees([200, 200]))
+    summary = summarise(study(captures, DISTRICTS[:1], homes=home, radii_m=[300]))
+    for table in (summary.districts, summary.city, summary.buffers):
+        assert 0 <= table["gvi_low"][0] <= table["gvi"][0] <= table["gvi_high"][0] <= 100
+        assert (widths(table)[0] > 5) == (len(set(gvi)) > 1)
+
+
+def test_a_job_of_four_captures_has_none():
+    captures = HELSINKI.captures(SQUARE[::100], [1, 2, 3, 4])
+    assert summarise(study(captures, DISTRICTS[:1])).city["gvi_low"] == [None]

@@ -139,7 +139,7 @@ def test_own_photos_sample_nothing(files):
     assert list(map(len, (found.districts, found.points, found.streets, found.homes))) == [
         1,
         0,
-        1,
+        8,
         2,
     ]
     assert len(plan("./photos", points=files["points"]).points) == 2

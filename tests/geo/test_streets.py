@@ -35,7 +35,7 @@ def test_two_way_streets_and_shared_stretches_count_once(tmp_path):
     way = LineString([(0, 0), (200, 0), (400, 0)])
     lines = [way, way.reverse(), LineString([(200, 0), (400, 0), (400, 100)])]
     found = plan(streets=HELSINKI.save(tmp_path / "s.gpkg", lines))
-    assert lengths(found) == [400, 100]
+    assert lengths(found) == [200, 200, 100]
     assert len(found.points) == 10
 
 
@@ -65,7 +65,7 @@ def test_streets_are_clipped_and_a_small_district_gets_a_point_on_its_street(tmp
         streets=HELSINKI.save(tmp_path / "s.gpkg", lines),
         districts=HELSINKI.save(tmp_path / "d.gpkg", boxes),
     )
-    assert lengths(found) == [310]
+    assert lengths(found) == [150, 150, 10]
     assert sorted(HELSINKI.metres(found.points).round().tolist()) == [
         [x, 0] for x in (25, 75, 125, 175, 225, 275, 505)
     ]
@@ -118,3 +118,10 @@ def test_a_list_of_highways_keeps_the_filter_on(tmp_path, joined):
     path = tmp_path / "edges.geojson"
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     assert {street.name for street in plan("photos", streets=path).streets} == {"Road", "Joined"}
+
+
+def test_a_long_street_is_cut_into_equal_stretches(site, tmp_path):
+    lines = [LineString([(0, 0), (300, 0), (300, 600)]), LineString([(0, 900), (240, 900)])]
+    found = plan(streets=site.save(tmp_path / "s.gpkg", lines, id=["a", "b"], name=["A", "B"]))
+    assert lengths(found) == pytest.approx([225, 225, 225, 225, 240], abs=0.1)
+    assert [(each.id, each.name) for each in found.streets[3:]] == [("a_4", "A"), ("b", "B")]

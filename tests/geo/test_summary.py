@@ -143,7 +143,7 @@ def test_buffers_agree_with_brute_force_and_with_a_round_district(site, random):
             assert found["coverage"] == near.sum() / (near.sum() + near[:100].sum())
         else:
             assert (found["gvi"], found["coverage"]) == (None, None)
-    assert summary.buffers["gvi_low"][1] == pytest.approx(summary.districts["gvi_low"][0])
+    assert summary.buffers["gvi_low"][1] == pytest.approx(summary.districts["gvi_low"][0], abs=0.2)
 
 
 def test_a_buffers_coverage_by_own_photos(site):
@@ -177,3 +177,44 @@ def test_one_capture_in_a_vast_district_covers_more_than_nothing():
     district = HELSINKI.district(box(0, 0, 20_000, 20_000))
     found = summarise(study(HELSINKI.captures([(7003, 9001)], [20]), [district]))
     assert found.districts["coverage"][0] == pytest.approx(np.pi * 50**2 / 20_000**2, rel=0.01)
+
+
+def test_a_street_has_its_district_and_is_sufficient_with_three_captures(site):
+    corners = [((-200, 0), (50, 0)), ((-20, 200), (200, 200)), ((900, 900), (990, 900))]
+    metres = [(-150, 0), (-50, 0), (40, 0), (0, 200), (100, 200)]
+    districts = [site.district(WEST, "west"), site.district(EAST, "east")]
+    captures = site.captures(metres, [10, 20, 30, 40, 60])
+    streets = summarise(study(captures, districts, [site.street(*c) for c in corners])).streets
+    assert streets["district_key"] == ["west", "east", None]
+    assert streets["sufficient"] == [True, False, False]
+    assert streets["gvi_low"][0] < 20 < streets["gvi_high"][0]
+    assert streets["gvi_low"][2] is None
+
+
+def test_a_buffer_has_its_own_captures_range_of_dates(site):
+    taken = np.array(["2019-06-01", "2023-07-15", "NaT", "2024-05-02"], "datetime64[D]")
+    captures = site.captures([(0, 0), (50, 0), (60, 0), (200, 0)], [1, 2, 3, 4], taken=taken)
+    homes = Points.at(*site.degrees([(0, 0), (9000, 0)]))
+    buffers = summarise(study(captures, homes=homes, radii_m=[100, 300])).buffers
+    assert buffers["first_taken"] == ["2019-06-01", "2019-06-01", None, None]
+    assert buffers["last_taken"] == ["2023-07-15", "2024-05-02", None, None]
+
+
+@pytest.mark.parametrize("streets", [[], [HELSINKI.street((-260, 0), (-240, 0))]])
+def test_a_home_does_not_cover_its_whole_district(streets):
+    captures, points = HELSINKI.captures([(-250, 0)], [9]), snapped(HELSINKI, [(-250, 0)], [0])
+    home = Points.at(*captures.positions)
+    around = study(captures, [HELSINKI.district(WEST)], streets, home, [30], points)
+    summary = summarise(replace(around, chosen=True))
+    for table in (summary.districts, summary.city):
+        assert table["coverage"] == pytest.approx([np.pi * 50**2 / WEST.area], abs=0.003)
+    assert summary.buffers["coverage"] == [1]
+
+
+@pytest.mark.parametrize(("step_m", "share"), [(10, 1), (400, 0.25)])
+def test_a_rides_coverage_is_of_its_route(site, step_m, share):
+    metres = [(-250, north) for north in range(-400, 401, step_m)] * 2
+    ride = study(site.captures(metres, [9] * len(metres)), [site.district(WEST)])
+    summary = summarise(replace(ride, drawn=True))
+    assert summary.districts["coverage"] == pytest.approx([share], abs=0.01)
+    assert summary.city["coverage"] == pytest.approx([share], abs=0.01)

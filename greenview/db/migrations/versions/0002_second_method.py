@@ -13,6 +13,7 @@ COLOUR = "f74bb1f31666d3faf38ecc4c22955d9152549564e94413cda663f2ae217f0715"
 
 def upgrade() -> None:
     _add_classes()
+    _add_streets_and_standpoints()
     _add_what_was_seen()
 
 
@@ -50,3 +51,24 @@ def _add_what_was_seen() -> None:
         ("views", "panorama", sa.Boolean()),
     ):
         op.add_column(table, sa.Column(name, kind))
+
+
+def _add_streets_and_standpoints() -> None:
+    """An earlier job's points go on showing one capture each, and its streets get no interval."""
+    shares = ("gvi", "tree", "grass", "dormant", "vegetation", "sky", "building")
+    added = {
+        "street_results": [
+            *(sa.Column(name, sa.Double()) for name in ("gvi_low", "gvi_high")),
+            sa.Column("district_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
+            sa.Column("sufficient", sa.Boolean()),
+        ],
+        "home_results": [
+            sa.Column("captures", sa.Integer()),
+            *(sa.Column(name, sa.Double()) for name in shares),
+        ],
+        "buffer_results": [sa.Column(name, sa.Text()) for name in ("first_taken", "last_taken")],
+    }
+    for table, columns in added.items():
+        for column in columns:
+            op.add_column(table, column)
+    op.execute("UPDATE street_results SET sufficient = (captures >= 3)")
