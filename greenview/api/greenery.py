@@ -24,18 +24,21 @@ if TYPE_CHECKING:
     from greenview.training.greenery.fine_tuning import FineTuned
     from greenview.training.greenery.patch import TrainedPatchModel
 
+_FILES = ("judgements", "cache")
+
 
 @documenting(GreeneryOptions)
 def train_greenery(
-    data: FilePath, out: FilePath, **options: Unpack[GreeneryOptions]
+    data: FilePath, out: FilePath, start: FilePath | None = None, **options: Unpack[GreeneryOptions]
 ) -> ModelFolder:
-    """Train a whole network that finds greenery, sky, buildings and ground.
+    """Train a whole network that finds plants, sky, buildings and ground.
 
-    This needs the `train` extra. To go on from a trained model, use `fine_tune_greenery`.
+    This needs the `train` extra. To adapt a model to a few photos, use `fine_tune_greenery`.
 
     Args:
         data: A folder with `images/` and `labels/`.
         out: A new folder for the model and its card.
+        start: A model to go on from, in place of ImageNet's weights: default or a model folder.
 
     Returns:
         The new model. Its `path` can be given as the `model` of `run` and `score`.
@@ -49,10 +52,12 @@ def train_greenery(
         )
     given = given_options(options, GreeneryOptions)
     unlabelled = listed_paths(given.pop("unlabelled", ()))
-    recipe = _recipe(Recipe(), given)
+    files = {name: listed_paths([given.pop(name)])[0] for name in _FILES if name in given}
+    resume = given.pop("resume", False)
+    recipe = _recipe(Recipe(start=None if start is None else os.fspath(start)), given)
     from greenview.training.greenery import segmenter
 
-    return segmenter.train_greenery(data, out, recipe, unlabelled)
+    return segmenter.train_greenery(data, out, recipe, unlabelled, resume=resume, **files)
 
 
 @documenting(FineTuningOptions)

@@ -81,11 +81,18 @@ class FineTuningOptions(_SegmenterOptions, total=False):
 
 
 class GreeneryOptions(_SegmenterOptions, total=False):
-    teacher: Annotated[str, Help("A timm vit_* model to fine-tune and then learn from.", "NAME")]
+    teacher: Annotated[str, Help("A timm vit_* model whose features label the photos.", "NAME")]
     teacher_steps: Annotated[
         int, Help("Batches to train the teacher on.", default=_AFRESH.teacher_steps, limits=_COUNT)
     ]
     noisy: Annotated[Sequence[str], Help("Sources whose labels the teacher replaces.", "SOURCE")]
+    judgements: Annotated[
+        FilePath, Help("A CSV of judged points, which tell the teacher what is in leaf.", "FILE")
+    ]
+    cache: Annotated[
+        FilePath, Help("A folder that keeps the teacher's features and labels.", "DIR")
+    ]
+    resume: Annotated[bool, Help("Go on with an interrupted training.", default=False)]
     pretrained: Annotated[bool, Help(_PRETRAINED, default=_AFRESH.pretrained)]
 
 

@@ -69,7 +69,7 @@ def train(
     out: ModelOut,
     start: Annotated[
         str | None,
-        typer.Option("--from", metavar="MODEL", help="Fine-tune default or a model folder."),
+        typer.Option("--from", metavar="MODEL", help="Go on from default or a model folder."),
     ] = None,
     **options: Any,
 ) -> None:
@@ -77,8 +77,8 @@ def train(
     from greenview.api.greenery import train_greenery
 
     options["weight"] = dict(map(_parse_weight, options["weight"] or ()))
-    if start is None:
-        train_greenery(data, out, **options)
+    if start is None or options["teacher"]:
+        train_greenery(data, out, start, **options)
     else:
         _fine_tune(data, out, start, options)
     typer.echo(f"Wrote the model and its card to {out}", err=True)
@@ -103,8 +103,12 @@ def _fine_tune(data: Path, out: Path, start: str, options: dict[str, Any]) -> No
     from greenview.api.greenery import fine_tune_greenery
     from greenview.training.greenery.metrics import as_table
 
-    if options["teacher"] or options["noisy"] or options["pretrained"] is False:
-        raise InputError("--teacher, --noisy and --no-pretrained cannot be used with --from.")
+    afresh = ("noisy", "judgements", "cache", "resume")
+    if any(options[option] for option in afresh) or options["pretrained"] is False:
+        raise InputError(
+            "With --from, --noisy, --judgements, --cache, --resume and --no-pretrained need a "
+            "--teacher."
+        )
     tuning = {option: options[option] for option in FineTuningOptions.__annotations__}
     tuned = fine_tune_greenery(data, out, start, **tuning)
     if tuned.held_out:

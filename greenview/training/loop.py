@@ -7,7 +7,6 @@ import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +29,6 @@ _PIX2PIX_COLUMNS = (
 _WARM_UP_SHARE = 0.04
 _WEIGHT_DECAY = 0.05
 _LONGEST_GRADIENT = 2.0
-_EAGER_STEPS = 3
 
 Loss = Callable[[], Tensor]
 EpochMetrics = Mapping[str, float]
@@ -80,10 +78,10 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(
-        device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False
-    )
+def mixed_precision(device: torch.device, on_cpu: bool = False) -> torch.autocast:
+    """Compute in bfloat16 on a GPU and, with `on_cpu`, on a CPU that has instructions for it."""
+    enabled = device.type == "cuda" or (on_cpu and torch.cpu._is_avx512_bf16_supported())
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled, cache_enabled=False)
 
 
 def descend(optimiser: Optimizer, loss: Tensor, clipped: nn.Module | None = None) -> Tensor:
@@ -159,12 +157,8 @@ def fit(
         losses = []
         for loss, rate in steps_of(epoch):
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-                if isinstance(group["lr"], Tensor):
-                    # A recorded step reads its rate from this very tensor.
-                    group["lr"].fill_(peak * rate)
-                else:
-                    group["lr"] = peak * rate
-            losses.append(learn(loss).clone())
+                group["lr"] = peak * rate
+            losses.append(learn(loss))
         return {"loss": torch.stack(losses).mean().item()}
 
     return run_epochs(name, network, [optimiser], train_epoch, epochs, validation, checkpoint)
@@ -182,15 +176,14 @@ def fit_random_batches(
 ) -> History:
     """Train with AdamW, at one peak learning rate or at one for each parameter.
 
-    The `losses` take turns. Each draws its own batch, always of one shape. Such data has no end,
-    so the steps are shared out among at most `epochs`.
+    The `losses` take turns. Each draws its own batch. Such data has no end, so the steps are shared
+    out among at most `epochs`.
     """
     if isinstance(rates, int | float):
         rates = [
             (parameter, rates) for parameter in network.parameters() if parameter.requires_grad
         ]
-    device = next(network.parameters()).device
-    optimiser = _adamw(rates, device)
+    optimiser = _adamw(rates)
     length = max(math.ceil(steps / epochs), 1)
 
     def steps_of(epoch: int) -> Iterator[Step]:
@@ -200,10 +193,8 @@ def fit_random_batches(
     def step(loss: Loss) -> Tensor:
         return descend(optimiser, loss(), clipped=network)
 
-    recorded = cache(lambda loss: _Replayed(partial(step, loss)))
-    learn = (lambda loss: recorded(loss)()) if device.type == "cuda" else step
     count = math.ceil(steps / length)
-    return fit(name, network, optimiser, steps_of, count, validation, checkpoint, learn)
+    return fit(name, network, optimiser, steps_of, count, validation, checkpoint, step)
 
 
 def best_epoch(history: History, metric: str) -> dict[str, float] | None:
@@ -219,20 +210,15 @@ def _is_stale(history: History, validation: Validation) -> bool:
     return len(history) - (best["epoch"] if best else 0) >= validation.patience
 
 
-def _adamw(rates: Iterable[tuple[nn.Parameter, float]], device: torch.device) -> Optimizer:
+def _adamw(rates: Iterable[tuple[nn.Parameter, float]]) -> Optimizer:
     alike: dict[tuple[float, float], list[nn.Parameter]] = {}
     for parameter, rate in rates:
         alike.setdefault((rate, _WEIGHT_DECAY if parameter.ndim > 1 else 0.0), []).append(parameter)
     groups = [
-        {
-            "params": parameters,
-            "initial_lr": rate,
-            "lr": torch.tensor(rate, device=device),
-            "weight_decay": decay,
-        }
+        {"params": parameters, "initial_lr": rate, "lr": rate, "weight_decay": decay}
         for (rate, decay), parameters in alike.items()
     ]
-    return torch.optim.AdamW(groups, fused=True, capturable=device.type == "cuda")
+    return torch.optim.AdamW(groups, fused=True)
 
 
 def _warm_cosine(progress: float) -> float:
@@ -290,28 +276,3 @@ class _State:
 def _plain(number: float) -> float:
     """A checkpoint is loaded without running code, which NumPy's numbers would need."""
     return number if isinstance(number, int) else float(number)
-
-
-class _Replayed:
-    """Records a step as a CUDA graph: launching its small kernels costs more than running them."""
-
-    def __init__(self, step: Callable[[], Tensor]) -> None:
-        self._step = step
-        self._calls = 0
-        self._graph = torch.cuda.CUDAGraph()
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
-
-    def __call__(self) -> Tensor:
-        self._calls += 1
-        # The first steps run as usual, so that workspaces and optimiser state exist before capture.
-        if self._calls <= _EAGER_STEPS:
-            torch.cuda.synchronize()
-            with torch.cuda.stream(self._stream):
-                self._loss = self._step()
-            torch.cuda.synchronize()
-            return self._loss
-        if self._calls == _EAGER_STEPS + 1:
-            with torch.cuda.graph(self._graph, stream=self._stream):
-                self._loss = self._step()
-        self._graph.replay()
-        return self._loss

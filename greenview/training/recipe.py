@@ -29,7 +29,8 @@ class Recipe:
     """How to train. `teacher` names a timm vision transformer, or is None to learn from labels.
 
     A source is drawn in proportion to the square root of its size times its entry in `weights`.
-    The labels of `noisy` sources teach the teacher, which then replaces them.
+    The labels of `noisy` sources teach the teacher, which then replaces them. `start` is a model
+    to go on from.
     """
 
     steps: int = 3_000
@@ -37,7 +38,7 @@ class Recipe:
     learning_rate: float = 1e-3
     teacher: str | None = None
     teacher_steps: int = 1_500
-    teacher_batch_size: int = 24
+    start: str | None = None
     weights: Mapping[str, float] = field(default_factory=dict)
     noisy: tuple[str, ...] = ()
     validation_share: float = 0.1

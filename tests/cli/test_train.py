@@ -18,10 +18,13 @@ def invoke(options: str) -> BaseException | None:
 
 def test_every_option_reaches_the_training(monkeypatch: pytest.MonkeyPatch) -> None:
     calls = []
-    monkeypatch.setattr(segmenter, "train_greenery", lambda *given: calls.append(given))
+    monkeypatch.setattr(
+        segmenter, "train_greenery", lambda *given, **named: calls.append((given, named))
+    )
     assert not invoke(
         "--steps 5 --batch-size 3 --learning-rate 0.5 --teacher vit --teacher-steps 7 --noisy a "
-        "--weight b=2 --validation-share 0 --no-pretrained --seed 9 --device cuda --unlabelled u"
+        "--weight b=2 --validation-share 0 --no-pretrained --seed 9 --device cuda --unlabelled u "
+        "--from old --judgements j.csv --cache c --resume"
     )
     recipe = Recipe(
         steps=5,
@@ -29,6 +32,7 @@ def test_every_option_reaches_the_training(monkeypatch: pytest.MonkeyPatch) -> N
         learning_rate=0.5,
         teacher="vit",
         teacher_steps=7,
+        start="old",
         weights={"b": 2},
         noisy=("a",),
         validation_share=0,
@@ -36,7 +40,8 @@ def test_every_option_reaches_the_training(monkeypatch: pytest.MonkeyPatch) -> N
         seed=9,
         device="cuda",
     )
-    assert calls == [(Path("data"), Path("model"), recipe, [Path("u")])]
+    named = {"judgements": Path("j.csv"), "cache": Path("c"), "resume": True}
+    assert calls == [((Path("data"), Path("model"), recipe, [Path("u")]), named)]
 
 
 def test_from_brings_defaults_of_its_own(monkeypatch):
@@ -50,6 +55,7 @@ def test_from_brings_defaults_of_its_own(monkeypatch):
     given = (Path("data"), Path("model"), "mine", replace(FINE_TUNING, steps=5))
     assert calls == [(given, {"greenery": ["tree"], "unlabelled": [Path("u")]})]
     assert "Add --from default" in str(invoke("--greenery tree"))
+    assert "need a --teacher" in str(invoke("--from mine --judgements j.csv"))
 
 
 def test_patch_has_the_papers_defaults_and_every_option_reaches_it(monkeypatch):

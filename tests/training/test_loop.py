@@ -5,18 +5,7 @@ import pytest
 import torch
 
 from greenview.errors import InputError, ModelError
-from greenview.training.greenery.segmenter import segmentation_loss
 from greenview.training.loop import Checkpoint, Validation, fit_random_batches
-from tests.classes import FIVE
-
-
-def test_unlabelled_pixels_give_no_gradient() -> None:
-    logits = torch.zeros(1, 5, 2, 2, requires_grad=True)
-    targets = torch.zeros(1, 5, 8, 8)
-    targets[:, 1, :4] = 1
-    segmentation_loss(logits, targets, FIVE).backward()
-    assert (logits.grad[0, 1, 0] < 0).all()
-    assert not logits.grad[0, :, 1].any()
 
 
 def test_each_parameter_learns_at_its_own_rate() -> None:

@@ -4,7 +4,7 @@ Our own models need no PyTorch for it.
 """
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +21,7 @@ from greenview.errors import InputError
 from greenview.imagery.decoding import decode
 from greenview.imagery.masks import is_mask
 from greenview.imagery.pictures import Camera, Picture
+from greenview.models.classes import MASK_CODES
 from greenview.models.folder import ModelFolder, open_model
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.scorer import open_scorer
@@ -31,11 +32,14 @@ from greenview.training.files import check_plot_path, reading, save_plot
 from greenview.training.greenery.labelled import (
     IMAGE_COLUMN,
     UNLABELLED,
+    VERDICTS,
     Example,
+    Judgement,
     by_source,
     find_labelled,
     locate_photo,
     read_codes,
+    short_name,
     source_of,
 )
 from greenview.training.greenery.metrics import (
@@ -58,6 +62,7 @@ _COLUMNS = (
 )
 
 ALL_SOURCES = "all"
+_PLANTS = ("tree", "grass", "dormant")
 
 Codes = NDArray[np.uint8]
 Truths = Mapping[Example, Callable[[], Codes]]
@@ -132,6 +137,24 @@ def evaluate_examples(examples: Sequence[Example], model: ModelFolder) -> dict[s
 def evaluate_against(truths: Truths, model: ModelFolder) -> dict[str, Metrics]:
     """Give the figures for each source, and for `ALL_SOURCES` together."""
     return _summaries(_agreements(open_scorer(model), truths))
+
+
+def tabulate_judgements(
+    judgements: Sequence[Judgement], examples: Sequence[Example], model: ModelFolder
+) -> list[list[object]]:
+    """Count what a model finds at the judged points of some photos, with a row for each verdict."""
+    scorer, counts = open_scorer(model), Counter[tuple[str, int]]()
+    for example in examples:
+        if points := [point for point in judgements if point.photo == short_name(example.image)]:
+            with reading(example.image, "evaluate on"):
+                mask = scorer.mask(_picture(example))
+            counts.update((point.verdict, int(mask[point.cell(mask.shape)])) for point in points)
+    table: list[list[object]] = [["Judged", "Points", *_PLANTS, "no plant"]]
+    for verdict in VERDICTS:
+        found = [counts[verdict, MASK_CODES[name]] for name in _PLANTS]
+        if total := sum(count for (judged, _), count in counts.items() if judged == verdict):
+            table.append([verdict, total, *found, total - sum(found)])
+    return table
 
 
 def _read_truths(data: Path) -> Truths:

@@ -21,15 +21,14 @@ from torch.nn import functional
 from greenview.errors import InputError
 from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Camera
-from greenview.models.classes import GREENERY_OR_NOT, MASK_CODES, Classes, channel_for, channels_of
-from greenview.models.folder import SEGMENTER, ModelFolder, open_model, read_terms
+from greenview.models.classes import MASK_CODES, channels_of
+from greenview.models.folder import ModelFolder
 from greenview.models.greenery.networks import GreeneryNetwork
 from greenview.models.torch_runtime import with_weights
 from greenview.options import FilePath
-from greenview.training.augment import change_colour_response
 from greenview.training.card import NOTHING_HELD_OUT, markdown_table, settings_table, write_card
 from greenview.training.files import make_empty_folder
-from greenview.training.greenery.augment import paste_neighbour
+from greenview.training.greenery.crops import Cropper
 from greenview.training.greenery.evaluation import ALL_SOURCES, Codes, Truths, evaluate_against
 from greenview.training.greenery.labelled import (
     UNLABELLED,
@@ -41,7 +40,7 @@ from greenview.training.greenery.labelled import (
 )
 from greenview.training.greenery.metrics import Metrics, as_table
 from greenview.training.greenery.patch import SCALE, scaled_size
-from greenview.training.greenery.photos import Photo, PhotoBank, load_photos, network_input
+from greenview.training.greenery.photos import Photo, load_photos, network_input
 from greenview.training.greenery.rectangles import (
     Box,
     MarkedPhoto,
@@ -50,7 +49,12 @@ from greenview.training.greenery.rectangles import (
     read_rectangles,
     refuse_small,
 )
-from greenview.training.greenery.segmenter import check_source_names, fit_and_write
+from greenview.training.greenery.segmenter import (
+    check_source_names,
+    fit_and_write,
+    inherited_terms,
+    open_segmenter,
+)
 from greenview.training.loop import choose_device
 from greenview.training.recipe import FINE_TUNING, Recipe
 
@@ -89,11 +93,7 @@ def fine_tune_greenery(
     `greenery` names the labels of the rectangles that count.
     """
     data, out = Path(data), Path(out)
-    if recipe.teacher or recipe.noisy or not recipe.pretrained:
-        raise InputError("--teacher, --noisy and --no-pretrained cannot be used with --from.")
-    first = open_model(start)
-    if first.kind != SEGMENTER:
-        raise InputError(f'--from takes default or a model from `train greenery`, not "{start}".')
+    first = open_segmenter(start)
     extra = [example for folder in unlabelled for example in find_unlabelled(Path(folder))]
     with tempfile.TemporaryDirectory() as scratch:
         marks = read_marked_set(data, greenery, recipe, Path(scratch))
@@ -176,60 +176,74 @@ def spread_marks(network: GreeneryNetwork, photos: Sequence[Photo], short_side: 
     stay, except on what looks like the places where the marks overrule them.
     """
     classes = network.classes
-    greenery = channels_of("greenery", classes)
-    regions = [
-        r
-        for p in photos
-        for r in _regions(_activations(network, p, short_side), p.targets, greenery)
-    ]
+    greenery, dormant = channels_of("greenery", classes), channels_of("dormant", classes)
+    is_other = torch.tensor([name == "other" for name in classes]).view(-1, 1, 1)
+    # Where only greenery and the rest are told apart, "other" may as well be sky or a building,
+    # and "greenery" is whatever the user counts, in leaf or not.
+    named = [at for at, name in enumerate(classes) if name in ("sky", "building", "ground")]
+    told = any(photo.targets[..., named].any() for photo in photos)
+    labels = [torch.tensor(photo.targets).permute(2, 0, 1) / 255 for photo in photos]
+    regions = []
+    for photo, allowed in zip(photos, labels, strict=True):
+        start = _activations(network, photo, short_side)
+        marks = _marks(start, allowed, greenery, told)
+        regions += _regions(start, marks, greenery)
     overruling = {found: _learn_overruling(regions, found) for found in (True, False)}
-    # Where only greenery and the rest are told apart, "other" may as well be sky or a building.
-    plain = [channel_for(name, classes) for name in GREENERY_OR_NOT]
-    named = [channel for channel in range(len(classes)) if channel not in plain]
-    two_classes = not any(photo.targets[..., named].any() for photo in photos)
-    for photo in photos:
-        start, size = _activations(network, photo, short_side), photo.targets.shape[:2]
-        logits = _resized(start.logits, size)
+    for photo, allowed in zip(photos, labels, strict=True):
+        start, size = _activations(network, photo, short_side), allowed.shape[1:]
+        logits, marks = _resized(start.logits, size), _marks(start, allowed, greenery, told)
         lost, gained = (_chance(overruling[found], start, size) for found in (True, False))
         green = torch.lerp(gained, 1 - lost, logits.softmax(0)[greenery].sum(0))
-        marked = (photo.targets > 0).any(-1)
-        green = torch.where(marked, photo.targets[..., greenery].sum(-1) / 255, green)
         kinds_of_green = logits[greenery].softmax(0)
+        # A green plant that stops counting does not become dormant.
+        logits[dormant] += (logits[dormant] - logits[greenery].amax(0)).clamp(max=0) * 10
         logits[greenery] = -torch.inf
-        chances = logits.softmax(0) * (1 - green)
+        rest = logits.softmax(0)
+        chances = rest * (1 - green)
         chances[greenery] = kinds_of_green * green
-        filled = (255 * chances).round().byte().permute(1, 2, 0)
-        keep = marked[..., None] & (not two_classes)
-        photo.targets = torch.where(keep, photo.targets, filled).contiguous()
+        if not told:
+            marks = torch.where(is_other, 0, marks) + marks[classes.index("other")] * rest
+        chances = marks + (1 - marks.sum(0)).clamp(min=0) * chances
+        photo.targets = (255 * chances).round().byte().permute(1, 2, 0).contiguous().numpy()
+
+
+def _marks(start: _Activations, allowed: Tensor, greenery: list[int], told: bool) -> Tensor:
+    """Give [C, h, w] shares. Where a label allows several classes, the start network chooses."""
+    chosen = allowed * (_resized(start.logits, allowed.shape[1:]).softmax(0) + 0.02)
+    if not told:
+        rest = [at for at in range(len(allowed)) if at not in greenery]
+        chosen[rest] *= allowed[greenery].amax(0) < 0.5
+    return chosen / (chosen.sum(0) + 1e-9) * allowed.sum(0).clamp(max=1)
 
 
 def _activations(network: GreeneryNetwork, photo: Photo, short_side: int) -> _Activations:
     layers = (network.to_stride8, network.to_stride4, network.to_stride16, network.mix_stride8)
     seen: dict[object, Tensor] = {}
     hooks = [
-        layer.register_forward_hook(lambda layer, _, output: seen.update({layer: output[0]}))
+        layer.register_forward_hook(lambda layer, _, output: seen.update({layer: output[0].cpu()}))
         for layer in layers
     ]
-    logits = network(network_input(photo.pixels[None], short_side))[0]
+    pixels = torch.tensor(network_input(photo.pixels, short_side))
+    logits = network(pixels.to(network.classify.weight.device))[0].cpu()
     for hook in hooks:
         hook.remove()
     size = seen[layers[0]].shape[1:]
-    height = torch.linspace(0, 1, size[0], device=logits.device).view(1, -1, 1).expand(1, *size)
+    height = torch.linspace(0, 1, size[0]).view(1, -1, 1).expand(1, *size)
     planes = [_resized(maps, size) for maps in (*seen.values(), logits)]
-    return _Activations(logits, torch.cat([*planes, height]).permute(1, 2, 0).cpu())
+    return _Activations(logits, torch.cat([*planes, height]).permute(1, 2, 0))
 
 
 def _resized(planes: Tensor, size: Sequence[int]) -> Tensor:
     return functional.interpolate(planes[None], tuple(size), mode="bilinear")[0]
 
 
-def _regions(start: _Activations, targets: Tensor, greenery: list[int]) -> list[_Region]:
+def _regions(start: _Activations, marks: Tensor, greenery: list[int]) -> list[_Region]:
     size = start.features.shape[:2]
-    found = torch.isin(_resized(start.logits, size).argmax(0).cpu(), torch.tensor(greenery))
-    shares = functional.adaptive_avg_pool2d(targets.permute(2, 0, 1) / 255, (size[0], size[1]))
-    green = shares[greenery].sum(0).cpu()
+    found = torch.isin(_resized(start.logits, size).argmax(0), torch.tensor(greenery))
+    shares = functional.adaptive_avg_pool2d(marks, (size[0], size[1]))
+    green = shares[greenery].sum(0)
     regions = []
-    for mark, share in ((True, green), (False, shares.sum(0).cpu() - green)):
+    for mark, share in ((True, green), (False, shares.sum(0) - green)):
         count, areas = cv2.connectedComponents((share > 0.5).numpy().view(np.uint8))
         for number in range(1, count):
             inside = torch.from_numpy(areas == number)
@@ -280,26 +294,18 @@ def _tune(
     torch.manual_seed(recipe.seed)
     side = first.short_side
     _log.info("reading %d marked and %d unlabelled photos", len(marks.kept), len(extra))
-    photos = load_photos([*marks.kept, *extra], first.classes, side, device, marks.kept)
+    photos = load_photos([*marks.kept, *extra], first.classes, side, marks.kept)
     network = with_weights(_Tuned(first.classes), first).to(device)
     spread_marks(network, photos, side)
     _freeze_early_layers(network)
-    bank = PhotoBank(photos, recipe.weights, side)
-    return fit_and_write(
-        network, bank, replace(recipe, short_side=side), _CROP_SHAPES, _augment, out
-    )
+    cropper = Cropper(photos, first.classes, recipe.weights, side, recolour=False)
+    return fit_and_write(network, cropper, replace(recipe, short_side=side), _CROP_SHAPES, out)
 
 
 def _freeze_early_layers(network: GreeneryNetwork) -> None:
     early: tuple[nn.Module, ...] = (network.stem, network.to_stride4)
     for layer in early:
         layer.requires_grad_(False)
-
-
-def _augment(colours: Tensor, targets: Tensor, classes: Classes) -> tuple[Tensor, Tensor]:
-    """No autumn colours or green paint: the user's definition may turn on just those."""
-    colours, targets = paste_neighbour(colours, targets, classes, 0.25)
-    return change_colour_response(colours), targets
 
 
 def _write_card(
@@ -317,8 +323,7 @@ def _write_card(
     )
     table = markdown_table(as_table(held_out)) if held_out else NOTHING_HELD_OUT
     sections = {
-        "Terms": "The terms of its training photos apply, and those of the model that it started "
-        f"from: {read_terms(first) or 'not stated.'}",
+        "Terms": inherited_terms(first),
         "Settings": settings_table({name: getattr(recipe, name) for name in _SETTINGS}),
         "Held-out photos, where they are marked": table,
     }

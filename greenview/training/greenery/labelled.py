@@ -1,10 +1,14 @@
-"""A labelled set: `images/NAME.jpg` beside `labels/NAME.png`, where NAME starts with its source."""
+"""What is known of photos: labelled sets, and files of judged points.
+
+A labelled set has `images/NAME.jpg` beside `labels/NAME.png`, where NAME starts with its source.
+"""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +18,28 @@ from greenview.errors import InputError, UnreadableImageError
 from greenview.imagery.decoding import read_layout
 from greenview.models.classes import MASK_CODES
 from greenview.models.greenery.shares import is_class
-from greenview.tables import Column, file_path
+from greenview.tables import Column, file_path, number, one_of, read_table, row_error
 
 UNLABELLED = 255
 IMAGE_COLUMN = Column("image", file_path, ("photo", "filename", "file", "path", "image path"))
 _CODES = ", ".join(f"{code} {name}" for name, code in MASK_CODES.items() if name != "greenery")
 _LABELS_ARE = f"Labels are {_CODES} and {UNLABELLED} unlabelled."
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
+
+# The classes that each verdict allows. Published sets count some bare soil with grass.
+VERDICTS = {
+    "tree": ("tree",),
+    "grass": ("grass",),
+    "dormant": ("dormant",),
+    "soil": ("dormant", "ground", "other"),
+    "other": ("other", "sky", "building", "ground"),
+}
+_JUDGEMENT_COLUMNS = (
+    IMAGE_COLUMN,
+    *(Column(axis, number(0, 1)) for axis in "xy"),
+    Column("verdict", one_of({verdict: verdict for verdict in VERDICTS}), ("answer",)),
+    Column("split", one_of({"train": False, "validation": True}), required=False),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +49,20 @@ class Example:
     image: Path
     source: str
     labels: Path | None = None
+
+
+class Judgement(NamedTuple):
+    """What lies at a point, whose x and y run from 0 to 1 across and down the upright photo."""
+
+    photo: str
+    x: float
+    y: float
+    verdict: str
+    held_out: bool
+
+    def cell(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """Give the point's row and column in an array that covers the photo."""
+        return min(int(self.y * shape[0]), shape[0] - 1), min(int(self.x * shape[1]), shape[1] - 1)
 
 
 def find_labelled(folder: Path) -> list[Example]:
@@ -108,3 +141,17 @@ def read_codes(example: Example) -> NDArray[np.uint8]:
     if unknown := set(np.unique(codes).tolist()) - {*MASK_CODES.values(), UNLABELLED}:
         raise InputError(f"{example.labels} holds the value {min(unknown)}. {_LABELS_ARE}")
     return codes.astype(np.uint8)
+
+
+def short_name(image: Path) -> str:
+    """Name a photo by its folder and file, so that judgements hold wherever the data lies."""
+    return "/".join(image.parts[-2:])
+
+
+def read_judgements(file: Path) -> list[Judgement]:
+    judgements = []
+    for line, (image, x, y, verdict, held_out) in read_table(file, _JUDGEMENT_COLUMNS):
+        if None in (image, x, y, verdict):
+            raise row_error(file, line, "give an image, x, y and a verdict")
+        judgements.append(Judgement(short_name(Path(image)), x, y, verdict, bool(held_out)))
+    return judgements

@@ -1,28 +1,25 @@
-"""Train the greenery network, from photos on disk to a model folder.
-
-A large teacher may first learn from the labels, and then label every photo for the small network.
-"""
+"""Train the greenery network, from photos on disk to a model folder."""
 
 import logging
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-import timm
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.errors import InputError
-from greenview.models.classes import Classes, channels_of, classes_fault
-from greenview.models.folder import OUTPUT_STRIDE, SEGMENTER, ModelFolder, open_model
+from greenview.models.classes import MASK_CODES, Classes, channel_for, channels_of
+from greenview.models.folder import MANIFEST_FILE, SEGMENTER, ModelFolder, open_model, read_terms
 from greenview.models.greenery.networks import GreeneryNetwork
-from greenview.models.torch_runtime import conv_norm, create_encoder, sum_channels
+from greenview.models.torch_runtime import sum_channels, with_weights
 from greenview.options import FilePath
-from greenview.training.augment import as_rgbx
 from greenview.training.card import (
     NOTHING_HELD_OUT,
     made_by,
@@ -32,34 +29,43 @@ from greenview.training.card import (
 )
 from greenview.training.export import round_weights, write_model
 from greenview.training.files import make_empty_folder
-from greenview.training.greenery.augment import augment
-from greenview.training.greenery.evaluation import evaluate_examples
+from greenview.training.greenery import teacher
+from greenview.training.greenery.crops import Cropper
+from greenview.training.greenery.evaluation import evaluate_examples, tabulate_judgements
 from greenview.training.greenery.labelled import (
     Example,
+    Judgement,
     by_source,
     find_labelled,
     find_unlabelled,
     hold_out,
+    read_codes,
+    read_judgements,
+    short_name,
 )
 from greenview.training.greenery.metrics import as_table
-from greenview.training.greenery.photos import Photo, PhotoBank, load_photos, network_input
-from greenview.training.loop import choose_device, fit_random_batches, mixed_precision
+from greenview.training.greenery.photos import Array, load_photos
+from greenview.training.loop import (
+    CHECKPOINT_FILE,
+    Checkpoint,
+    choose_device,
+    fit_random_batches,
+    mixed_precision,
+)
 from greenview.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)
+
+WITH_LEAF_STATE: Classes = ("other", "tree", "grass", "sky", "building", "ground", "dormant")
+WITHOUT_LEAF_STATE: Classes = ("other", "greenery", "sky", "building", "ground")
+
 # Heights and widths in short sides. Wide crops teach what a wide photo's middle looks like, where
 # no padding is within the network's reach.
-_CROP_SHAPES = ((0.9, 0.9), (0.6, 1.4))
+_CROP_SHAPES = ((0.8, 0.8), (0.6, 1.1))
+_STEPS_PER_CHECKPOINT = 500
 _SETTLING_SHARE = 0.02
 _CALIBRATION_BATCHES, _CALIBRATION_BATCH_SIZE = 32, 4
-
-_PIXELS_PER_TOKEN = 8
-_LAYERS_READ = 4
-_WIDTH = 192
-_HEAD_RATE, _TOP_BLOCK_RATE, _RATE_DECAY_PER_BLOCK = 1e-3, 6e-5, 0.85
-# Zoom and mirroring of the passes whose mean is a photo's label.
-_PASSES = ((1.0, False), (1.4, True))
-_LABELLING_BATCH = 16
+_LEAF_WEIGHT = 1.5
 
 
 def train_greenery(
@@ -68,52 +74,70 @@ def train_greenery(
     recipe: Recipe | None = None,
     unlabelled: Sequence[FilePath] = (),
     *,
-    classes: Sequence[str] = (),
+    judgements: FilePath | None = None,
+    cache: FilePath | None = None,
+    resume: bool = False,
 ) -> ModelFolder:
-    """Train on a labelled set and, with a teacher, on folders of unlabelled photos too.
+    """Train on a labelled set and, with a teacher, on unlabelled photos and judged points too.
 
-    `classes` are the new model's, in order. By default they are those of the shipped model.
+    The model tells trees, grass and dormant plants apart if anything says what is in leaf.
     """
-    classes = tuple(classes) or open_model("default").classes
-    if fault := classes_fault(classes):
-        raise InputError(f"Cannot train such a model: {fault}.")
     data, out, recipe = Path(data), Path(out), recipe or Recipe()
     labelled, validation = hold_out(find_labelled(data), recipe.validation_share)
     extra = [example for folder in unlabelled for example in find_unlabelled(Path(folder))]
-    _check_sources(recipe, labelled, extra)
+    given = [*labelled, *validation, *extra]
+    points = _points_on(given, Path(judgements)) if judgements else []
+    apart = {point.photo for point in points if point.held_out}
+    examples = [example for example in labelled + extra if short_name(example.image) not in apart]
+    _check_sources(recipe, examples, needs_teacher=bool(extra or points or cache))
+    start = open_segmenter(recipe.start) if recipe.start else None
     device = choose_device(recipe.device)
-    make_empty_folder(out)
+    if not resume or (out / MANIFEST_FILE).exists():
+        make_empty_folder(out)
+    elif not out.is_dir():
+        raise InputError(f"There is no training to resume in {out}.")
 
     torch.manual_seed(recipe.seed)
-    bank = _prepare_bank(labelled, extra, classes, recipe, device)
-    network = GreeneryNetwork(classes, recipe.pretrained).to(device)
-    model = fit_and_write(network, bank, recipe, _CROP_SHAPES, augment, out)
+    classes = _classes_for(labelled, points)
+    _log.info("reading %d photos, for the classes %s", len(examples), ", ".join(classes))
+    photos = load_photos(examples, classes, recipe.short_side)
+    if recipe.teacher:
+        folder = Path(cache or out / "teacher")
+        tokens = teacher.Features(recipe, folder, device).of(photos)
+        teacher.relabel(photos, tokens, points, classes, recipe, start)
+        del tokens
+        if cache:
+            teacher.write_labels(photos, classes, folder / "labelled")
+    network = _first_network(classes, start, recipe).to(device)
+    cropper = Cropper(photos, classes, recipe.weights, recipe.short_side)
+    settings = {name: getattr(recipe, name) for name in ("steps", "batch_size", "start")}
+    file = out / CHECKPOINT_FILE
+    checkpoint = Checkpoint(file, {**settings, "classes": classes}, resume and file.exists())
+    model = fit_and_write(network, cropper, recipe, _CROP_SHAPES, out, checkpoint)
+    file.unlink()
+    if recipe.teacher and not cache:
+        shutil.rmtree(out / "teacher")
+
+    sections = _describe(examples, recipe, start)
     metrics = evaluate_examples(validation, model) if validation else {}
-    data_rows = [
-        (source, len(group), _origin_of_labels(group[0], recipe))
-        for source, group in by_source(labelled + extra).items()
-    ]
-    sections = {
-        "Data": markdown_table([("Source", "Photos", "Labels"), *data_rows]),
-        "Settings": settings_table(asdict(recipe)),
-        "Validation": markdown_table(as_table(metrics)) if metrics else NOTHING_HELD_OUT,
-    }
+    sections["Validation"] = markdown_table(as_table(metrics)) if metrics else NOTHING_HELD_OUT
+    if held := [point for point in points if point.held_out]:
+        sections["Held-out points"] = markdown_table(tabulate_judgements(held, given, model))
     write_card(out, "Greenery model", made_by("greenery"), sections)
     return model
 
 
-def _origin_of_labels(example: Example, recipe: Recipe) -> str:
-    if example.labels is None or example.source in recipe.noisy:
-        return "model-labelled"
-    return "as given" if recipe.teacher is None else "half as given, half model-labelled"
+def open_segmenter(name: str) -> ModelFolder:
+    if (model := open_model(name)).kind != SEGMENTER:
+        raise InputError(f'--from takes default or a model from `train greenery`, not "{name}".')
+    return model
 
 
-def _check_sources(recipe: Recipe, labelled: list[Example], extra: list[Example]) -> None:
-    if recipe.teacher is None and (extra or recipe.noisy):
-        raise InputError("--unlabelled and --noisy need a --teacher to label those photos.")
-    check_source_names(recipe, labelled + extra)
-    if {example.source for example in labelled} <= set(recipe.noisy):
-        raise InputError("Every labelled source is --noisy; the teacher needs one to trust.")
+def inherited_terms(start: ModelFolder) -> str:
+    return (
+        "The terms of its training photos apply, and those of the model that it started from: "
+        f"{read_terms(start) or 'not stated.'}"
+    )
 
 
 def check_source_names(recipe: Recipe, examples: Sequence[Example]) -> None:
@@ -122,167 +146,155 @@ def check_source_names(recipe: Recipe, examples: Sequence[Example]) -> None:
         raise InputError(f'No source "{min(unknown)}"; there are {", ".join(sorted(sources))}.')
 
 
-def _prepare_bank(
-    labelled: list[Example],
-    extra: list[Example],
-    classes: Classes,
-    recipe: Recipe,
-    device: torch.device,
-) -> PhotoBank:
-    _log.info("reading %d labelled and %d unlabelled photos", len(labelled), len(extra))
-    photos = load_photos(labelled, classes, recipe.short_side, device)
-    others = load_photos(extra, classes, recipe.short_side, device)
-    if recipe.teacher is not None:
-        teacher = train_teacher(recipe.teacher, photos, classes, recipe)
-        _log.info("labelling with the teacher")
-        relabel(teacher, photos + others, recipe)
-    return PhotoBank(photos + others, recipe.weights, recipe.short_side)
+def _check_sources(recipe: Recipe, examples: list[Example], needs_teacher: bool) -> None:
+    if recipe.teacher:
+        teacher.check_teacher(recipe.teacher)
+    elif needs_teacher or recipe.noisy:
+        raise InputError("--unlabelled, --noisy, --judgements and --cache need a --teacher.")
+    check_source_names(recipe, examples)
+    if {example.source for example in examples if example.labels} <= set(recipe.noisy):
+        raise InputError("Every labelled source is --noisy; the teacher needs one to trust.")
+
+
+def _points_on(examples: Sequence[Example], file: Path) -> list[Judgement]:
+    judgements, names = read_judgements(file), {short_name(e.image) for e in examples}
+    points = [point for point in judgements if point.photo in names]
+    if not points:
+        raise InputError(
+            f"{file} judges none of these photos. Name each with its folder, as in {min(names)}."
+        )
+    if absent := len(judgements) - len(points):
+        _log.warning("%d of the points in %s are on photos that were not given.", absent, file)
+    return points
+
+
+def _classes_for(labelled: Sequence[Example], points: Sequence[Judgement]) -> Classes:
+    known = points or any(MASK_CODES["dormant"] in read_codes(example) for example in labelled)
+    return WITH_LEAF_STATE if known else WITHOUT_LEAF_STATE
+
+
+def _first_network(classes: Classes, start: ModelFolder | None, recipe: Recipe) -> GreeneryNetwork:
+    """Give a new network, or a trained one in which each new class begins as its nearest old."""
+    network = GreeneryNetwork(classes, recipe.pretrained and start is None)
+    if start is not None:
+        weights = with_weights(GreeneryNetwork(start.classes), start).state_dict()
+        names = ["tree" if n == "dormant" and n not in start.classes else n for n in classes]
+        nearest = [channel_for(name, start.classes) for name in names]
+        for key in ("classify.weight", "classify.bias"):
+            weights[key] = weights[key].unflatten(0, (-1, 4))[nearest].flatten(0, 1)
+        network.load_state_dict(weights)
+        # These have few weights to learn, and their gradients take half of a CPU's time.
+        for layer in (network.stem, *_depthwise(network)):
+            layer.requires_grad_(False)
+    return network
+
+
+def _describe(examples: list[Example], recipe: Recipe, start: ModelFolder | None) -> dict[str, str]:
+    def origin(example: Example) -> str:
+        if example.labels is None or example.source in recipe.noisy:
+            return "model-labelled"
+        return "as given, blended with the teacher's" if recipe.teacher else "as given"
+
+    rows = [(source, len(own), origin(own[0])) for source, own in by_source(examples).items()]
+    return {
+        **({"Terms": inherited_terms(start)} if start else {}),
+        "Data": markdown_table([("Source", "Photos", "Labels"), *rows]),
+        "Settings": settings_table(asdict(recipe)),
+    }
 
 
 def fit_and_write(
     network: GreeneryNetwork,
-    bank: PhotoBank,
+    cropper: Cropper,
     recipe: Recipe,
     crop_shapes: Sequence[tuple[float, float]],
-    vary: Callable[[Tensor, Tensor, Classes], tuple[Tensor, Tensor]],
     out: Path,
+    checkpoint: Checkpoint | None = None,
 ) -> ModelFolder:
     """Train on varied crops, round the weights, let the rest settle, and write the folder."""
     network.to(memory_format=torch.channels_last)
-    side = recipe.short_side
+    device, side = network.classify.weight.device, recipe.short_side
 
-    def batch(count: int, height: int, width: int) -> tuple[Tensor, Tensor]:
-        colours, targets = vary(*bank.crops(count, height, width)[:2], network.classes)
-        return as_rgbx(colours), targets
+    def batch(count: int, height: int, width: int) -> tuple[Array, Array]:
+        # Seeded by PyTorch, whose state a checkpoint holds.
+        rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        return cropper.batch(rng, count, height, width)
 
-    def loss(height: float, width: float) -> Tensor:
-        pixels, targets = batch(recipe.batch_size, *map(recipe.crop_side, (height, width)))
-        with mixed_precision(bank.device):
+    def loss(*shape: float) -> Tensor:
+        arrays = batch(recipe.batch_size, *map(recipe.crop_side, shape))
+        pixels, targets = (torch.from_numpy(array).to(device) for array in arrays)
+        if not any(parameter.requires_grad for parameter in network.stem.parameters()):
+            network.stem.eval()
+        with mixed_precision(device, on_cpu=True):
             logits = network(pixels)
         return segmentation_loss(logits, targets, network.classes)
 
     losses = [partial(loss, *shape) for shape in crop_shapes]
-    fit_random_batches("network", network, recipe.learning_rate, losses, recipe.steps)
-    round_weights(network)
-    settling = math.ceil(_SETTLING_SHARE * recipe.steps)
-    fit_random_batches("rounded network", network, recipe.learning_rate / 10, losses, settling)
+    rate, steps = recipe.learning_rate, recipe.steps
+    epochs = max(10, steps // _STEPS_PER_CHECKPOINT)
+    with _strided_in_full_precision(network):
+        fit_random_batches("network", network, rate, losses, steps, None, checkpoint, epochs)
+        round_weights(network)
+        settling = math.ceil(_SETTLING_SHARE * steps)
+        fit_random_batches("rounded network", network, rate / 10, losses, settling)
     _log.info("exporting")
     calibration = [
-        batch(_CALIBRATION_BATCH_SIZE, side, side)[0].cpu().numpy()
-        for _ in range(_CALIBRATION_BATCHES)
+        batch(_CALIBRATION_BATCH_SIZE, side, side)[0] for _ in range(_CALIBRATION_BATCHES)
     ]
     return write_model(network, calibration, out, SEGMENTER, side, network.classes)
 
 
 def segmentation_loss(logits: Tensor, targets: Tensor, classes: Classes) -> Tensor:
-    """Cross-entropy against soft targets, plus one minus greenery's soft IoU.
+    """Ask in turn whether it is a plant, whether that is in leaf, and whether that is a tree.
 
-    Pixels whose targets are all zero are unlabelled, and add nothing to either term.
+    A group answers with its highest logit, so the likeliest class is the answer to all three, and
+    doubt about a plant's kind never loses it to a wall. A question that the targets leave open
+    adds nothing. One minus the plants' soft IoU is added to the cross-entropies.
     """
-    targets = functional.avg_pool2d(targets, OUTPUT_STRIDE)
-    known = targets.sum(1)
-    log_chances = logits.float().log_softmax(1)
-    entropy = -(targets * log_chances).sum() / known.sum().clamp(min=1)
-    greenery = channels_of("greenery", classes)
-    found = sum_channels(log_chances.exp(), greenery) * known[:, None]
-    wanted = sum_channels(targets, greenery)
-    return entropy + (found - wanted).abs().sum() / found.maximum(wanted).sum().clamp(min=1)
+    logits = logits.float().contiguous()
+    green, dormant = channels_of("greenery", classes), channels_of("dormant", classes)
+    rest = [at for at in range(len(classes)) if at not in green + dormant]
+    room = (1 - sum_channels(targets, rest)).clamp(min=0)
+
+    def share(channels: list[int]) -> Tensor:
+        return sum_channels(targets, channels).minimum(room)
+
+    def highest(channels: list[int]) -> Tensor:
+        return logits[:, channels].amax(1, keepdim=True)
+
+    def choice(first: list[int], second: list[int]) -> Tensor | float:
+        if not (first and second):
+            return 0.0
+        lead, either = highest(first) - highest(second), share(first + second)
+        only_first, only_second = either - share(second), either - share(first)
+        return ((only_first + only_second) * functional.softplus(lead) - only_first * lead).sum()
+
+    plants = share(green + dormant)
+    wanted = torch.cat([plants, targets[:, rest]], 1)
+    log_chances = torch.cat([highest(green + dormant), logits[:, rest]], 1).log_softmax(1)
+    entropy = -(wanted * log_chances).sum()
+    entropy += _LEAF_WEIGHT * choice(green, dormant) + choice(green[:1], green[1:])
+    known = wanted.sum(1, keepdim=True)
+    found = log_chances[:, :1].exp() * known
+    missed = (found - plants).abs().sum() / found.maximum(plants).sum().clamp(min=1)
+    return entropy / known.sum().clamp(min=1) + missed
 
 
-class Teacher(nn.Module):
-    """A vision transformer with the small network's input and output, and two classifiers.
-
-    Noisy sources train a classifier of their own, so they shape the features while their faults
-    stay out of the classifier that labels.
-    """
-
-    def __init__(self, name: str, classes: Classes, pretrained: bool) -> None:
-        super().__init__()
-        if not (timm.is_model(name) and name.startswith("vit_")):
-            raise InputError(f'The teacher "{name}" is not one of timm\'s vit_* models.')
-        encoder = create_encoder(name, pretrained, dynamic_img_size=True, num_classes=0)
-        self.encoder = encoder
-        settings = encoder.pretrained_cfg
-        self.mean = nn.Buffer(255 * torch.tensor(settings["mean"]).view(1, 3, 1, 1))
-        self.deviation = nn.Buffer(255 * torch.tensor(settings["std"]).view(1, 3, 1, 1))
-        self.from_tokens = nn.Sequential(
-            conv_norm(_LAYERS_READ * encoder.embed_dim, 4 * _WIDTH), nn.PixelShuffle(2)
-        )
-        self.from_pixels = nn.Sequential(
-            conv_norm(3, 32, 3, 2), nn.ReLU(), conv_norm(32, _WIDTH, 3, 2)
-        )
-        self.mix = nn.Sequential(nn.ReLU(), conv_norm(_WIDTH, _WIDTH, 3), nn.ReLU())
-        self.classify = nn.Conv2d(_WIDTH, len(classes), 3, padding=1)
-        self.classify_noisy = nn.Conv2d(_WIDTH, len(classes), 3, padding=1)
-
-    def forward(self, pixels: Tensor, noisy: Tensor | None = None) -> Tensor:
-        planes = (pixels[..., :3].permute(0, 3, 1, 2) - self.mean) / self.deviation
-        patch = self.encoder.patch_embed.patch_size[0]
-        size = [side // _PIXELS_PER_TOKEN * patch for side in planes.shape[2:]]
-        depth = len(self.encoder.blocks)
-        layers = self.encoder.forward_intermediates(
-            functional.interpolate(planes, size, mode="bilinear"),
-            indices=[depth * (part + 1) // _LAYERS_READ - 1 for part in range(_LAYERS_READ)],
-            norm=True,
-            intermediates_only=True,
-        )
-        features = self.mix(self.from_tokens(torch.cat(layers, 1)) + self.from_pixels(planes))
-        logits: Tensor = self.classify(features)
-        if noisy is None:
-            return logits
-        return torch.where(noisy.view(-1, 1, 1, 1), self.classify_noisy(features), logits)
-
-    def rates(self) -> Iterator[tuple[nn.Parameter, float]]:
-        """Early blocks learn slowest, to keep what pretraining taught about unseen places."""
-        for height, block in enumerate(reversed(self.encoder.blocks)):
-            rate = _TOP_BLOCK_RATE * _RATE_DECAY_PER_BLOCK**height
-            yield from ((parameter, rate) for parameter in block.parameters())
-        for part in self.children():
-            if part is not self.encoder:
-                yield from ((parameter, _HEAD_RATE) for parameter in part.parameters())
+def _depthwise(network: nn.Module) -> list[nn.Conv2d]:
+    return [each for each in network.modules() if isinstance(each, nn.Conv2d) and each.groups > 1]
 
 
-def train_teacher(name: str, photos: Sequence[Photo], classes: Classes, recipe: Recipe) -> Teacher:
-    bank = PhotoBank(photos, recipe.weights, recipe.short_side)
-    noisy = torch.tensor([photo.source in recipe.noisy for photo in photos], device=bank.device)
-    teacher = Teacher(name, classes, recipe.pretrained).to(bank.device).requires_grad_(False)
-    for parameter, _ in teacher.rates():
-        parameter.requires_grad_(True)
-    side = recipe.crop_side(0.8)
+@contextmanager
+def _strided_in_full_precision(network: nn.Module) -> Iterator[None]:
+    """In bfloat16, a CPU takes ten times as long over a strided depthwise layer's gradient."""
 
-    def loss() -> Tensor:
-        colours, targets, chosen = bank.crops(recipe.teacher_batch_size, side, side)
-        colours, targets = augment(colours, targets, classes, strength=0.5)
-        with mixed_precision(bank.device):
-            logits = teacher(as_rgbx(colours), noisy[chosen])
-        return segmentation_loss(logits, targets, classes)
+    def forward(layer: nn.Conv2d, planes: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return nn.Conv2d.forward(layer, planes.float()).to(planes.dtype)
 
-    fit_random_batches("teacher", teacher, teacher.rates(), [loss], recipe.teacher_steps)
-    return teacher
-
-
-@torch.no_grad()
-def relabel(teacher: nn.Module, photos: Sequence[Photo], recipe: Recipe) -> None:
-    """Replace each photo's targets by the teacher's, blended evenly with any trusted labels."""
-    of_shape = defaultdict(list)
-    for photo in photos:
-        of_shape[photo.pixels.shape].append(photo)
-    for group in of_shape.values():
-        for start in range(0, len(group), _LABELLING_BATCH):
-            batch = group[start : start + _LABELLING_BATCH]
-            chances = _chances(teacher, torch.stack([p.pixels for p in batch]), recipe.short_side)
-            for photo, taught in zip(batch, chances, strict=True):
-                trusted = photo.targets * (0.0 if photo.source in recipe.noisy else 0.5)
-                share = 255 - trusted.sum(-1, keepdim=True)
-                photo.targets = (trusted + share * taught).round().byte()
-
-
-def _chances(teacher: nn.Module, pixels: Tensor, short_side: int) -> Tensor:
-    passes = []
-    for zoom, mirrored in _PASSES:
-        scaled = network_input(pixels, round(short_side * zoom))
-        with mixed_precision(pixels.device):
-            logits = teacher(scaled.flip(2)).flip(3) if mirrored else teacher(scaled)
-        logits = functional.interpolate(logits.float(), pixels.shape[1:3], mode="bilinear")
-        passes.append(logits.softmax(1))
-    return torch.stack(passes).mean(0).permute(0, 2, 3, 1)
+    strided = [layer for layer in _depthwise(network) if layer.stride[0] > 1]
+    for layer in strided:
+        vars(layer)["forward"] = partial(forward, layer)
+    yield
+    for layer in strided:
+        del vars(layer)["forward"]

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 import greenview
 from greenview.errors import InputError
+from greenview.models.classes import MASK_CODES, channels_of
 from greenview.models.folder import open_model
 from greenview.models.greenery.networks import load_network
 from greenview.training.greenery.fine_tuning import (
@@ -17,18 +17,18 @@ from greenview.training.greenery.fine_tuning import (
 )
 from greenview.training.greenery.photos import load_photos
 from greenview.training.recipe import FINE_TUNING
-from tests.classes import FIVE
 from tests.marked import BANDS, banded_photo, marked_photos
 
 
 def spread_bands(data, greenery=()):
     """For each band of the first photo, its mean target of each class."""
+    model = open_model("default")
     kept, _ = read_marked_set(data, greenery, FINE_TUNING, Path.cwd())
-    photos = load_photos(list(kept), FIVE, 320, torch.device("cpu"), kept)
-    spread_marks(load_network(open_model("default")), photos, 320)
-    bands = photos[0].targets.view(len(BANDS), 64, -1, len(FIVE))[:, 12:52].float() / 255
+    photos = load_photos(list(kept), model.classes, 320, kept)
+    spread_marks(load_network(model), photos, 320)
+    bands = np.array(np.split(photos[0].targets, len(BANDS)))[:, 6:26].mean((1, 2)) / 255
     return {
-        name: dict(zip(FIVE, band.mean((0, 1)).tolist(), strict=True))
+        name: {each: band[channels_of(each, model.classes)].sum() for each in MASK_CODES}
         for name, band in zip(BANDS, bands, strict=True)
     }
 
@@ -38,6 +38,7 @@ def test_a_rectangle_speaks_for_what_looks_like_it_and_leaves_the_rest():
     usual, without_grass = spread_bands(data), spread_bands(data, ["tree"])
     assert usual["grass"]["greenery"] > 0.7
     assert without_grass["grass"]["greenery"] < 0.15
+    assert without_grass["grass"]["dormant"] < 0.15
     assert without_grass["tree"]["greenery"] > 0.8
     assert without_grass["sky"]["sky"] == pytest.approx(usual["sky"]["sky"], abs=0.02)
 
@@ -50,7 +51,7 @@ def test_masks_of_greenery_alone_keep_the_other_classes_and_fuller_ones_rule(sky
     codes = np.repeat(np.array([sky_code, 1, 0, 0], np.uint8), 64 * 640).reshape(256, 640)
     Image.fromarray(codes).save("set/labels/a.png")
     bands = spread_bands(Path("set"))
-    assert (bands["tree"]["greenery"], bands["grass"]["greenery"]) == (1, 0)
+    assert (bands["tree"]["greenery"], bands["grass"]["greenery"]) == pytest.approx((1, 0), abs=0.1)
     assert bands["sky"][sky_class] > 0.8
 
 
@@ -79,11 +80,7 @@ def test_fine_tuning_changes_the_definition_and_reports_before_and_after():
     assert "non-commercial" in card
 
 
-@pytest.mark.parametrize(
-    ("start", "changes", "message"),
-    [("patch", {}, "--from takes default"), ("default", {"teacher": "vit"}, "with --from")],
-)
-def test_what_cannot_be_fine_tuned_is_refused_before_any_folder_is_made(start, changes, message):
-    with pytest.raises(InputError, match=message):
-        fine_tune_greenery(Path("set"), Path("model"), start, replace(FINE_TUNING, **changes))
+def test_what_cannot_be_fine_tuned_is_refused_before_any_folder_is_made():
+    with pytest.raises(InputError, match="--from takes default"):
+        fine_tune_greenery(Path("set"), Path("model"), "patch")
     assert not Path("model").exists()

@@ -6,7 +6,13 @@ from PIL import Image
 
 from greenview.errors import InputError
 from greenview.models.greenery.shares import is_class
-from greenview.training.greenery.labelled import Example, find_labelled, hold_out, read_codes
+from greenview.training.greenery.labelled import (
+    Example,
+    find_labelled,
+    hold_out,
+    read_codes,
+    read_judgements,
+)
 
 
 def test_the_last_block_of_each_source_is_held_out(stripes: Path) -> None:
@@ -53,3 +59,14 @@ def test_missing_photos_and_labels_are_named(stripes: Path, tmp_path: Path) -> N
     shutil.copytree(stripes / "images", tmp_path / "images")
     with pytest.raises(InputError, match=r"east-0\.png is missing"):
         find_labelled(tmp_path)
+
+
+def test_judgements_name_a_photo_by_its_folder_wherever_that_lies(tmp_path):
+    file = tmp_path / "points.csv"
+    file.write_text("Photo;X;Y;Verdict\ndata/paris/1.jpg;1;0,25;Dormant\n")
+    (point,) = read_judgements(file)
+    assert point == ("paris/1.jpg", 1, 0.25, "dormant", False)
+    assert point.cell((8, 10)) == (2, 9)
+    file.write_text("image,x,y,verdict\n1.jpg,0.5,0.5,\n")
+    with pytest.raises(InputError, match="a verdict"):
+        read_judgements(file)

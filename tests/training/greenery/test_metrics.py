@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from greenview.training.greenery.metrics import as_table, compare, summarise
+from tests.classes import FIVE
 
 
 def green_to(column: int) -> np.ndarray:
@@ -39,3 +40,19 @@ def test_a_figure_without_evidence_is_missing_not_zero() -> None:
     figures = summarise([compare(green_to(5), np.full((40, 40), 255, np.uint8))])
     assert figures.iou is figures.gvi_error is figures.cell_recall is None
     assert ["Greenery IoU", "n/a"] in as_table({"all": figures})
+
+
+def test_a_dormant_crown_is_vegetation_but_not_greenery() -> None:
+    labels = np.array([[1, 1, 1, 1, 2, 2, 5, 5]], np.uint8)
+    figures = summarise([compare(np.array([[1, 1, 6, 6, 2, 1, 6, 5]], np.uint8), labels)])
+    assert (figures.iou, figures.gvi_bias) == pytest.approx((4 / 6, -25))
+    assert (figures.vegetation_iou, figures.vegetation_bias) == pytest.approx((6 / 7, 12.5))
+    assert (figures.tree_iou, figures.grass_iou) == pytest.approx((2 / 5, 1 / 2))
+    assert figures.dormant_iou is None
+
+
+def test_a_model_with_one_green_class_has_no_figure_for_trees_or_grass() -> None:
+    labels = np.array([[1, 2, 6, 5]], np.uint8)
+    figures = summarise([compare(np.array([[1, 1, 1, 5]], np.uint8), labels, FIVE)])
+    assert figures.tree_iou is figures.grass_iou is figures.dormant_iou is None
+    assert figures.vegetation_iou == 1

@@ -1,48 +1,76 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from greenview.errors import InputError
-from greenview.training.greenery.labelled import find_labelled
-from greenview.training.greenery.photos import Photo, load_photos
-from greenview.training.greenery.segmenter import Teacher, relabel, train_teacher
+from greenview.training.greenery import teacher
+from greenview.training.greenery.labelled import Judgement
+from greenview.training.greenery.photos import Photo
 from greenview.training.recipe import Recipe
-from tests.classes import FIVE
+from tests.classes import SEVEN
+
+# Upright bands: the colour of each, the feature that marks it, and its label.
+BANDS = {
+    "lawn": ((70, 140, 50), 0, ["grass", "dormant"]),
+    "straw": ((190, 160, 100), 0, ["grass", "dormant"]),
+    "backlit crown": ((25, 25, 25), 1, ["tree", "dormant"]),
+    "bare crown": ((25, 25, 25), 2, ["tree", "dormant"]),
+    "road": ((120, 120, 120), 3, ["ground"]),
+}
+VERDICTS = ["grass", "dormant", "tree", "dormant"]
 
 
-class AlwaysSky(torch.nn.Module):
-    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        count, height, width, _ = pixels.shape
-        return (
-            torch.tensor([0, 0, 50.0, 0, 0]).view(5, 1, 1).repeat(count, 1, height // 4, width // 4)
-        )
+def banded(name, labelled):
+    colours, features, labels = zip(*BANDS.values(), strict=True)
+    pixels = np.repeat(np.array([colours] * 40, np.uint8), 40, axis=1)
+    targets = np.array([[np.isin(SEVEN, label) * labelled for label in labels]] * 40, np.uint8)
+    tokens = 6 * torch.eye(8)[list(features)].repeat_interleave(4, 0).repeat(4, 1, 1)
+    return Photo(pixels, 255 * np.repeat(targets, 40, axis=1), "a", name), tokens
 
 
-def test_trusted_labels_are_blended_and_the_rest_replaced() -> None:
-    def photo(source: str, greenery: int) -> Photo:
-        targets = torch.tensor([0, greenery, 0, 0, 0]).byte().repeat(20, 30, 1)
-        return Photo(torch.zeros(20, 30, 3).byte(), targets, source)
-
-    photos = [photo("trusted", 255), photo("rough", 255), photo("unlabelled", 0)]
-    relabel(AlwaysSky(), photos, Recipe(noisy=("rough",), short_side=32))
-    assert [p.targets[5, 5, 1:3].tolist() for p in photos] == [[128, 128], [0, 255], [0, 255]]
-
-
-def test_noisy_sources_do_not_train_the_classifier_that_labels(stripes: Path) -> None:
-    name = "vit_tiny_patch16_224"
-    photos = load_photos(find_labelled(stripes)[:2], FIVE, 32, torch.device("cpu"))
-    recipe = Recipe(
-        teacher_steps=2, teacher_batch_size=2, noisy=("east",), pretrained=False, short_side=32
-    )
+def taught(verdicts):
     torch.manual_seed(0)
-    before = Teacher(name, FIVE, pretrained=False)
-    torch.manual_seed(0)
-    after = train_teacher(name, photos, FIVE, recipe)
-    assert torch.equal(before.classify.bias, after.classify.bias)
-    assert not torch.equal(before.classify_noisy.bias, after.classify_noisy.bias)
+    photos, tokens = zip(banded("judged", True), banded("unlabelled", False), strict=True)
+    points = [
+        Judgement("judged", (at + 0.5) / len(BANDS), 0.5, verdict, False)
+        for at, verdict in enumerate(verdicts)
+    ]
+    teacher.relabel(photos, tokens, points, SEVEN, Recipe(teacher_steps=80))
+    return [SEVEN[at] for at in photos[1].targets[20, 20::40].argmax(-1)]
 
 
-def test_an_unknown_teacher_is_refused() -> None:
-    with pytest.raises(InputError, match="resnet18"):
-        Teacher("resnet18", FIVE, pretrained=False)
+def test_judgements_spread_by_colour_where_features_agree_and_by_features_where_colours_do():
+    assert taught(VERDICTS) == [*VERDICTS, "ground"]
+
+
+def test_judgements_of_one_kind_cannot_teach_what_is_in_leaf():
+    with pytest.raises(InputError, match="both of dormant plants and of plants in leaf"):
+        taught(["grass"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "trusted", "blended"),
+    [
+        ((0, 0, 0), True, (0.5, 0.5, 0)),
+        ((0, 0, 255), False, (0.5, 0.5, 0)),
+        ((0, 0, 255), True, (0.2, 0.2, 0.6)),
+        ((0, 255, 255), True, (0.2, 0.78, 0.02)),
+    ],
+)
+def test_trusted_labels_prevail_and_the_teacher_chooses_among_what_they_allow(
+    labels, trusted, blended
+):
+    targets = teacher.blend_labels(np.array(labels, np.uint8), np.array([0.5, 0.5, 0]), trusted)
+    assert targets / 255 == pytest.approx(blended, abs=0.01)
+
+
+def test_features_are_found_once_for_each_photo(monkeypatch):
+    recipe = Recipe(teacher="vit_tiny_patch16_224", pretrained=False)
+    photos = [banded("a", False)[0]]
+    first = teacher.Features(recipe, Path("cache"), torch.device("cpu")).of(photos)
+    monkeypatch.delattr(teacher, "create_encoder")
+    again = teacher.Features(recipe, Path("cache"), torch.device("cpu")).of(photos)
+    assert first[0].shape == (4, 19, 512)
+    assert torch.equal(first[0], again[0])
