@@ -24,7 +24,7 @@ from greenview.models.greenery.scorer import open_scorer
 from greenview.training.card import markdown_table
 from greenview.training.greenery.labelled import UNLABELLED, by_source, find_labelled
 
-OTHER, TREE, GRASS, SKY, BUILDING, GROUND = range(6)
+OTHER, TREE, GRASS, SKY, BUILDING, GROUND, DORMANT = range(7)
 KINDS = {"tree": (TREE,), "grass": (GRASS,), "other": (OTHER, SKY, BUILDING, GROUND)}
 WANTED = {"tree": 40, "grass": 40, "other": 20}
 PURITY = 0.95
@@ -58,11 +58,12 @@ def write_rectangles(examples, file, seed):
 
 
 def measure(model, examples):
-    """Pixel counts, indexed [label, found]."""
+    """Pixel counts, indexed [label, found]. Whatever counts as greenery is found as TREE."""
     scorer, counts = open_scorer(open_model(model)), np.zeros(36)
     for example in examples:
         labels = np.array(Image.open(example.labels))
         mask = scorer.mask(Picture(example.image.read_bytes(), Camera("flat")))
+        mask = np.select([mask == GRASS, mask == DORMANT], [TREE, OTHER], mask)
         counts += np.bincount((6 * labels + mask)[labels != UNLABELLED], minlength=36)
     return counts.reshape(6, 6)
 
@@ -85,7 +86,6 @@ def compare(models, data):
                 "IoU with trees alone": iou(kitti, TREE),
                 "Sky IoU": iou(kitti, SKY),
                 "Building IoU": iou(kitti, BUILDING),
-                "CamVid greenery IoU": iou(camvid, TREE),
                 "CamVid sky IoU": iou(camvid, SKY),
                 "CamVid building IoU": iou(camvid, BUILDING),
             }

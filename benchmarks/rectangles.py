@@ -1,6 +1,8 @@
 """Derive the rectangles that the shipped `patch` model learned from, as a CSV.
 
-    python -m benchmarks.rectangles DATA/labelled/train rectangles.csv
+    python -m benchmarks.rectangles LABELLED rectangles.csv
+
+LABELLED is the set that the teacher wrote while `default` was trained.
 
 Kameoka et al. keep a patch if its class covers more than half of it. So a rectangle here is a
 random block of the patch lattice in which every patch is more than half greenery, or none is.
@@ -13,19 +15,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from greenview.imagery.pictures import Camera, Picture
-from greenview.models.folder import PATCH_SIDE, open_model
-from greenview.models.greenery.scorer import open_scorer
+from greenview.imagery.pictures import Camera
+from greenview.models.classes import MASK_CODES
+from greenview.models.folder import PATCH_SIDE
 from greenview.models.greenery.shares import is_class
-from greenview.training.greenery.labelled import UNLABELLED, find_labelled, hold_out, read_codes
+from greenview.training.greenery.labelled import find_labelled, read_codes
 from greenview.training.greenery.patch import SCALE, STRIDE
 
-# Patches to take from each photo. KITTI is small, sharp and has the cleanest labels.
-PATCHES = {"kitti": 430, "camvid": 180, "facade": 180, "stanford": 150, "coco": 300}
-# These sets miss some trees and call some lamp posts trees, so `default` must agree with them.
-NOISY = ("facade", "stanford", "coco")
-# The last frames of each source stay out, to choose between designs on.
-LEFT_OUT = 0.08
+# Patches to take from each photo. The small sources have the most cameras, or the nearest asphalt.
+PATCHES = {
+    "osv5m": 900,
+    "japan": 1200,
+    "kitti": 260,
+    "arcachon": 260,
+    "stirling": 200,
+    "cairo": 180,
+}
+USUAL_PATCHES = 110
 LARGEST_BLOCK = 3
 
 
@@ -53,24 +59,23 @@ def blocks(classes, chances, patches, random):
         block[:] = -1
 
 
-def rectangles(example, scorer, random):
-    codes, picture = read_codes(example), Picture(example.image.read_bytes(), Camera("flat"))
+def rectangles(example, random):
+    codes = read_codes(example)
     height, width = codes.shape
-    size = SCALE.working_size((width, height), picture.camera)
-    known = patch_shares(codes != UNLABELLED, size)
-    greenery = patch_shares(is_class(codes, "greenery"), size) > known / 2
-    usable = known > 0.7
-    if example.source in NOISY:
-        found = patch_shares(is_class(scorer.mask(picture), "greenery"), size)
-        usable &= greenery == (found > 0.5)
+    size = SCALE.working_size((width, height), Camera("flat"))
+    shares = {name: patch_shares(is_class(codes, name), size) for name in MASK_CODES}
+    greenery, plants = shares["greenery"] > 0.5, shares["greenery"] + shares["dormant"] > 0.5
+    blue, green, red = cv2.split(cv2.imread(str(example.image)).astype(np.float32))
+    # A bright patch of leaves that shows no green cannot be told from gravel, and teaches that.
+    usable = ~greenery | (patch_shares((2 * green - red - blue > 5) | (green < 50), size) > 0.25)
     # Sky and smooth road are easy and plentiful. Rough ground is scarce, and looks like leaves.
-    sky, ground = (patch_shares(is_class(codes, n), size) > 0.95 for n in ("sky", "ground"))
-    grey = cv2.imread(str(example.image), cv2.IMREAD_GRAYSCALE).astype(np.float32)
-    rough = patch_shares(abs(grey - cv2.blur(grey, (5, 5))) > 0.03 * grey + 1, size) > 0.3
-    chances = np.select([ground & rough, ground, sky, greenery], [4, 0.5, 0.3, 1.5], 1.0)
+    sky, ground = shares["sky"] > 0.95, shares["ground"] > 0.95
+    rough = patch_shares(abs(green - cv2.blur(green, (5, 5))) > 0.03 * green + 1, size) > 0.3
+    chances = np.select([ground & rough, ground, sky, plants], [6, 0.5, 0.3, 2], 1.0)
+    count = PATCHES.get(example.source, USUAL_PATCHES)
     across, down = width / size[0], height / size[1]
     classes = np.where(usable, greenery, -1)
-    for kind, top, left, rows, columns in blocks(classes, chances, PATCHES[example.source], random):
+    for kind, top, left, rows, columns in blocks(classes, chances, count, random):
         right, bottom = (
             (start + count - 1) * STRIDE + PATCH_SIDE
             for start, count in ((left, columns), (top, rows))
@@ -80,12 +85,12 @@ def rectangles(example, scorer, random):
 
 
 def main(data: str, out: str) -> None:
-    scorer, random = open_scorer(open_model("default")), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     with Path(out).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(("image", "label", "left", "top", "right", "bottom"))
-        for example in hold_out(find_labelled(Path(data)), LEFT_OUT)[0]:
-            writer.writerows(rectangles(example, scorer, random))
+        for example in find_labelled(Path(data)):
+            writer.writerows(rectangles(example, random))
 
 
 if __name__ == "__main__":

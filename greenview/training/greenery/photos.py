@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -16,7 +17,7 @@ from greenview.imagery.tags import read_tags
 from greenview.imagery.views import cut_view, plan_views, working_size
 from greenview.models.classes import MASK_CODES, Classes, channel_for
 from greenview.training.files import load_all, reading
-from greenview.training.greenery.labelled import Example, read_codes, short_name
+from greenview.training.greenery.labelled import Example, read_codes
 
 # Photos are kept somewhat larger than the network sees them, so that zooming in stays sharp.
 _HEADROOM = 1.3
@@ -33,13 +34,14 @@ ReadCodes = Callable[[], NDArray[np.uint8]]
 class Photo:
     """RGB bytes [H, W, 3], and each class's probability [h, w, C] in 255ths.
 
-    Where they are all 0, nothing is known. Where several are 255, it is one of those classes.
+    Where they are all 0, nothing is known. Where several are 255, it is one of those classes. A
+    panorama's view has no `file` of its own.
     """
 
     pixels: Pixels
     targets: Pixels
     source: str
-    name: str = ""
+    file: Path | None = None
 
 
 def load_photos(
@@ -67,9 +69,8 @@ def load_photos(
                 targets = np.zeros((height, width, len(classes)), np.uint8)
             else:
                 targets = resized(tables[example.source].take(read(), axis=0), (height, width))
-            # A judged point is a place in a whole photo, so a panorama's views have no name.
-            name = short_name(example.image) if len(pictures) == 1 else ""
-            photos.append(Photo(picture[..., :3].copy(), targets, example.source, name))
+            file = example.image if len(pictures) == 1 else None
+            photos.append(Photo(picture[..., :3].copy(), targets, example.source, file))
         return photos
 
     return [photo for photos in load_all(load, examples) for photo in photos]

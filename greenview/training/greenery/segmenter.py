@@ -107,7 +107,7 @@ def train_greenery(
         teacher.relabel(photos, tokens, points, classes, recipe, start)
         del tokens
         if cache:
-            teacher.write_labels(photos, classes, folder / "labelled")
+            teacher.write_labels(photos, classes, folder / recipe.teacher / "labelled")
     network = _first_network(classes, start, recipe).to(device)
     cropper = Cropper(photos, classes, recipe.weights, recipe.short_side)
     settings = {name: getattr(recipe, name) for name in ("steps", "batch_size", "start")}

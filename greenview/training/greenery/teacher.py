@@ -8,6 +8,7 @@ which neither could alone: the features barely see colour, and a backlit crown h
 import hashlib
 import logging
 import math
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -18,17 +19,17 @@ import cv2
 import numpy as np
 import timm
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.errors import InputError
+from greenview.imagery.decoding import read_layout
 from greenview.imagery.masks import write_mask
 from greenview.models.classes import MASK_CODES, Classes, channel_for, channels_of
 from greenview.models.folder import ModelFolder
 from greenview.models.greenery.scorer import open_greenery_network
 from greenview.models.torch_runtime import create_encoder
-from greenview.training.greenery.labelled import VERDICTS, Judgement
+from greenview.training.greenery.labelled import VERDICTS, Judgement, short_name
 from greenview.training.greenery.photos import Array, Photo, network_input, resized
 from greenview.training.loop import fit_random_batches, mixed_precision
 from greenview.training.recipe import Recipe
@@ -141,7 +142,10 @@ def relabel(
     points = defaultdict(list)
     for point in judgements:
         points[point.photo].append(point)
-    lessons = [_Lesson(p, own, points[p.name]) for p, own in zip(photos, tokens, strict=True)]
+    lessons = [
+        _Lesson(photo, own, points[short_name(photo.file)] if photo.file else [])
+        for photo, own in zip(photos, tokens, strict=True)
+    ]
     head = _train_head(lessons, classes, recipe)
     sharpen = _sharpener(start, classes) if start else lambda _, chances: chances
     taught = [sharpen(photo, _classify(head, own, photo, classes)) for photo, own, _ in lessons]
@@ -161,15 +165,19 @@ def blend_labels(labels: Array, chances: Array, trusted: bool) -> Array:
 
 
 def write_labels(photos: Sequence[Photo], classes: Classes, folder: Path) -> None:
-    """Write the photos and their likeliest classes as a labelled set, to review or learn from."""
+    """Write the flat photos and their likeliest classes as a labelled set, replacing the last."""
+    shutil.rmtree(folder, ignore_errors=True)
     for part in ("images", "labels"):
-        (folder / part).mkdir(parents=True, exist_ok=True)
+        (folder / part).mkdir(parents=True)
     codes = np.array([MASK_CODES[name] for name in classes], np.uint8)
     for at, photo in enumerate(photos):
-        name = f"{photo.source.replace('-', '_')}-{Path(photo.name).stem}_{at:05}"
-        Image.fromarray(photo.pixels).save(folder / "images" / f"{name}.jpg", quality=95)
-        likeliest = resized(photo.targets, photo.pixels.shape).argmax(-1)
-        write_mask(codes[likeliest], folder / "labels" / f"{name}.png")
+        if photo.file:
+            name = f"{photo.source.replace('-', '_')}-{at:05}-{photo.file.stem}"
+            shutil.copyfile(photo.file, folder / "images" / f"{name}{photo.file.suffix}")
+            size = read_layout(photo.file.read_bytes()).size
+            likeliest = codes[resized(photo.targets, photo.pixels.shape).argmax(-1)]
+            mask = cv2.resize(likeliest, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            write_mask(np.asarray(mask, np.uint8), folder / "labels" / f"{name}.png")
 
 
 def _alike(tokens: Tensor, point: Judgement) -> Tensor:

@@ -141,9 +141,9 @@ def test_a_teacher_and_judgements_carry_a_model_on_without_the_held_out_photos(s
     )
     recipe = replace(recipe, validation_share=0)
     train_greenery(stripes, "model", recipe, judgements="points.csv", cache="cache")
-    taught = [file.name for file in Path("cache/labelled/labels").iterdir()]
+    taught = [file.name for file in Path("cache").glob("*/labelled/labels/*")]
     assert len(taught) == 9
-    assert not any("west-0" in name for name in taught)
+    assert not any("west-0.png" in name for name in taught)
     assert len(unwritten[0]) == 4 * 7
     card = Path("model/README.md").read_text()
     assert "| tree | 1 |" in card

@@ -27,7 +27,7 @@ def banded(name, labelled):
     pixels = np.repeat(np.array([colours] * 40, np.uint8), 40, axis=1)
     targets = np.array([[np.isin(SEVEN, label) * labelled for label in labels]] * 40, np.uint8)
     tokens = 6 * torch.eye(8)[list(features)].repeat_interleave(4, 0).repeat(4, 1, 1)
-    return Photo(pixels, 255 * np.repeat(targets, 40, axis=1), "a", name), tokens
+    return Photo(pixels, 255 * np.repeat(targets, 40, axis=1), "a", Path(name)), tokens
 
 
 def taught(verdicts):
