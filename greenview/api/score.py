@@ -85,7 +85,8 @@ def score(
             are 0 other, 1 tree, 2 grass, 3 sky, 4 building, 5 ground, 6 dormant and 255 not seen.
         overlays: A folder in which to write each scored photo with its classes tinted and a
             legend, as STEM.png.
-        views: Score a panorama as four 90° views (compass) or whole (sphere).
+        views: Score a panorama as four level views (compass), whole by solid angle (sphere), or by
+            its pixels as they lie (equirectangular).
         projection: Treat every photo as flat or as a panorama, whatever its tags and shape.
         device: Where the networks run: cpu, cuda or cuda:N.
 
@@ -124,7 +125,8 @@ def score_files(
 ) -> Iterator[FileScore]:
     """Check the arguments of `score`, then give its rows as they come, in the same order."""
     if views not in get_args(ViewScheme):
-        raise InputError(f'There is no view scheme "{views}". Give compass or sphere.')
+        schemes = ", ".join(get_args(ViewScheme))
+        raise InputError(f'There is no view scheme "{views}". Give one of {schemes}.')
     if projection not in (None, *get_args(Projection)):
         raise InputError(f'There is no projection "{projection}". Give flat or panorama.')
     mask_folder, overlay_folder = (

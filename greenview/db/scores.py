@@ -16,7 +16,8 @@ from greenview.measures import SHARES
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection, Stage, State
 
-_NUMBERS = tuple(f.name for f in fields(ViewScore) if f.name not in ("flaw", "signature"))
+_NOT_NUMBERS = ("flaw", "signature", "partial", "aspect", "ahead")
+_NUMBERS = tuple(f.name for f in fields(ViewScore) if f.name not in _NOT_NUMBERS)
 _numbers_of = attrgetter(*_NUMBERS)
 _in_order = itemgetter(*SHARES)
 

@@ -1,10 +1,10 @@
 """What is known of a picture before it is decoded."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 Projection = Literal["flat", "panorama"]
-ViewScheme = Literal["compass", "sphere"]
+ViewScheme = Literal["compass", "sphere", "equirectangular"]
 
 
 class SphereCrop(NamedTuple):
@@ -32,6 +32,8 @@ class Camera:
     pitch_deg: float = 0.0
     roll_deg: float = 0.0
     guessed: bool = False
+    # Its make and model, which only lend a lens to its other photos.
+    device: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_tilted(self) -> bool:
@@ -40,7 +42,7 @@ class Camera:
     def settled(self, projection: Projection) -> "Camera":
         """Give this camera once its projection is known, less what only the other one has."""
         if projection == "flat":
-            return Camera("flat", self.heading_deg, self.fov_deg)
+            return Camera("flat", self.heading_deg, self.fov_deg, device=self.device)
         return replace(self, projection=projection, fov_deg=None, guessed=False)
 
 

@@ -44,6 +44,8 @@ _CAMERA_FIELDS = (
     Base.DateTimeDigitized,
     Base.DateTime,
     Base.ImageDescription,
+    Base.Make,
+    Base.Model,
     Base.FocalLengthIn35mmFilm,
 )
 _DATE = re.compile(r"(\d{4})[-:/._](\d\d?)[-:/._](\d\d?)")
@@ -270,11 +272,13 @@ def _camera(
     heading = next(
         (d % 360 for d in directions if d is not None and abs(d) <= 360 and d != -1), None
     )
-    flat = Camera("flat", heading, _horizontal_fov(focal_mm, size))
+    make, model = exif.get(Base.Make), exif.get(Base.Model)
+    device = ascii((make, model)) if model and isinstance(model, str) else None
+    flat = Camera("flat", heading, _horizontal_fov(focal_mm, size), device=device)
     if projection:
         return flat if projection == "flat" else _panorama_camera(xmp, heading)
     # Either may prove right, so a guess holds what both need.
-    either = _panorama_camera(xmp, heading)
+    either = replace(_panorama_camera(xmp, heading), device=device)
     return replace(either, projection=projection_by_shape(size), fov_deg=flat.fov_deg, guessed=True)
 
 

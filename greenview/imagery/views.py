@@ -6,7 +6,7 @@ Positions in a picture are fractions of its width and height, from its top left 
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -29,6 +29,18 @@ _HIGHEST_SCREENED_ELEVATION_DEG = 45
 _MIN_SEEN_SHARE = 0.01
 
 
+class Sight(NamedTuple):
+    """Where a view of a panorama looks, in the level world.
+
+    A compass view is turned from the picture's centre column. A whole one shows a `part` of the
+    sphere, and may weigh its rows `by_area`.
+    """
+
+    turn_deg: float = 0.0
+    part: SphereCrop | None = None
+    by_area: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class View:
     """A view to cut from a picture.
@@ -45,6 +57,7 @@ class View:
     weights: Fractions | None = None
     first_screened_row: int = 0
     seen: float = 1.0
+    sight: Sight | None = None
 
     @property
     def screened_size(self) -> Size:
@@ -65,6 +78,11 @@ def covered_part(camera: Camera, size: tuple[int, int]) -> SphereCrop:
 def row_of_elevation(elevation_deg: float, part: SphereCrop) -> float:
     """Give where an elevation lies in the picture: outside 0 to 1 if it is not in it."""
     return (0.5 - elevation_deg / 180 - part.top) / part.height
+
+
+def lacks_much(part: SphereCrop) -> bool:
+    """Whether a panorama misses a tenth of the horizon, or anything within 30° of it."""
+    return part.width < 0.9 or row_of_elevation(30, part) < 0 or row_of_elevation(-30, part) > 1
 
 
 def row_areas(rows: Fractions, part: SphereCrop) -> Fractions:
@@ -160,12 +178,12 @@ def plan_views(size: Size, camera: Camera, scheme: ViewScheme, short_side: int) 
     if camera.projection == "flat":
         return [View(whole, camera.heading_deg)]
     part = covered_part(camera, size)
-    if scheme == "sphere":
-        views = (
-            _tilted_sphere(short_side, camera, part) if camera.is_tilted else _sphere(whole, part)
-        )
-    else:
+    if scheme == "compass":
         views = [_compass_view(short_side, heading, camera, part) for heading in COMPASS_HEADINGS]
+    elif camera.is_tilted:
+        views = [_tilted_whole(short_side, camera, part, by_area=scheme == "sphere")]
+    else:
+        views = _whole(whole, part, by_area=scheme == "sphere")
     return [view for view in views if view.seen > _MIN_SEEN_SHARE]
 
 
@@ -209,7 +227,7 @@ def _compass_view(side: int, heading_deg: float, camera: Camera, part: SphereCro
         grid = tilted_grid(rays, camera, part)
     else:
         grid = perspective_grid(side, turn_deg, part)
-    return _held(View((side, side), heading_deg, grid), part)
+    return _held(View((side, side), heading_deg, grid, sight=Sight(turn_deg)), part)
 
 
 def _held(view: View, part: SphereCrop) -> View:
@@ -229,15 +247,20 @@ def _weighed(view: View, seen: NDArray[np.bool_]) -> View:
     return replace(view, weights=weights, seen=view.seen * float(weights.sum() / before.sum()))
 
 
-def _tilted_sphere(side: int, camera: Camera, part: SphereCrop) -> list[View]:
-    (level,) = _sphere((_stepped(4 * side), _stepped(2 * side)), WHOLE_SPHERE)
-    shown = SphereCrop(0.0, 0.0, 1.0, row_of_elevation(_LOWEST_ELEVATION_DEG, WHOLE_SPHERE))
+def _tilted_whole(side: int, camera: Camera, part: SphereCrop, *, by_area: bool) -> View:
+    (level,) = _whole((_stepped(4 * side), _stepped(2 * side)), WHOLE_SPHERE, by_area=by_area)
+    shown = WHOLE_SPHERE._replace(height=_last_row(WHOLE_SPHERE, by_area=by_area))
     grid = tilted_grid(sphere_rays(level.size, shown), camera, part)
-    return [_held(replace(level, grid=grid), part)]
+    return _held(replace(level, grid=grid), part)
 
 
-def _sphere(whole: Size, part: SphereCrop) -> list[View]:
-    bottom = min(row_of_elevation(_LOWEST_ELEVATION_DEG, part), 1)
+def _last_row(part: SphereCrop, *, by_area: bool) -> float:
+    return min(row_of_elevation(_LOWEST_ELEVATION_DEG, part), 1) if by_area else 1
+
+
+def _whole(whole: Size, part: SphereCrop, *, by_area: bool) -> list[View]:
+    """`by_area` weighs pixels by solid angle, and stops above the vehicle. Else all count alike."""
+    bottom = _last_row(part, by_area=by_area)
     if bottom <= 0:
         return []
     width, height = whole[0], _stepped(whole[1] * bottom)
@@ -246,4 +269,6 @@ def _sphere(whole: Size, part: SphereCrop) -> list[View]:
     # Rows near the zenith are stretched so far that any tree there would look smeared.
     stretched = height * row_of_elevation(_HIGHEST_SCREENED_ELEVATION_DEG, part) / bottom
     first_screened = min(max(math.floor(stretched / SIZE_STEP), 0) * SIZE_STEP, height - SIZE_STEP)
-    return [View((width, height), None, (columns, rows), row_areas(rows, part), first_screened)]
+    weights = row_areas(rows, part) if by_area else None
+    sight = Sight(part=part._replace(height=part.height * bottom), by_area=by_area)
+    return [View((width, height), None, (columns, rows), weights, first_screened, sight=sight)]

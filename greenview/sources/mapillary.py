@@ -208,6 +208,9 @@ def _fov_deg(image: object) -> float | None:
     width, height = number_at(image, "width") or 0, number_at(image, "height") or 0
     # The sizes of a photo that is stored on its side may be from before or after turning it.
     on_its_side = (number_at(image, "exif_orientation") or 1) > 4
-    if min(focal, width, height) <= 0 or on_its_side or text_at(image, "camera_type") == "fisheye":
+    if min(focal, width, height) <= 0 or on_its_side:
         return None
+    if text_at(image, "camera_type") == "fisheye":
+        # It grows with the angle and not its tangent. This lens agrees with it 30° from the axis.
+        focal *= math.radians(30) / math.tan(math.radians(30))
     return math.degrees(2 * math.atan(0.5 * width / max(width, height) / focal))

@@ -129,9 +129,10 @@ def _camera(properties: object) -> Camera:
     pitch, roll = (number_at(properties, f"pers:{name}") or 0.0 for name in ("pitch", "roll"))
     if fov == 360:
         return Camera("panorama", heading, None, _crop(optics), pitch, roll)
+    device = text_at(optics, "camera_model")
     if fov is None:
-        return Camera("flat", heading, None, None, pitch, roll, guessed=True)
-    return Camera("flat", heading, fov if 0 < fov < 180 else None)
+        return Camera("flat", heading, None, None, pitch, roll, guessed=True, device=device)
+    return Camera("flat", heading, fov if 0 < fov < 180 else None, device=device)
 
 
 def _crop(optics: object) -> SphereCrop | None:

@@ -23,7 +23,9 @@ class ViewScore:
     """One scored view. Shares are percentages; a model without that class gives None.
 
     The shares are of what the camera saw, which is the part `seen` of the view, from 0 to 1.
-    `panorama` says whether the view's picture is one, which its pixels may have had to decide.
+    `panorama` says whether the view's picture is one, which its pixels may have had to decide,
+    and `partial` whether that lacks much of the view all round. `aspect` is a flat picture's width
+    over its height. `ahead` is the view's part of the `window`.
     """
 
     heading_deg: float | None
@@ -41,6 +43,9 @@ class ViewScore:
     signature: bytes
     seen: float = 1.0
     panorama: bool = False
+    partial: bool = False
+    aspect: float | None = None
+    ahead: bytes | None = None
 
 
 class Scorer(Protocol):

@@ -19,14 +19,18 @@ from greenview.imagery.pictures import Camera, Picture, ViewScheme
 from greenview.imagery.screening import Detail, screen_views
 from greenview.imagery.views import (
     COMPASS_HEADINGS,
+    Sight,
     View,
+    covered_part,
+    lacks_much,
     leave_out_unseen,
     plan_views,
     working_size,
 )
 from greenview.models.folder import COLOUR, INPUT_MULTIPLE, PATCH, SEGMENTER, ModelFolder
 from greenview.models.greenery.contract import ViewScore
-from greenview.models.greenery.shares import Logits, Winners, draw_mask, measure_shares
+from greenview.models.greenery.shares import Logits, Winners, class_areas, draw_mask, measure_shares
+from greenview.models.greenery.window import measure_windows
 from greenview.states import Rejection, State
 
 _TALLEST_ASPECT = 3
@@ -165,14 +169,11 @@ class Runtime(ABC, Generic[PixelsT]):
                     layout = cut.view.size, screened.view.size, screened.view.first_screened_row
                     layouts[layout].append((index, cut, screened))
 
-        panoramas = [
-            isinstance(image, Framed) and image.frame.camera.projection == "panorama"
-            for image in decoded
-        ]
+        frames = {at: each.frame for at, each in enumerate(decoded) if isinstance(each, Framed)}
         scores: list[list[ViewScore]] = [[] for _ in pictures]
         for members in layouts.values():
             indices, cuts, screened_cuts = zip(*members, strict=True)
-            found = self._score_views(cuts, screened_cuts, [panoramas[i] for i in indices])
+            found = self._score_views(cuts, screened_cuts, [frames[at] for at in indices])
             for index, score in zip(indices, found, strict=True):
                 scores[index].append(score)
         return [
@@ -203,13 +204,26 @@ class Runtime(ABC, Generic[PixelsT]):
         self,
         cuts: Sequence[Cut[PixelsT]],
         screened: Sequence[Cut[PixelsT]],
-        panoramas: Sequence[bool],
+        frames: Sequence[Frame],
     ) -> list[ViewScore]:
         winners, detail = self._analyse(cuts, screened)
-        shares = measure_shares(winners, self.classes, [cut.view.weights for cut in cuts])
+        views = [cut.view for cut in cuts]
+        areas = class_areas(winners, self.classes, [view.weights for view in views])
+        windows = measure_windows(*areas, [*map(_sight, views, frames)])
         return [
-            ViewScore(view.heading_deg, *its_shares, *quality, view.seen, panorama)
-            for (_, view), its_shares, quality, panorama in zip(
-                cuts, shares, screen_views(detail), panoramas, strict=True
+            ViewScore(view.heading_deg, *shares, *quality, view.seen, *_geometry(frame), window)
+            for view, frame, shares, quality, window in zip(
+                views, frames, measure_shares(*areas), screen_views(detail), windows, strict=True
             )
         ]
+
+
+def _sight(view: View, frame: Frame) -> Sight | float | None:
+    return view.sight or (None if frame.fisheye else frame.size[0] / frame.size[1])
+
+
+def _geometry(frame: Frame) -> tuple[bool, bool, float | None]:
+    """Give `panorama`, `partial` and `aspect`."""
+    if frame.camera.projection == "panorama":
+        return True, lacks_much(covered_part(frame.camera, frame.size)), None
+    return False, False, frame.size[0] / frame.size[1]

@@ -1,6 +1,6 @@
 """From a network's logits to the share of a view that each class takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple, cast
@@ -50,31 +50,38 @@ def pick_winners(logits: Logits) -> Winners:
     return winners
 
 
-def measure_shares(
+def class_areas(
     winners: Winners, classes: Sequence[str], weights: Sequence[Weights | None]
-) -> list[Shares]:
-    """Measure [N, h, w] views at once, since every NumPy call gives up the interpreter's lock.
+) -> tuple[Weights, dict[str, Weights]]:
+    """Give how much each cell of [N, h, w] views counts, in all and for each share by name.
 
     A view's weights may have any resolution, and are 0 where nothing was seen.
     """
-    count, height, width = winners.shape
+    _, height, width = winners.shape
     counted = np.ones(winners.shape, np.float32)
     for index, view_weights in enumerate(weights):
         if view_weights is not None:
             counted[index] = _shrunk(view_weights, (width, height))
-    parts = {name: channels_of(name, classes) for name in ("greenery", *_OTHER_SHARES)}
+    parts = {name: channels_of(name, classes) for name in _OTHER_SHARES}
+    parts |= {"gvi": channels_of("greenery", classes), "vegetation": vegetation_channels(classes)}
     areas = {
         name: counted * reduce(or_, (winners == channel for channel in channels))
-        for name, channels in (parts | {"vegetation": vegetation_channels(classes)}).items()
+        for name, channels in parts.items()
         if channels
     }
+    return counted, areas
+
+
+def measure_shares(counted: Weights, areas: Mapping[str, Weights]) -> list[Shares]:
+    """Measure many views at once, since every NumPy call gives up the interpreter's lock."""
+    count, height, width = counted.shape
     total = counted.sum(axis=(1, 2)).astype(np.float64)
     percent = {name: (area.sum(axis=(1, 2)) / total * 100).tolist() for name, area in areas.items()}
     rows, columns = _cell_overlaps(height), _cell_overlaps(width).T
-    cells, green = ((rows @ a @ columns).astype(np.float64) for a in (counted, areas["greenery"]))
+    cells, green = ((rows @ a @ columns).astype(np.float64) for a in (counted, areas["gvi"]))
     green_cells = (cells * (green > _OVER_HALF * cells)).sum(axis=(1, 2)) / cells.sum(axis=(1, 2))
     others = (percent.get(name, [None] * count) for name in _OTHER_SHARES)
-    return list(map(Shares, percent["greenery"], (green_cells * 100).tolist(), *others))
+    return list(map(Shares, percent["gvi"], (green_cells * 100).tolist(), *others))
 
 
 def draw_mask(

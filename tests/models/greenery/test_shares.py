@@ -1,14 +1,20 @@
 import numpy as np
 import pytest
 
-from greenview.models.greenery.shares import Shares, draw_mask, measure_shares, pick_winners
+from greenview.models.greenery.shares import (
+    Shares,
+    class_areas,
+    draw_mask,
+    measure_shares,
+    pick_winners,
+)
 from tests.classes import FIVE, SEVEN
 
 CLASSES = list(FIVE)
 
 
 def measure(winners, weights=None, classes=CLASSES):
-    (shares,) = measure_shares(winners[None], classes, [weights])
+    (shares,) = measure_shares(*class_areas(winners[None], classes, [weights]))
     return shares
 
 
@@ -17,7 +23,7 @@ def test_cells_are_those_of_the_enlarged_view_in_any_batch(shape):
     winners = np.random.default_rng(0).integers(0, 2, (5, *shape), np.uint8)
     enlarged = winners.repeat(20, axis=1).repeat(20, axis=2)
     green = enlarged.reshape(5, 20, shape[0], 20, shape[1]).mean(axis=(2, 4)) > 0.5001
-    together = measure_shares(winners, CLASSES, [None] * 5)
+    together = measure_shares(*class_areas(winners, CLASSES, [None] * 5))
     assert [shares.gvi_cells for shares in together] == pytest.approx(100 * green.mean(axis=(1, 2)))
     assert together == list(map(measure, winners))
 
