@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
+
+PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+PHONE_SIDEWAYS = PHONE | {"viewport": {"width": 740, "height": 340}}
 
 _PROGRAMS = ("chromium", "chromium-browser")
 # Left to itself, Chromium calls its maker's servers at every start.
@@ -20,8 +23,8 @@ _QUIET = (
 
 
 @contextmanager
-def browser_page(**context_options: Any) -> Iterator[Page]:
-    """Start the Chromium on PATH. The options are those of Playwright's `new_context`."""
+def chromium() -> Iterator[Browser]:
+    """Start the Chromium on PATH."""
     program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     if program is None:
         # A skipped test would let a broken page pass.
@@ -32,4 +35,11 @@ def browser_page(**context_options: Any) -> Iterator[Page]:
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=program, args=_QUIET) as browser,
     ):
+        yield browser
+
+
+@contextmanager
+def browser_page(**context_options: Any) -> Iterator[Page]:
+    """The options are those of Playwright's `new_context`."""
+    with chromium() as browser:
         yield browser.new_context(**context_options).new_page()

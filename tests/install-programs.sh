@@ -10,6 +10,8 @@ need() { apt="$apt $1" brew="$brew $2"; }
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need postgresql postgresql
 has redis-server || need redis-server redis
 has chromium || has chromium-browser || need chromium chromium
+# Of the systems with apt, only Debian has this package. Elsewhere its few tests are skipped.
+if grep -qs "^ID=debian" /etc/os-release; then has firefox-esr || need firefox-esr ""; fi
 docker compose version >/dev/null 2>&1 || has docker-compose || need docker-compose docker-compose
 [ -n "$apt" ] || exit 0
 

@@ -1,29 +1,27 @@
 """Writing the pages on which people rate streets. They say nothing of where a picture was taken."""
 
-import base64
 import csv
-import hashlib
 import heapq
 import io
-import json
 import math
 import random
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import ExifTags, Image
 
 from greenview.db.report import Candidate
 from greenview.errors import InputError
-from greenview.imagery.decoding import decode
+from greenview.imagery.decoding import Size
+from greenview.imagery.framing import open_level
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.tags import FULL_FRAME_DIAGONAL_MM
 from greenview.imagery.views import covered_part
 from greenview.reporting.destination import replacing
+from greenview.reporting.questions.pages import Item, Pages, data_url
 from greenview.tables import spreadsheet_text
+from greenview.training.preference.surveys import ID_COLUMN, Survey
 
 # Every phone's WebGL takes a texture of 4,096 pixels.
 _LONGEST_SIDE = {"panorama": 4096, "flat": 1600}
@@ -36,15 +34,8 @@ _XMP = (
 )
 
 _PACKAGE = "greenview.reporting.ratings"
-_ASSETS = {
-    "pannellum.js": "vendor/pannellum/pannellum.js",
-    "pannellum.css": "vendor/pannellum/pannellum.css",
-    "pannellum-LICENSE.txt": "vendor/pannellum/LICENSE",
-    "survey.js": "static/survey.js",
-    "survey.css": "static/survey.css",
-}
-# The paper's four answers, from a score of 1 up.
-_ANSWERS = ("Poor", "Moderately bad", "Moderately good", "Good")
+# The paper's four answers, by their scores.
+_ANSWERS = {"1": "Poor", "2": "Moderately bad", "3": "Moderately good", "4": "Good"}
 
 
 class Stimulus(NamedTuple):
@@ -56,12 +47,14 @@ class Stimulus(NamedTuple):
 
 def prepare(picture: Picture) -> Stimulus:
     """Raises UnreadableImageError."""
-    camera, longest = picture.camera, _LONGEST_SIDE[picture.camera.projection]
-    # Halving while decoding is quick, and worth ending somewhat under the limit.
-    least = longest * 2 // 3
-    pixels, size = decode(
-        picture.data, lambda size: (least, 1) if size[0] > size[1] else (1, least)
-    )
+
+    def needed(size: Size, camera: Camera) -> Size:
+        # Halving while decoding is quick, and worth ending somewhat under the limit.
+        least = _LONGEST_SIDE[camera.projection] * 2 // 3
+        return (least, 1) if size[0] > size[1] else (1, least)
+
+    pixels, size, camera = open_level(picture, needed)
+    longest = _LONGEST_SIDE[camera.projection]
     image = Image.fromarray(pixels[..., :3])
     image.thumbnail((longest, longest))
     part = covered_part(camera, size) if camera.projection == "panorama" else None
@@ -107,20 +100,31 @@ def write_survey(path: Path, places: Iterable[Place], assignment: Sequence[Seque
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} is not empty, and may hold answers. Give a new folder.")
     with replacing(path.resolve()) as draft:
-        pages = draft / "pages"
-        for folder in (draft / "images", pages / "pictures", pages / "assets"):
-            folder.mkdir(parents=True)
-        # Names the survey in a browser's storage, which all local files may share.
-        digest = hashlib.sha256(json.dumps(assignment).encode())
-        captures = {}
+        (draft / "images").mkdir(parents=True)
+        pages = Pages(draft / "pages", assignment)
+        captures, items = {}, []
         for number, place in enumerate(places):
             image = _write_images(draft, number, place.stimuli)
-            script = _picture_script(image, place)
-            (pages / _script_path(number)).write_bytes(script)
-            digest.update(script)
             captures[image] = place.capture
+            items.append(Item({"image": image}, pages.add(_content(place))))
         _write_key(draft / "captures.tsv", captures)
-        _write_pages(pages, digest.hexdigest()[:16], list(captures), assignment)
+        digits = max(len(str(len(assignment))), 2)
+        shares = {
+            f"rater-{number:0{digits}}": [items[index] for index in share]
+            for number, share in enumerate(assignment, 1)
+        }
+        for rater, share in shares.items():
+            pages.write(
+                rater,
+                _PACKAGE,
+                "rater.html",
+                items=share,
+                row={"rater": rater, ID_COLUMN: pages.id},
+                columns=("image", "rater", "score", ID_COLUMN),
+                answers=_ANSWERS,
+            )
+        asked = {rater: [item.row["image"] for item in share] for rater, share in shares.items()}
+        Survey(pages.id, asked).write(draft)
         # Windows does not move one folder onto another.
         if path.exists():
             path.resolve().rmdir()
@@ -138,21 +142,13 @@ def _write_images(survey: Path, number: int, stimuli: Sequence[Stimulus]) -> str
     return name
 
 
-def _script_path(number: int) -> str:
-    return f"pictures/{number + 1:04}.js"
-
-
-def _picture_script(image: str, place: Place) -> bytes:
-    """A page opened from a file may not give WebGL an image file, but it may load a script."""
+def _content(place: Place) -> dict[str, object]:
     views = [
-        {
-            "source": "data:image/jpeg;base64," + base64.b64encode(jpeg).decode(),
-            "sphere": part and part._asdict(),
-        }
+        {"source": data_url(jpeg), "sphere": part and part._asdict()}
         for jpeg, part in place.stimuli
     ]
     credit = ", ".join(filter(None, (place.capture.author, place.capture.licence)))
-    return f"showPlace({json.dumps({'image': image, 'credit': credit, 'views': views})});".encode()
+    return {"credit": credit, "views": views}
 
 
 def _write_key(path: Path, captures: dict[str, Candidate]) -> None:
@@ -164,24 +160,6 @@ def _write_key(path: Path, captures: dict[str, Candidate]) -> None:
             writer.writerow(
                 (image, *(spreadsheet_text(c) if isinstance(c, str) else c for c in cells))
             )
-
-
-def _write_pages(
-    pages: Path, survey: str, images: Sequence[str], assignment: Sequence[Sequence[int]]
-) -> None:
-    for name, source in _ASSETS.items():
-        (pages / "assets" / name).write_bytes(files(_PACKAGE).joinpath(source).read_bytes())
-    templates = Environment(
-        loader=PackageLoader(_PACKAGE), autoescape=True, undefined=StrictUndefined
-    )
-    digits = max(len(str(len(assignment))), 2)
-    for number, share in enumerate(assignment, 1):
-        rater = f"rater-{number:0{digits}}"
-        places = [{"image": images[index], "script": _script_path(index)} for index in share]
-        page = templates.get_template("rater.html").render(
-            task={"survey": survey, "rater": rater, "places": places}, answers=_ANSWERS
-        )
-        (pages / f"{rater}.html").write_text(page, encoding="utf-8")
 
 
 def assign_images(images: int, raters: int, per_image: int, rng: random.Random) -> list[list[int]]:

@@ -101,6 +101,9 @@ class Section(NamedTuple):
 
 def sections(evaluation: Evaluation) -> list[Section]:
     found = [_statistics(evaluation.ratings), _histogram(evaluation.ratings)]
+    if unfinished := evaluation.ratings.unfinished:
+        rows = [[*map(str, each.values())] for each in unfinished]
+        found.append(Section("Unfinished raters", [[*unfinished[0]], *rows]))
     if any(result.folds for result in evaluation.results):
         found.append(_folds(evaluation))
     found += map(_analysis, evaluation.analyses())

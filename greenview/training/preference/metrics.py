@@ -48,6 +48,7 @@ class RatingStatistics:
     between_raters: float | None
     histogram_edges: list[float]
     histogram: list[int]
+    unfinished: list[dict[str, str | int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,7 @@ def describe_ratings(ratings: Ratings) -> RatingStatistics:
         between_raters=fmean(deviations) if deviations else None,
         histogram_edges=edges.tolist(),
         histogram=counts.tolist(),
+        unfinished=[each._asdict() for each in ratings.unfinished],
     )
 
 

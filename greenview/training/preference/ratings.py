@@ -1,5 +1,6 @@
 """People's ratings, and the pictures behind them."""
 
+import codecs
 import hashlib
 import logging
 import unicodedata
@@ -28,6 +29,7 @@ from greenview.models.greenery.scorer import open_scorer
 from greenview.models.preference.design import Floats, Scale
 from greenview.models.preference.runtime import score_views
 from greenview.tables import Column, file_path, number, read_table
+from greenview.training.preference.surveys import ID_COLUMN, RECORD_FILE, Survey, read_survey
 
 FOUR_POINT = Scale(1, 4, 2.5)
 
@@ -36,6 +38,7 @@ _COLUMNS = (
     Column("preference", number(), ("score", "rating")),
     Column("rater", aliases=("participant",), required=False),
     Column("group", required=False),
+    Column(ID_COLUMN, required=False),
 )
 _ROWS_NAMED = 8
 # Nearly all on a usual scale is more likely a slip of the keyboard than a scale of its own.
@@ -57,6 +60,13 @@ class Row(NamedTuple):
     score: float
     rater: str | None
     group: str | None
+    survey: str | None
+
+
+class Unfinished(NamedTuple):
+    rater: str
+    answered: int
+    asked: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +86,7 @@ class Ratings:
     items: Sequence[Rated]
     scale: Scale
     projection: Projection | None
+    unfinished: Sequence[Unfinished] = ()
 
     @property
     def means(self) -> Floats:
@@ -100,6 +111,12 @@ def read_ratings(
     if not tables:
         raise InputError("Give at least one table of ratings.")
     rows = [row for table in tables for row in _read_rows(table)]
+    if not rows:
+        raise InputError(f"There are no ratings in {', '.join(map(str, tables))}.")
+    rows_in = defaultdict(list)
+    for row in rows:
+        rows_in[(images or row.table.parent).absolute()].append(row)
+    unfinished = [each for folder, its in rows_in.items() for each in _check_survey(folder, its)]
     bounds = (scale.low, scale.high) if isinstance(scale, Scale) else scale
     low, high = _check_scale(rows, bounds)
     rows_of = defaultdict(list)
@@ -115,7 +132,7 @@ def read_ratings(
         )
     if not isinstance(scale, Scale):
         scale = _split(_means(items), low, high)
-    ratings = Ratings(items, scale, projection)
+    ratings = Ratings(items, scale, projection, unfinished)
     if len(set(ratings.good)) == 1:
         raise rows_error(
             f"Every image is {'good' if ratings.good[0] else 'bad'}, so there is only one class. "
@@ -136,15 +153,62 @@ def rows_error(problem: str, rows: Iterable[tuple[Row, str]]) -> InputError:
 
 
 def _read_rows(table: Path) -> list[Row]:
-    rows = [Row(table, line, *values) for line, values in read_table(table, _COLUMNS)]
+    found = () if _is_blank(table) else read_table(table, _COLUMNS)
+    rows = [Row(table, line, *values) for line, values in found]
     if not rows:
-        raise InputError(f"{table} has a header and no ratings.")
+        _log.warning("%s holds no ratings, and is left out.", table)
     if blank := [row for row in rows if row.image is None or row.score is None]:
         raise rows_error(
             "A rating needs an image and a score. Fill these rows in, or remove them.",
             [(row._replace(image=row.image or "no image"), "") for row in blank],
         )
     return rows
+
+
+def _is_blank(table: Path) -> bool:
+    try:
+        with table.open("rb") as file:
+            return not any(line.removeprefix(codecs.BOM_UTF8).strip() for line in file)
+    except OSError:
+        # The reader of tables says what is wrong.
+        return False
+
+
+def _check_survey(folder: Path, rows: Sequence[Row]) -> list[Unfinished]:
+    """Refuse answers to another survey than the folder's, and give its unfinished raters."""
+    survey = read_survey(folder)
+    if foreign := {row.table: row for row in reversed(rows) if _is_foreign(row, survey)}:
+        raise rows_error(
+            f"These files answer another survey than that in {folder}, so they would rate the "
+            "wrong streets. Put each in its own survey's folder, or give that folder as --images. "
+            f"If you copied a survey's images, copy its {RECORD_FILE} too.",
+            [(row, "") for row in foreign.values()],
+        )
+    answered: dict[str | None, set[str]] = defaultdict(set)
+    for row in rows:
+        answered[row.rater].add(Path(row.image).as_posix())
+    if survey.asked.keys().isdisjoint(answered):
+        return []
+    if unmarked := {
+        str(r.table) for r in rows if r.rater in survey.asked and r.survey != survey.id
+    }:
+        _log.warning(
+            "There is no %s in %s. Make sure that these answers are to the survey in %s.",
+            *(ID_COLUMN, ", ".join(sorted(unmarked)), folder),
+        )
+    counts = (Unfinished(who, len(answered[who]), len(its)) for who, its in survey.asked.items())
+    unfinished = [each for each in counts if each.answered < each.asked]
+    if unfinished:
+        listed = ", ".join(f"{who} ({some} of {asked})" for who, some, asked in unfinished)
+        _log.warning("Unfinished raters, with their answers so far: %s.", listed)
+    return unfinished
+
+
+def _is_foreign(row: Row, survey: Survey) -> bool:
+    if row.survey:
+        return row.survey != survey.id
+    shown = survey.asked.get(row.rater or "")
+    return shown is not None and Path(row.image).as_posix() not in shown
 
 
 def _check_scale(rows: Sequence[Row], given: tuple[float, float] | None) -> tuple[float, float]:

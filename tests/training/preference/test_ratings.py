@@ -1,11 +1,14 @@
+import json
 from pathlib import Path
 
 import pytest
 
 from greenview.errors import InputError
 from greenview.models.preference import Scale
+from greenview.training.preference.evaluation import Evaluation, sections
 from greenview.training.preference.metrics import describe_ratings
 from greenview.training.preference.ratings import FOUR_POINT, read_ratings
+from greenview.training.preference.surveys import Survey
 
 BY_RATER = "image,rater,score\na,ann,2\na,bo,3\nb,ann,1\nb,bo,3\nc,ann,4\n"
 
@@ -75,3 +78,28 @@ def test_tables_are_joined_and_answers_sent_twice_count_once():
 def test_faults_name_their_rows(text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_empty_files_are_left_out_and_unfinished_raters_are_named(caplog):
+    Survey("g1", {"ann": [*"abc"], "bo": [*"abc"], "cy": ["a"]}).write(Path())
+    marked = BY_RATER.replace("\n", ",g1\n").replace("g1", "greenview_survey", 1)
+    ratings = read(marked, "", "\ufeff\r\n", "image,rater,score\n")
+    assert ratings.means.tolist() == [2.5, 2, 4]
+    assert caplog.text.count("holds no ratings") == 3
+    assert "bo (2 of 3), cy (0 of 1)" in caplog.text
+    tables = dict(sections(Evaluation(describe_ratings(ratings), [])))
+    assert tables["Unfinished raters"][1:] == [["bo", "2", "3"], ["cy", "0", "1"]]
+    assert "Make sure" not in caplog.text
+    assert read(BY_RATER).means.tolist() == [2.5, 2, 4]
+    assert "Make sure that these answers are to the survey" in caplog.text
+
+
+def test_a_survey_of_the_first_release_is_read_and_refuses_what_it_did_not_ask():
+    task = {"survey": "1f", "rater": "bo", "places": [{"image": image} for image in "abd"]}
+    Path("pages").mkdir()
+    page = f'<script id="task" type="application/json">{json.dumps(task)}</script>'
+    Path("pages/rater-01.html").write_text(page)
+    assert read(BY_RATER).unfinished == [("bo", 2, 3)]
+    for foreign in (BY_RATER + "c,bo,1\n", "image,rater,score,greenview_survey\na,bo,1,g1\n"):
+        with pytest.raises(InputError, match="another survey"):
+            read(foreign)

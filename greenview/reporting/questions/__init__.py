@@ -1,0 +1,1 @@
+"""What all the offline pages that people answer have in common."""
