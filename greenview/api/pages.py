@@ -13,12 +13,12 @@ from greenview.db.jobs import Job
 from greenview.db.report import list_counted, read_candidate
 from greenview.errors import InputError, UnavailableError, UnreadableImageError
 from greenview.imagery.pictures import Picture
-from greenview.models.greenery.contract import Scorer
+from greenview.models.greenery.overlays import Painter
 from greenview.options import FilePath
 from greenview.reporting.destination import check_destination, replacing
 from greenview.reporting.ratings.pages import Place, assign_images, prepare, write_survey
 from greenview.reporting.report.findings import read_findings
-from greenview.reporting.report.page import render_page
+from greenview.reporting.report.page import render_report
 from greenview.reporting.report.samples import choose_samples
 from greenview.settings import JobSettings
 from greenview.sources.registry import source_of
@@ -27,14 +27,23 @@ from greenview.tasks.reading import read_photo
 
 log = logging.getLogger(__name__)
 
+PRIVATE = (
+    "The --points are taken to be homes, so the report has no map, districts or photos. "
+    "If they are public, add --show-points."
+)
 
-def report(name: str, file: FilePath, *, title: str | None = None) -> Path:
+
+def report(
+    name: str, file: FilePath, *, title: str | None = None, show_points: bool = False
+) -> Path:
     """Write one HTML file to send on, with a job's map, table, sample photos and methods.
 
     Args:
         name: The job's name. One that is not finished is reported as far as it is scored.
         file: The .html file to write. An earlier one is replaced.
         title: The page's heading. Default: the job's `place`, or its name.
+        show_points: The job's `points` are public, so write the full report and map them. Without
+            this, the report of such a job shows nothing smaller than the whole study area.
 
     Returns:
         The path of the file.
@@ -44,25 +53,27 @@ def report(name: str, file: FilePath, *, title: str | None = None) -> Path:
     database, job = open_results(name)
     path = check_destination(file, job)
     with database.read() as connection:
-        findings = read_findings(connection, job)
+        findings = read_findings(connection, job, show_points=show_points)
     context = Context(database)
     read = partial(read_photo, context, findings.settings)
-    samples = choose_samples(database, findings, read, cache(partial(_scorer, context, job)))
+    samples = choose_samples(database, findings, read, cache(partial(_painter, context, job)))
     if samples.unreadable:
         log.warning("Left out %d of the sample photos, which cannot be read.", samples.unreadable)
-    page = render_page(findings, samples, title)
+    if findings.private:
+        log.warning(PRIVATE)
+    page = render_report(findings, samples, title)
     with replacing(path) as draft:
         draft.write_bytes(page.encode(errors="replace"))
     return path
 
 
-def _scorer(context: Context, job: Job) -> Scorer | None:
+def _painter(context: Context, job: Job) -> Painter | None:
     try:
         context.check_serves(job)
     except UnavailableError:
         log.warning("The model that scored this job is not at hand, so the photos have no masks.")
         return None
-    return context.scorer(job)
+    return context.painter(job)
 
 
 _WITHHELD = "{}'s terms do not allow its pictures to be copied into a survey."
@@ -119,6 +130,8 @@ def _draw(database: Database, job: Job, count: int, rng: random.Random) -> Itera
         if owner := source.withheld_by(capture.author, capture.licence):
             why = f" {_WITHHELD.format(owner)}"
             continue
+        # From north round to the right, as someone who turns on the spot would see them.
+        images = sorted(images, key=lambda image: (image.camera.heading_deg or 0) % 360)
         try:
             stimuli = [
                 prepare(Picture(read_photo(context, settings, image), image.camera))

@@ -1,7 +1,7 @@
 """What the report and the rating pages read, beyond the figures of districts and groups."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, and_, func, select
@@ -21,6 +21,10 @@ class RankedCaptures(NamedTuple):
     positions: Floats
     gvi: Floats
 
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.empty(0, np.int64), np.empty((0, 2)), np.empty(0))
+
 
 class Credit(NamedTuple):
     """What is not stated is empty."""
@@ -37,6 +41,8 @@ class ScoredView(NamedTuple):
     taken: str | None
     author: str | None
     licence: str | None
+    latitude: float
+    longitude: float
 
 
 class Candidate(NamedTuple):
@@ -84,7 +90,7 @@ def typical_views(connection: Connection, ids: Collection[int]) -> dict[int, Sco
         select(
             captures.c.id,
             *views.c["heading_deg", "gvi"],
-            *captures.c["taken", "author", "licence"],
+            *captures.c["taken", "author", "licence", "latitude", "longitude"],
             *images.c[*Image._fields],
         )
         .join_from(captures, images)
@@ -93,9 +99,9 @@ def typical_views(connection: Connection, ids: Collection[int]) -> dict[int, Sco
         .order_by(func.abs(views.c.gvi - captures.c.gvi), images.c.position, views.c.position)
     )
     typical: dict[int, ScoredView] = {}
-    for capture_id, heading_deg, gvi, taken, author, licence, *image in connection.execute(query):
-        view = ScoredView(Image(*image), heading_deg, gvi, taken, author, licence)
-        typical.setdefault(capture_id, view)
+    image_from = len(ScoredView._fields)
+    for row in connection.execute(query):
+        typical.setdefault(row[0], ScoredView(Image(*row[image_from:]), *row[1:image_from]))
     return typical
 
 

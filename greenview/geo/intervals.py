@@ -236,6 +236,3 @@ def _fit(values: Floats, correlations: Floats) -> tuple[Floats, Floats]:
 def _used_columns(matrix: Matrix) -> tuple[Matrix, Integers]:
     used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
     return matrix[:, used], used
-
-
-MIN_BLOCKS = 5

@@ -131,21 +131,24 @@ def test_own_files_that_are_credited_to_google_are_not_shown():
     assert "may not be passed on" in page
 
 
-@pytest.mark.parametrize("options", [{}, {"buffer": 60}, {"districts": "a.json"}])
-def test_nothing_gives_a_home_away(serve, options):
-    write_boxes("a.json", BOX)
+@pytest.mark.parametrize("options", [{}, {"buffer": 60, "districts": "Kamigamo.json"}])
+def test_nothing_gives_a_home_away_unless_it_is_public(serve, options):
+    write_boxes("Kamigamo.json", BOX, name=["Murasakino"])
     homes = write_csv("patients.csv", [{"id": "Ms Tanaka", "lat": NORTH, "lon": EAST}])
+    model = shutil.copytree(open_model("colour").path, "Kamigamo-model")
     with PanoramaxStandIn(World(KYOTO, panoramas=0)) as standin:
         serve(standin)
-        run(source="panoramax", points=homes, **options)
+        run(source="panoramax", points=homes, model=model, **options)
     page = written()
-    assert "Greenery fills" in page
-    assert not re.search(r"Tanaka|patients|35\.03|135\.75", page)
-    assert not pictures(page, "jpeg")
-    if "districts" in options:
-        assert map_data(page)["dots"] == []
-    else:
-        assert 'id="map-data"' not in page
+    assert "greenery fills" in page
+    assert "--source <bdi>panoramax" in page
+    assert not re.search(r"Tanaka|patients|Kamigamo|Murasakino|35\.03|135\.75|map-data|<img", page)
+    authors = {row["author"] for row in rows("job", "capture_gvi")} - {None}
+    assert authors
+    assert not any(author in page for author in authors)
+    public = greenview.report("job", "public.html", show_points=True).read_text(encoding="utf-8")
+    assert map_data(public)["points"] == [round(NORTH * 1e5), round(EAST * 1e5)]
+    assert pictures(public, "jpeg")
 
 
 def test_every_author_is_named_or_counted():

@@ -89,7 +89,7 @@ def test_a_users_model_is_not_described_as_the_shipped_one():
     shutil.copytree(open_model("patch").path, "patch")
     run(source=photo_street("photos", 1), model="./patch")
     page = report_text()
-    assert "own model learned from" in page
+    assert "accuracy is at hand" in page
     assert "<bdi>./patch</bdi>" in page
 
 

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
-from greenview.db.report import RankedCaptures
+from greenview.db.report import ScoredView
 from greenview.geo.features import Floats, Geometries
 from greenview.geo.shapes import eastward
 from greenview.reporting.report.columns import Column
-from greenview.reporting.report.findings import Area, Findings, uses_openstreetmap
+from greenview.reporting.report.findings import Area, Findings
 
 # About a metre.
 STEPS_PER_DEGREE = 100_000
@@ -26,41 +27,31 @@ MAX_STREET_VERTICES = 200_000
 MAX_DOTS = 400_000
 _MAX_HALVINGS = 12
 
-TILE_SERVER = "https://tile.openstreetmap.org"
-_OPENSTREETMAP = (
-    '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors'
-)
+# `static/map.js` draws these two classes as textures.
 _TOO_FEW, _MISSING = -1, -2
 _MOST_CLASSES = 8
-# More would hide the districts' colours until the reader zooms in.
-_MOST_DOTS_AT_FIRST = 500
 
 
-def draw_shapes(
-    districts: Sequence[bytes], streets: Sequence[bytes], dots: Floats
-) -> dict[str, Any]:
-    """Take WKB shapes and [n, 2] longitudes and latitudes, and give what the map needs."""
-    polygons, lines = shapely.from_wkb([*districts]), shapely.from_wkb([*streets])
-    polygons = _simplified(polygons, MAX_DISTRICT_VERTICES)
-    lines = shapely.get_parts(_simplified(lines, MAX_STREET_VERTICES))
-    longitudes = np.concatenate([shapely.get_coordinates(polygons)[:, 0], dots[:, 0]])
+def draw_shapes(districts: Geometries, streets: Geometries, **spots: Floats) -> dict[str, Any]:
+    """Give what the map needs. Each kind of spot is [n, 2] longitudes and latitudes."""
+    polygons = _simplified(districts, MAX_DISTRICT_VERTICES)
+    lines = _simplified(streets, MAX_STREET_VERTICES)
+    longitudes = np.concatenate([shapely.get_coordinates(polygons), *spots.values()])[:, 0]
     if _crosses_antimeridian(longitudes):
         # Shapes are stored cut in two there.
         halves = map(shapely.get_parts, shapely.transform(polygons, eastward))
         polygons = np.array([shapely.union_all(shapely.make_valid(two)) for two in halves], object)
-        lines, dots = shapely.transform(lines, eastward), eastward(dots)
+        lines = shapely.transform(lines, eastward)
+        spots = {kind: eastward(positions) for kind, positions in spots.items()}
 
     parts, district = shapely.get_parts(polygons, return_index=True)
     rings, part = shapely.get_rings(parts, return_index=True)
-    outlines: list[list[list[int]]] = [[] for _ in districts]
-    for index, ring in zip(district[part].tolist(), _encoded_lines(rings), strict=True):
-        outlines[index].append(ring)
     return {
         "stepsPerDegree": STEPS_PER_DEGREE,
-        "districts": outlines,
+        "districts": _encoded_by_owner(rings, district[part], len(polygons)),
         "centres": _encoded(shapely.get_coordinates(shapely.point_on_surface(polygons))),
-        "streets": _encoded_lines(lines),
-        "dots": _encoded(dots),
+        "streets": _encoded_by_owner(*shapely.get_parts(lines, return_index=True), len(lines)),
+        **{kind: _encoded(positions) for kind, positions in spots.items()},
     }
 
 
@@ -87,9 +78,13 @@ def _encoded(coordinates: Floats) -> list[int]:
     return steps
 
 
-def _encoded_lines(lines: Geometries) -> list[list[int]]:
+def _encoded_by_owner(lines: Geometries, owners: NDArray[Any], size: int) -> list[list[list[int]]]:
     ends = np.cumsum(shapely.get_num_coordinates(lines))
-    return [_encoded(line) for line in np.split(shapely.get_coordinates(lines), ends)[:-1]]
+    owned: list[list[list[int]]] = [[] for _ in range(size)]
+    split = np.split(shapely.get_coordinates(lines), ends)[:-1]
+    for owner, line in zip(owners.tolist(), split, strict=True):
+        owned[owner].append(_encoded(line))
+    return owned
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +108,11 @@ class Layer:
         ]
         return list(zip(self.colours, labels, strict=True))
 
+    def classes_of(self, values: Floats) -> list[int]:
+        rounded = values.round(self.column.shown.digits)
+        classes = np.where(np.isnan(values), _MISSING, np.digitize(rounded, self.breaks))
+        return [*classes.tolist()]
+
     @property
     def has_too_few(self) -> bool:
         return _TOO_FEW in self.classes
@@ -133,33 +133,49 @@ class Choropleth:
 
     @property
     def dots_at_first(self) -> bool:
-        return self.dot_count <= _MOST_DOTS_AT_FIRST
+        """Dots would hide the districts' colours, unless there are none."""
+        return max(self.layers[0].classes) < 0
 
 
 def draw_choropleth(
-    findings: Findings, districts: Sequence[Area], columns: Iterable[Column]
+    findings: Findings,
+    districts: Sequence[Area],
+    columns: Iterable[Column],
+    photos: Sequence[ScoredView],
 ) -> Choropleth:
     layers = [_layer(column, districts) for column in columns if column.ramp]
-    greenery = layers[0]
-    captures = findings.captures or RankedCaptures(np.empty(0, int), np.empty((0, 2)), np.empty(0))
+    greenery, captures = layers[0], findings.captures
     step = max(math.ceil(len(captures.ids) / MAX_DOTS), 1)
-    positions, gvi = (
-        captures.positions[::step],
-        captures.gvi[::step].round(greenery.column.shown.digits),
-    )
+    positions, gvi = captures.positions[::step], captures.gvi[::step]
     # By position, since dots that are drawn in order of greenery would bury one end of the scale.
     order = np.lexsort(positions.T)
-    shapes = [district["geometry"] for district in districts]
-    data = draw_shapes(shapes, findings.streets, positions[order]) | {
+    # With buffers, a point's figure is that of its smallest.
+    figure = next((f"gvi_{radius_m:.10g}" for radius_m in findings.settings.buffer), "gvi")
+    at_points = [{"gvi": point[figure]} for point in findings.points]
+    data = draw_shapes(
+        shapes_of(districts),
+        shapely.from_wkb(findings.streets),
+        dots=positions[order],
+        points=positions_of(findings.points),
+        photos=positions_of([view._asdict() for view in photos]),
+    ) | {
         "layers": [{"colours": layer.colours, "classes": layer.classes} for layer in layers],
-        "dotClasses": np.digitize(gvi[order], greenery.breaks).tolist(),
-        "tooFew": _TOO_FEW,
-        "missing": _MISSING,
-        "named": findings.has_own_districts,
-        "usesOpenStreetMap": uses_openstreetmap(findings),
-        "baseMap": {"tiles": TILE_SERVER + "/{z}/{x}/{y}.png", "credit": _OPENSTREETMAP},
+        "dotClasses": greenery.classes_of(gvi[order]),
+        "pointClasses": greenery.classes_of(np.array([at["gvi"] for at in at_points], float)),
+        "pointLabels": [
+            f"{point['point']}: {greenery.column.with_unit(at)}"
+            for point, at in zip(findings.points, at_points, strict=True)
+        ],
     }
     return Choropleth(layers, data, len(order), step)
+
+
+def shapes_of(rows: Sequence[Area]) -> Geometries:
+    return shapely.from_wkb(np.array([row["geometry"] for row in rows], object))
+
+
+def positions_of(rows: Sequence[Area]) -> Floats:
+    return np.array([(row["longitude"], row["latitude"]) for row in rows], float).reshape(-1, 2)
 
 
 def _layer(column: Column, districts: Sequence[Area]) -> Layer:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from greenview.measures import Hue, Measure, Shown, Unit, carried_by
 from greenview.reporting.report.findings import Area
+from greenview.states import Stage
 
 # Each runs from light to dark, so that it reads without colour vision and in grey print.
 _RAMPS: dict[Hue, Sequence[str]] = {
@@ -40,6 +41,14 @@ class Column:
         return _PRINTED_AS[self.measure.unit][0]
 
     @property
+    def meaning(self) -> str:
+        return self.measure.meaning.replace("`gvi`", "greenery").replace("`", "")
+
+    @property
+    def of_depth(self) -> bool:
+        return self.measure.stage is Stage.DEPTH
+
+    @property
     def of_photos(self) -> bool:
         """Whether it says what photos show, and not how many there are. Too few cannot tell."""
         return self.measure.unit not in ("count", "0-1")
@@ -55,6 +64,9 @@ class Column:
             return "–"
         # A whole zero would read as none at all.
         return "<1" if area[self.measure.name] and not (value or digits) else f"{value:,.{digits}f}"
+
+    def with_unit(self, area: Area) -> str:
+        return "no figure" if self.value(area) is None else self.figure(area) + self.unit
 
 
 COLUMNS = {each.name: Column(each, each.shown) for each in carried_by("district") if each.shown}

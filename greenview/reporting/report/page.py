@@ -3,31 +3,26 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 from importlib.resources import files
+from itertools import compress
 from typing import Any
 
+import shapely
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from greenview.db.report import ScoredView
 from greenview.geo.features import MIN_CAPTURES, MIN_VIEWS, counted
-from greenview.geo.intervals import MIN_BLOCKS
-from greenview.reporting.report.choropleth import TILE_SERVER, draw_choropleth
+from greenview.geo.plan import DEFAULT_SPACING_M
+from greenview.reporting.report.choropleth import draw_choropleth, shapes_of
 from greenview.reporting.report.columns import COLUMNS, columns_of
-from greenview.reporting.report.findings import (
-    Area,
-    Findings,
-    chosen_settings,
-    describe_model,
-    file_name,
-    is_rendered,
-    uses_openstreetmap,
-)
+from greenview.reporting.report.exposure import BAND, MIN_FOR_SPREAD
+from greenview.reporting.report.findings import Area, Findings, has_own_districts
+from greenview.reporting.report.methods import describe_methods
 from greenview.reporting.report.samples import Samples
-from greenview.sources.registry import source_of
-from greenview.states import State
 
 # The calendar module would follow the locale of whichever program calls us.
 MONTH_NAMES = (
@@ -37,32 +32,102 @@ MONTH_NAMES = (
 
 # The stored reasons can name files and hosts, so the report explains each state instead.
 STATE_MEANINGS = {
-    State.PENDING: "Not processed yet.",
-    State.SCORED: "Measured, and part of the figures.",
-    State.NO_IMAGERY: "The source has no photo here.",
-    State.TOO_FAR: "The nearest photo is too far away to stand for this place.",
-    State.FILTERED: "Left out by a setting of the survey, such as months or spacing.",
-    State.BLANK: "The picture shows nothing.",
-    State.BLURRED: "Too blurred to measure.",
-    State.DARK: "Too dark to measure.",
-    State.DUPLICATE: "The same scene as another capture, which counts instead.",
-    State.UNREADABLE: "The file is missing or damaged.",
-    State.NO_POSITION: "Its coordinates are missing or unusable.",
-    State.OUTSIDE: "Not in any district.",
-    State.FAILED: "Could not be fetched or processed after several tries.",
+    "pending": "Not processed yet.",
+    "scored": "Measured, and part of the figures.",
+    "no imagery": "The source has no photo here.",
+    "too far": "The nearest photo is too far away to stand for this place.",
+    "filtered": "Left out by a setting of the survey, such as months or spacing.",
+    "out of season": "Not taken in the season that the figures are for.",
+    "other camera": "Taken with a camera that cannot be compared with the others.",
+    "excluded": "Left out by the survey\u2019s author.",
+    "blank": "The picture shows nothing.",
+    "blurred": "Too blurred to measure.",
+    "dark": "Too dark to measure.",
+    "no street": "It shows a room or only the ground, not a street.",
+    "duplicate": "The same scene as another capture, which counts instead.",
+    "unreadable": "The file is missing or damaged.",
+    "no position": "Its coordinates are missing or unusable.",
+    "outside": "Not in any district.",
+    "failed": "Could not be fetched or processed after several tries.",
 }
 
+_TILE_SERVER = "https://tile.openstreetmap.org"
 _KANA = re.compile("[\u3041-\u30ff]")
 
 _PACKAGE = "greenview.reporting.report"
-_STYLES = ("vendor/leaflet/leaflet.css", "static/report.css")
-_SCRIPTS = (
+_MAP_SCRIPTS = (
     "vendor/leaflet/leaflet.js",
     "static/dots.js",
     "static/map.js",
     "static/table.js",
     "static/page.js",
 )
+
+
+def render_report(findings: Findings, samples: Samples, title: str | None) -> str:
+    districts, city = sorted(findings.districts, key=_rank), findings.city
+    areas = [*districts, *findings.groups, *filter(None, [city])]
+    columns = columns_of(areas)
+    photos = [sample.view for sample in samples.shown]
+    mapped = columns_of(districts).values()
+    return render_page(
+        "report.html",
+        title or findings.settings.place or findings.job.name,
+        districts,
+        findings=findings,
+        job=findings.job,
+        settings=findings.settings,
+        methods=describe_methods(findings.job, private=findings.private),
+        private=findings.private,
+        named=has_own_districts(findings.settings),
+        city=city,
+        exposure=findings.exposure,
+        groups=sorted(findings.groups, key=_rank),
+        ranked=[district for district in districts if district["sufficient"]],
+        columns=columns,
+        dated=any(area["first_taken"] for area in areas),
+        interval_top=max([1, *(area["gvi_high"] or 0 for area in areas if area["sufficient"])]),
+        map=draw_choropleth(findings, districts, mapped, photos) if districts else None,
+        samples=samples,
+        sample_districts=_districts_at(photos, districts),
+        has_samples=samples != Samples(),
+    )
+
+
+def _rank(area: Area) -> tuple[bool, bool, float]:
+    """Greenest first, then those with too few photos, then those with none."""
+    return area["gvi"] is None, not area["sufficient"], -(area["gvi"] or 0)
+
+
+def _districts_at(photos: Sequence[ScoredView], districts: Sequence[Area]) -> list[Area | None]:
+    shapes = shapes_of(districts)
+    inside = (shapely.intersects_xy(shapes, one.longitude, one.latitude) for one in photos)
+    return [next(compress(districts, flags), None) for flags in inside]
+
+
+def render_page(template: str, title: str, districts: Sequence[Area], **values: Any) -> str:
+    """Fill a template that extends page.html. Without districts the page has no map."""
+    script, style = _read("static/scrollers.js"), _read("static/report.css")
+    if districts:
+        # Leaflet's licence must go with every copy, but no reader needs to see it.
+        script += f"/*\n{_read('vendor/leaflet/LICENSE')}*/\n"
+        script += "\n".join(map(_read, _MAP_SCRIPTS))
+        # A browser's developer tools would ask for the source map.
+        script = script.replace("//# sourceMappingURL=leaflet.js.map", "")
+        style = _read("vendor/leaflet/leaflet.css") + style
+    templates = _templates(title + "".join(district["name"] for district in districts))
+    return templates.get_template(template).render(
+        title=title,
+        districts=districts,
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **values,
+    )
+
+
+def _read(path: str) -> str:
+    return files(_PACKAGE).joinpath(path).read_text(encoding="utf-8")
 
 
 def _month(taken: str) -> str:
@@ -78,74 +143,8 @@ def _years(area: Area) -> str:
     return "–".join(dict.fromkeys(taken[:4] for taken in known)) or "–"
 
 
-def filters(names: str) -> dict[str, Callable[..., Any]]:
-    """The templates' filters, for a report with these place names."""
-    # Japan and China draw some characters differently, and only kana tell a browser which is meant.
-    japanese = bool(_KANA.search(names))
-    return {
-        "counted": counted,
-        "day": _day,
-        "file_name": file_name,
-        "language": lambda name: Markup(' lang="ja"' if japanese and not name.isascii() else ""),
-        "month": _month,
-        "tenths": "{:.1f}".format,
-        "whole": "{:,.0f}".format,
-        "years": _years,
-    }
-
-
-def render_page(findings: Findings, samples: Samples, title: str | None) -> str:
-    districts = sorted(findings.districts, key=_rank)
-    ranked = [district for district in districts if district["sufficient"]]
-    areas = [*districts, *findings.groups, findings.city]
-    highs = [area["gvi_high"] or 0 for area in areas if area and area["sufficient"]]
-    columns = columns_of(districts)
-    title = title or findings.settings.place or findings.job.name
-    # A browser's developer tools would ask for the source map.
-    script = _joined(_SCRIPTS).replace("//# sourceMappingURL=leaflet.js.map", "")
-    template = _templates(title + "".join(d["name"] for d in districts)).get_template("page.html")
-    return template.render(
-        title=title,
-        job=findings.job,
-        settings=findings.settings,
-        private=findings.private,
-        named=findings.has_own_districts,
-        city=findings.city,
-        groups=sorted(findings.groups, key=_rank),
-        districts=districts,
-        ranked=ranked,
-        columns=columns,
-        coverage=COLUMNS["coverage"],
-        dated=any(district["first_taken"] for district in districts),
-        interval_top=max([1, *highs]),
-        map=draw_choropleth(findings, districts, columns.values()) if districts else None,
-        samples=samples,
-        has_samples=samples != Samples(),
-        point_states=findings.point_states,
-        capture_states=findings.capture_states,
-        months=findings.months,
-        credits=findings.credits,
-        source_credit=source_of(findings.settings).credit,
-        rendered=is_rendered(findings.settings),
-        chosen_settings=chosen_settings(findings.settings),
-        openstreetmap=uses_openstreetmap(findings),
-        model=describe_model(findings.settings.model, findings.job.model_hash),
-        style=Markup(_joined(_STYLES)),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-
-
-def _rank(area: Area) -> tuple[bool, bool, float]:
-    """Greenest first, then those with too few photos, then those with none."""
-    return area["gvi"] is None, not area["sufficient"], -(area["gvi"] or 0)
-
-
-def _joined(paths: tuple[str, ...]) -> str:
-    return "\n".join(files(_PACKAGE).joinpath(path).read_text(encoding="utf-8") for path in paths)
-
-
 def _templates(names: str) -> Environment:
+    """The templates of a report with these place names."""
     templates = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
@@ -153,15 +152,28 @@ def _templates(names: str) -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.filters |= filters(names)
+    # Japan and China draw some characters differently, and only kana tell a browser which is meant.
+    japanese = bool(_KANA.search(names))
+    templates.filters |= {
+        "counted": counted,
+        "day": _day,
+        "language": lambda name: Markup(' lang="ja"' if japanese and not name.isascii() else ""),
+        "metres": "{:,g}\N{NO-BREAK SPACE}m".format,
+        "month": _month,
+        "tenths": "{:.1f}".format,
+        "whole": "{:,.0f}".format,
+        "years": _years,
+    }
     templates.globals |= {
-        "leaflet_licence": _joined(("vendor/leaflet/LICENSE",)),
-        "min_blocks": MIN_BLOCKS,
+        "all_columns": COLUMNS,
+        "band": BAND,
+        "default_spacing_m": DEFAULT_SPACING_M,
         "min_captures": MIN_CAPTURES,
+        "min_for_spread": MIN_FOR_SPREAD,
         "min_views": MIN_VIEWS,
         "month_names": MONTH_NAMES,
         "state_meanings": STATE_MEANINGS,
-        "tile_server": TILE_SERVER,
+        "tile_server": _TILE_SERVER,
         "today": datetime.now(UTC).astimezone().date(),
         "version": version("greenview"),
     }

@@ -1,4 +1,4 @@
-"""Sample views from greenest to greyest, each with the pixels that the model calls greenery."""
+"""Sample views from greenest to greyest, each marked with the plants that the model found."""
 
 import base64
 import io
@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -17,11 +16,10 @@ from greenview.db.captures import Image as StoredImage
 from greenview.db.database import Database
 from greenview.db.report import ScoredView
 from greenview.errors import BlockedError, UnavailableError, UnreadableImageError
-from greenview.imagery.decoding import decode
+from greenview.imagery.framing import open_picture
 from greenview.imagery.pictures import Camera, Picture, ViewScheme
 from greenview.imagery.views import cut_view, plan_views, working_size
-from greenview.models.greenery.contract import Scorer
-from greenview.models.greenery.shares import is_class
+from greenview.models.greenery.overlays import Painter, Tint
 from greenview.reporting.report.findings import Findings
 from greenview.sources.registry import source_of
 
@@ -29,8 +27,6 @@ SAMPLE_COUNT = 12
 # A photo that cannot be read gives way to the next in rank.
 _TRIES_PER_SAMPLE = 3
 _SHORT_SIDE = 480
-# Green on foliage would not show. The white edge needs no colour vision.
-_TINT, _EDGE = (255, 0, 200, 75), (255, 255, 255, 255)
 
 ReadPhoto = Callable[[StoredImage], bytes]
 
@@ -49,18 +45,19 @@ class Samples:
     """`unreadable` counts the places in the ranking that no photo could fill."""
 
     shown: list[Sample] = field(default_factory=list)
+    tints: list[Tint] = field(default_factory=list)
     unreadable: int = 0
     # Whose terms kept pictures out.
     withheld_by: str | None = None
 
 
 def choose_samples(
-    database: Database, findings: Findings, read: ReadPhoto, scorer: Callable[[], Scorer | None]
+    database: Database, findings: Findings, read: ReadPhoto, painter: Callable[[], Painter | None]
 ) -> Samples:
     """Take captures at even steps of rank, so that nobody picks the ones that flatter the model."""
     source = source_of(findings.settings)
-    samples = Samples(withheld_by=source.withheld_by())
-    if findings.captures is None or samples.withheld_by:
+    samples = Samples(withheld_by=None if findings.private else source.withheld_by())
+    if samples.withheld_by:
         return samples
     candidates = _candidates(findings.captures.ids)
     with database.read() as connection:
@@ -72,7 +69,7 @@ def choose_samples(
             samples.withheld_by = source.withheld_by(found[0].author, found[0].licence)
             continue
         try:
-            sample = _first_readable(allowed, findings.settings.views, read, scorer)
+            sample = _first_readable(allowed, findings.settings.views, read, painter)
         except UnavailableError:
             # A store that does not answer would make each further photo wait as long.
             samples.unreadable += len(candidates) - number
@@ -82,6 +79,8 @@ def choose_samples(
         else:
             samples.unreadable += 1
     samples.shown.sort(key=lambda sample: -sample.view.gvi)
+    if samples.shown and (model := painter()):
+        samples.tints = [*model.tints().values()]
     return samples
 
 
@@ -103,43 +102,37 @@ def _first_readable(
     views: Sequence[ScoredView],
     scheme: ViewScheme,
     read: ReadPhoto,
-    scorer: Callable[[], Scorer | None],
+    painter: Callable[[], Painter | None],
 ) -> Sample | None:
     for view in views:
         try:
             photo, camera = _as_scored(read(view.image), view, scheme)
         except (UnreadableImageError, BlockedError):
             continue
-        model = scorer()
-        # PNG, because JPEG's losses would change the mask.
-        mask = (
-            model.mask(Picture(_encoded(photo, "PNG", compress_level=0), camera)) if model else None
-        )
-        overlay = None if mask is None else _data_url(_overlay(mask), "PNG")
+        overlay = None
+        if model := painter():
+            # PNG, because JPEG's losses would change the mask.
+            picture = Picture(_encoded(photo, "PNG", compress_level=0), camera)
+            overlay = _data_url(model.marks(picture, model.scorer.mask(picture)), "PNG")
         return Sample(view, _data_url(photo, "JPEG", quality=80), overlay)
     return None
 
 
 def _as_scored(data: bytes, view: ScoredView, scheme: ViewScheme) -> tuple[Image.Image, Camera]:
     """The view that was scored, as bare pixels: the file's tags hold positions and names."""
-    camera = view.image.camera
-    pixels, size = decode(data, partial(working_size, camera=camera, short_side=_SHORT_SIDE))
-    if camera.projection == "panorama" and scheme == "compass":
-        planned = plan_views(size, camera, scheme, _SHORT_SIDE)
+    picture = Picture(data, view.image.camera)
+    pixels, frame = open_picture(picture, partial(working_size, short_side=_SHORT_SIDE))
+    if frame.camera.projection == "panorama" and scheme == "compass":
+        planned = plan_views(frame.size, frame.camera, scheme, _SHORT_SIDE)
         cut = next((one for one in planned if one.heading_deg == view.heading_deg), None)
         if cut is None:
             raise UnreadableImageError("the panorama does not hold the view that was scored")
         pixels, camera = cut_view(pixels, cut), Camera("flat")
+    else:
+        pixels, camera = frame.level(pixels), frame.level_camera
     photo = Image.fromarray(pixels[..., :3])
     photo.thumbnail((2 * _SHORT_SIDE, _SHORT_SIDE))
     return photo, camera
-
-
-def _overlay(mask: NDArray[np.uint8]) -> Image.Image:
-    greenery = is_class(mask, "greenery").astype(np.uint8)
-    inner = cv2.erode(greenery, np.ones((3, 3), np.uint8))
-    colours = np.array([(0, 0, 0, 0), _EDGE, _TINT], np.uint8)
-    return Image.fromarray(colours[greenery + inner])
 
 
 def _encoded(image: Image.Image, kind: str, **options: Any) -> bytes:

@@ -1,10 +1,10 @@
 from contextlib import chdir
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 
 import greenview
-from tests.browser import browser_page
 from tests.jobs import EAST, METRE, NORTH, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
 
@@ -32,47 +32,31 @@ def survey_town(folder):
             )
     photos.append(photos[0] | {"path": folder / "photos/lost.jpg"})
     names = [name for name, *_ in DISTRICTS]
-    run(
-        "town",
-        source=write_csv(folder / "photos.csv", photos),
-        districts=write_boxes(folder / "wards.json", boxes, name=names, ward=[MARKUP, *"AAB"]),
-        group_field="ward",
+    options = {
+        "source": write_csv(folder / "elm-street.csv", photos),
+        "districts": write_boxes(folder / "wards.json", boxes, name=names, ward=[MARKUP, *"AAB"]),
+        "group_field": "ward",
+    }
+    run("town", **options)
+    # Two homes stand at photos of the greenest district, and one far from any.
+    homes = [
+        {"id": name, "latitude": photos[at]["latitude"], "longitude": EAST + east}
+        for name, at, east in (("Ms Tanaka", 2, 0.005), (MARKUP, 7, 0.005), ("far", 5, -0.009))
+    ]
+    run("homes", **options, points=write_csv(folder / "patients.csv", homes), buffer=200)
+    return SimpleNamespace(
+        report=greenview.report("town", folder / "town.html", title=MARKUP),
+        districts=greenview.districts("town").set_index("district"),
+        private=greenview.report("homes", folder / "private.html"),
+        public=greenview.report("homes", folder / "public.html", show_points=True),
+        homes=greenview.results("homes", level="point").set_index("point"),
     )
-    return greenview.report("town", folder / "town.html", title=MARKUP), greenview.districts("town")
 
 
 @pytest.fixture(scope="session")
 def town(tmp_path_factory):
-    """A report's path, and the districts' figures by id."""
+    """The paths of three reports, and the figures of their districts and homes by id."""
     folder = tmp_path_factory.mktemp("town")
     database = {"GREENVIEW_DATABASE_URL": f"sqlite:///{folder / 'town.db'}"}
     with chdir(folder), mock.patch.dict("os.environ", database):
-        path, districts = survey_town(folder)
-    return path, districts.set_index("district")
-
-
-@pytest.fixture(scope="module")
-def _page():
-    # Offline, so that not even a broken page reaches a tile server.
-    with browser_page(offline=True) as page:
-        yield page
-
-
-@pytest.fixture
-def show(_page):
-    """Opens a report. Any request, script error or injected script then fails the test."""
-    page, faults = _page.context.new_page(), []
-    page.set_default_timeout(20_000)
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request))
-
-    def opened(path, width=1200):
-        page.set_viewport_size({"width": width, "height": 900})
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    assert not page.evaluate("window.hacked")
-    page.close()
-    assert not faults
+        return survey_town(folder)

@@ -2,19 +2,33 @@
 
 import io
 import re
-from pathlib import Path
 
 import numpy as np
 import pypdfium2
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 import greenview
-from tests.jobs import run, write_boxes
-from tests.photos import save_photo, street_photo
+from greenview.db import jobs, schema
+from greenview.db.database import open_database
+from tests.browser import PHONE, PHONE_SIDEWAYS
+from tests.jobs import photo_street, run, write_boxes
 from tests.reporting.report.conftest import MARKUP
+from tests.scored_jobs import Shot, scored_job
 
 NAMES = "#district-table tbody th button"
+LOWEST_PIXEL = """(canvas) => {
+    const { width, height } = canvas;
+    const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+    const at = data.findLastIndex(Boolean);
+    return [(at >> 2) % width, Math.floor((at >> 2) / width)];
+}"""
+
+
+def many_boxes():
+    boxes = {f"d{n:02}": (20 + n / 100, 10, 20.01 + n / 100, 10.01) for n in range(80)}
+    return write_boxes("boxes.json", boxes)
 
 
 def names(page):
@@ -30,7 +44,7 @@ def colours_at_centre(page, name):
 
 
 def legend_colour(page, value):
-    for entry in page.locator(".legend:visible li").all():
+    for entry in page.locator(".legend:not([hidden]) li").all():
         if value >= float((re.match(r"[\d.]+", entry.inner_text()) or "0")[0]):
             colour = entry.locator("i").evaluate("(swatch) => swatch.style.backgroundColor")
             return tuple(map(int, re.findall(r"\d+", colour)))
@@ -38,8 +52,7 @@ def legend_colour(page, value):
 
 
 def test_figures_are_those_of_the_job(town, show):
-    path, districts = town
-    page = show(path)
+    page, districts = show(town.report), town.districts
     mean = (districts.gvi * districts.captures).sum() / districts.captures.sum()
     assert f"{mean:.1f}%" in page.inner_text("#headline")
     assert re.search(r"between [\d.]+% and [\d.]+%", page.inner_text("#certainty"))
@@ -56,8 +69,7 @@ def test_figures_are_those_of_the_job(town, show):
 
 
 def test_colours_match_the_legend_and_too_little_data_is_not_a_colour(town, show):
-    path, districts = town
-    page = show(path)
+    page, districts = show(town.report), town.districts
     green, grey = (legend_colour(page, round(districts.gvi[key], 1)) for key in ("00", "01"))
     assert colours_at_centre(page, "Émile") == {green}
     assert colours_at_centre(page, "script") == {grey}
@@ -71,7 +83,7 @@ def test_colours_match_the_legend_and_too_little_data_is_not_a_colour(town, show
 
 
 def test_sorting_never_ranks_a_district_with_too_few_photos(town, show):
-    page = show(town[0])
+    page = show(town.report)
     assert names(page) == ["Émile Park", MARKUP, "もみじ町", "Moor"]
     page.get_by_role("button", name="Greenery (%)").press("Enter")
     assert names(page) == [MARKUP, "Émile Park", "もみじ町", "Moor"]
@@ -80,7 +92,7 @@ def test_sorting_never_ranks_a_district_with_too_few_photos(town, show):
 
 
 def test_search_ignores_case_accents_and_width(town, show):
-    page = show(town[0])
+    page = show(town.report)
     for typed, found in (
         ("EMILE", ["Émile Park"]),
         ("もみじ", ["もみじ町"]),
@@ -91,9 +103,9 @@ def test_search_ignores_case_accents_and_width(town, show):
 
 
 def test_map_and_table_are_linked_and_markup_stays_text(town, show):
-    page = show(town[0])
+    page = show(town.report)
     page.locator(NAMES, has_text="script").press("Enter")
-    assert page.inner_text("#chosen:focus h3") == page.inner_text("h1") == MARKUP
+    assert page.inner_text("#chosen h3") == page.inner_text("h1") == MARKUP
     page.locator("#map").hover()
     assert page.inner_text(".leaflet-tooltip-top") == MARKUP
     page.get_by_label("Show the whole area").click()
@@ -106,26 +118,154 @@ def test_map_and_table_are_linked_and_markup_stays_text(town, show):
     assert page.locator("img[onerror]").count() == 0
 
 
-def test_dots_and_masks_can_be_turned_off(town, show):
-    page = show(town[0])
+def test_nothing_covers_the_colours_unless_asked_and_dots_have_a_legend(town, show):
+    page = show(town.report)
+    expect(page.locator("#dots-legend")).to_be_hidden()
     for switch, shown in (("#show-dots", "#map"), ("#show-masks", ".picture")):
         before = page.locator(shown).first.screenshot()
-        page.uncheck(switch)
+        page.click(switch)
         assert page.locator(shown).first.screenshot() != before
+    assert "its own greenery" in page.inner_text("#dots-legend")
+    page.select_option("#measure", "Sky")
+    assert page.inner_text("#dots-legend") == "A capture"
+    # The long name would cover its district.
+    labels = page.locator(".place:visible")
+    assert sorted(labels.all_inner_texts()) == ["Moor", "Émile Park", "もみじ町"]
+    page.uncheck("#show-labels")
+    expect(labels).to_have_count(0)
+
+
+def test_the_keyboard_keeps_its_place_and_space_presses_the_maps_buttons(town, show):
+    page = show(town.report)
+    scale = page.locator(".leaflet-control-scale-line")
+    whole = scale.get_attribute("style"), scale.inner_text()
+    page.locator(NAMES).first.press("Enter")
+    expect(page.locator("#chosen h3")).to_be_in_viewport()
+    assert (scale.get_attribute("style"), scale.inner_text()) != whole
+    page.keyboard.press("Tab")
+    expect(page.locator(NAMES).nth(1)).to_be_focused()
+    page.get_by_label("Show the whole area").press("Space")
+    assert (scale.get_attribute("style"), scale.inner_text()) == whole
+
+
+def test_a_district_chosen_on_the_map_is_marked_during_a_search(town, show):
+    page = show(town.report)
+    page.fill("#search", "emile")
+    page.locator("#map").click(
+        position={"x": page.locator("#map").bounding_box()["width"] / 2, "y": 30}
+    )
+    assert names(page) == ["Moor", "Émile Park"]
+    assert page.inner_text("tr.chosen button") == "Moor"
+
+
+def test_districts_with_too_few_photos_can_be_listed(town, show):
+    page = show(town.report)
+    page.select_option("#having", label="Too few photos (1)")
+    assert names(page) == ["もみじ町"]
+    page.select_option("#having", label="No scored photos (1)")
+    assert names(page) == ["Moor"]
+
+
+def test_a_sample_photo_shows_where_it_was_taken_and_no_licence_is_in_the_way(town, show):
+    page = show(town.report)
+    place = page.locator(".where-taken").first
+    assert re.fullmatch(r"1\. もみじ町, 35\.058\d,\s135\.7560", place.inner_text())
+    place.click()
+    expect(page.locator(".photo-number.marked")).to_have_text("1")
+    expect(page.locator(".photo-number.marked")).to_be_in_viewport()
+    page.click("#go-back")
+    expect(place).to_be_in_viewport()
+    assert "Redistribution" not in page.text_content("main")
+    assert "Redistribution and use in source and binary forms" in page.content()
+
+
+@pytest.mark.parametrize("phone", [PHONE, PHONE_SIDEWAYS], ids=["upright", "sideways"])
+def test_on_a_phone_a_choice_is_in_view_and_a_wide_table_says_so(town, show, phone):
+    page = show(town.report, **phone)
+    expect(page.locator(".more-columns").first).to_be_visible()
+    page.locator(NAMES).first.tap()
+    for part in ("#chosen h3", "#chosen dd >> nth=0", "#chosen dd >> nth=-1"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.9)
+    expect(page.locator("#map")).to_be_in_viewport(ratio=0.7)
+    page.get_by_label("Show the whole area").tap()
+    page.locator("#map").tap(
+        position={"x": page.locator("#map").bounding_box()["width"] / 2, "y": 30}
+    )
+    expect(page.locator("#chosen h3", has_text="Moor")).to_be_in_viewport()
+
+
+def test_by_default_nothing_smaller_than_the_study_area_is_shown_or_named(town, show):
+    page = show(town.private)
+    assert f"{town.homes.gvi_200.mean():.1f}% of the view within 200" in page.inner_text(
+        "#headline"
+    )
+    assert "mean of 2 points with a figure, out of the 3" in page.inner_text("#certainty")
+    counts = page.locator(".histogram").first.locator("li span").all_inner_texts()
+    assert sum(map(int, counts)) == 2
+    assert page.locator("#given-outcomes td:first-of-type").all_inner_texts() == ["2", "1", "3"]
+    assert page.locator("#map, img, canvas, #district-table").count() == 0
+    secrets = (
+        r"Tanaka|patients|elm-street|ward\b|wards|Émile|もみじ|Moor|hacked|35\.0\d|135\.7|base64"
+    )
+    assert not re.search(secrets, town.private.read_text(encoding="utf-8"))
+
+
+def test_public_points_are_mapped_and_the_headline_is_theirs_and_not_every_photos(town, show):
+    page, districts = show(town.public), town.districts
+    every_photo = (districts.gvi * districts.captures).sum() / districts.captures.sum()
+    assert town.homes.gvi_200.mean() > every_photo + 5
+    assert f"{town.homes.gvi_200.mean():.1f}%" in page.inner_text("#headline")
+    assert f"{every_photo:.1f}%" in page.inner_text(".facts div:last-child")
+    assert len(names(page)) == 4
+    assert page.locator(".gallery figure").count() == 12
+    page.locator(NAMES, has_text="Émile").click()
+    canvas = page.locator("canvas.dots")
+    x, y = canvas.evaluate(LOWEST_PIXEL)
+    page.locator("#map").hover(position={"x": x, "y": y - 5})
+    figure = town.homes.gvi_200["Ms Tanaka"]
+    assert page.inner_text(".leaflet-tooltip-top") == f"Ms Tanaka: {figure:.1f}%"
+
+
+def test_a_sample_of_districts_is_called_one(show):
+    photos = photo_street("photos", 4, step_m=111)
+    boxes = {f"d{n}": (135, 35.0305 + n / 1000, 136, 35.0315 + n / 1000) for n in range(4)}
+    run(source=photos, districts=write_boxes("a.json", boxes), fraction=0.5, model="colour")
+    page = show(greenview.report("job", "job.html"))
+    for part in ("#drawn", "#citable"):
+        assert "drew 2 of 4 districts" in page.inner_text(part)
+
+
+def test_an_unfinished_job_says_what_is_waiting_and_depth_is_called_an_estimate(show):
+    boxes = {"a": (135.75, 35.03, 135.76, 35.04), "b": (135.76, 35.03, 135.77, 35.04)}
+    run(source=photo_street("photos", 3), districts=write_boxes("a.json", boxes), depth=True)
+    with open_database().write() as connection:
+        jobs.restart_job(connection, jobs.get_job(connection, "job").id)
+        captures = schema.captures
+        connection.execute(captures.update().where(captures.c.id == 1).values(state="pending"))
+        connection.execute(captures.update().where(captures.c.id == 2).values(depth_state=None))
+    page = show(greenview.report("job", "job.html"))
+    assert page.locator("#district-table td.interval").all_inner_texts() == [
+        "too few so far",
+        "none scored yet",
+    ]
+    assert "only 1 of the 2 scored captures so far" in page.inner_text("#partly-depth")
+    page.select_option("#measure", "View distance")
+    for part in (".legend:not([hidden])", "#depth-error", "#citable"):
+        assert re.search(r"a model.s estimates.* \d+% off on average", page.inner_text(part))
 
 
 def test_fits_a_phone_and_paper(town, show):
-    page = show(town[0], width=360)
+    page = show(town.report, **PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page = show(town.report, viewport={"width": 688, "height": 900})
     page.emulate_media(media="print")
-    page.set_viewport_size({"width": 688, "height": 900})
     assert page.evaluate("document.documentElement.scrollWidth") == 688
     assert page.locator("#search").is_hidden()
 
 
 def test_the_printed_map_keeps_its_colours_under_the_dots(town, show):
-    path, districts = town
-    page = show(path)
+    page, districts = show(town.report), town.districts
+    page.check("#show-dots")
     green = legend_colour(page, round(districts.gvi["00"], 1))
     sheets = pypdfium2.PdfDocument(page.pdf(format="A4"))
     pixels = [np.asarray(sheets[number].render().to_pil().convert("RGB")) for number in (0, 1)]
@@ -133,29 +273,37 @@ def test_the_printed_map_keeps_its_colours_under_the_dots(town, show):
     assert (np.abs(np.array(pixels, int) - green).max(axis=-1) < 4).sum() > 2000
 
 
-def test_long_table_is_paged_but_searched_and_printed_whole(show):
-    save_photo(Path("photos/a.jpg"), street_photo(0), 10.005, 20.005)
-    boxes = {f"d{n:02}": (20 + n / 100, 10, 20.01 + n / 100, 10.01) for n in range(40)}
-    run(source="photos", districts=write_boxes("boxes.json", boxes))
+def test_long_table_is_paged_but_searched_and_printed_whole_under_its_headings(show):
+    scored_job("job", [Shot("a", 10.005, 20.005, 20.0)], districts=many_boxes())
     page = show(greenview.report("job", "job.html"))
     assert len(names(page)) == 25
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert len(names(page)) == 40
-    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    sheets = pypdfium2.PdfDocument(page.pdf(format="A4"))
+    texts = [sheet.get_textpage().get_text_range() for sheet in sheets]
+    with_rows = [text for text in texts if re.search(r"^d\d\d ", text, re.MULTILINE)]
+    assert len(with_rows) > 1
+    assert all("Captures" in text and "Coverage" in text for text in with_rows)
+    assert "d79" in with_rows[-1]
     page.fill("#search", "d39")
     assert names(page) == ["d39"]
-    page.fill("#search", "")
+
+
+@pytest.mark.parametrize("width", [500, 1300])
+def test_headings_stay_in_view_down_a_long_table(show, width):
+    scored_job("job", [Shot("a", 10.005, 20.005, 20.0)], districts=many_boxes())
+    page = show(greenview.report("job", "job.html"), viewport={"width": width, "height": 600})
     page.click("#more-rows")
-    assert len(names(page)) == 40
+    assert len(names(page)) == 80
+    page.locator(NAMES).nth(60).focus()
+    expect(page.locator(NAMES).nth(60)).to_be_in_viewport()
+    expect(page.locator("#district-table thead th").first).to_be_in_viewport(ratio=0.9)
 
 
 @pytest.mark.parametrize("photos", [0, 2])
 def test_a_town_on_the_antimeridian_is_one_town(show, photos):
-    Path("photos").mkdir()
-    Path("photos/broken.jpg").write_bytes(b"no picture")
-    for number, longitude in enumerate((179.995, -179.995)[:photos]):
-        save_photo(Path(f"photos/{number}.jpg"), street_photo(number), -16.8, longitude)
-    run(source="photos", districts=write_boxes("a.json", {"a": (179.99, -16.81, 180.01, -16.79)}))
+    shots = [Shot(str(east), -16.8, east, 20.0) for east in (179.995, -179.995)[:photos]]
+    scored_job(
+        "job", shots, districts=write_boxes("a.json", {"a": (179.99, -16.81, 180.01, -16.79)})
+    )
     page = show(greenview.report("job", "job.html"))
     assert re.fullmatch(r"\d+ m", page.inner_text(".leaflet-control-scale"))
     assert ("No photo has been scored" in page.inner_text("#headline")) == (photos == 0)

@@ -5,7 +5,7 @@ import shapely
 from greenview.geo.shapes import cut_at_antimeridian
 from greenview.reporting.report import choropleth
 
-NO_DOTS = np.empty((0, 2))
+NO_STREETS = np.empty(0, object)
 
 
 def decoded(steps):
@@ -13,7 +13,7 @@ def decoded(steps):
 
 
 def outlines(*districts):
-    return choropleth.draw_shapes([shape.wkb for shape in districts], [], NO_DOTS)["districts"]
+    return choropleth.draw_shapes(np.array(districts), NO_STREETS)["districts"]
 
 
 def test_holes_islands_and_specks_all_keep_a_ring():
@@ -26,7 +26,7 @@ def test_holes_islands_and_specks_all_keep_a_ring():
 
 def test_halves_at_the_antimeridian_are_joined_and_dots_follow():
     halves = cut_at_antimeridian(shapely.box(179.9, 0, 180.1, 1))
-    drawn = choropleth.draw_shapes([halves.wkb], [], np.array([[-179.95, 0.5]]))
+    drawn = choropleth.draw_shapes(np.array([halves]), NO_STREETS, dots=np.array([[-179.95, 0.5]]))
     ((ring,),) = drawn["districts"]
     assert shapely.Polygon(decoded(ring)).bounds == pytest.approx((179.9, 0, 180.1, 1))
     assert decoded(drawn["dots"])[0] == pytest.approx([180.05, 0.5])

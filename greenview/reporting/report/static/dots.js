@@ -1,11 +1,12 @@
-// Captures as dots on one canvas. Leaflet's own markers are an object each, too slow for a city.
+// Captures as dots, or points as diamonds, on one canvas.
+// Leaflet's own markers are an object each, too slow for a city.
 
 const MOST_ROUND_DOTS = 5000;
 
 const Dots = L.Layer.extend({
   // `colourOf` takes the index of a position.
-  initialize(positions, colourOf) {
-    this.colourOf = colourOf;
+  initialize(positions, colourOf, { diamonds = false } = {}) {
+    Object.assign(this, { colourOf, diamonds, inView: [] });
     this.world = positions.map((position) => L.CRS.EPSG3857.latLngToPoint(position, 0));
     this.canvas = L.DomUtil.create("canvas", "dots");
   },
@@ -17,6 +18,12 @@ const Dots = L.Layer.extend({
 
   onRemove() {
     this.canvas.remove();
+    this.inView = [];
+  },
+
+  // The index of a dot under this point of the map's container, if there is one.
+  at({ x, y }) {
+    return this.inView.findLast((dot) => Math.hypot(dot.x - x, dot.y - y) < 9)?.index;
   },
 
   getEvents() {
@@ -38,7 +45,7 @@ const Dots = L.Layer.extend({
 
     const scale = 2 ** map.getZoom();
     const corner = map.getPixelBounds().min;
-    const inView = [];
+    const inView = (this.inView = []);
     this.world.forEach((point, index) => {
       const x = point.x * scale - corner.x;
       const y = point.y * scale - corner.y;
@@ -47,7 +54,7 @@ const Dots = L.Layer.extend({
 
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const radius = Math.sqrt((size.x * size.y) / inView.length) / 7;
+    const radius = Math.min(Math.max(Math.sqrt((size.x * size.y) / inView.length) / 12, 2), 4);
     for (const { x, y, index } of inView) {
       pen.fillStyle = this.colourOf(index);
       if (inView.length > MOST_ROUND_DOTS) {
@@ -55,7 +62,12 @@ const Dots = L.Layer.extend({
         continue;
       }
       pen.beginPath();
-      pen.arc(x, y, Math.min(Math.max(radius, 2), 4.5), 0, 2 * Math.PI);
+      if (this.diamonds) {
+        for (const [dx, dy] of [[0, -2], [2, 0], [0, 2], [-2, 0]]) pen.lineTo(x + dx * radius, y + dy * radius);
+        pen.closePath();
+      } else {
+        pen.arc(x, y, radius, 0, 2 * Math.PI);
+      }
       // A light ring round a dark one stands out from a district of any shade.
       Object.assign(pen, { strokeStyle: "white", lineWidth: 2.5 }).stroke();
       pen.fill();

@@ -1,6 +1,9 @@
-// The choropleth. `data` is described in shapes.py and choropleth.py.
+// The choropleth. `data` is described in choropleth.py.
 
-const MOST_LABELS = 30;
+const MOST_LABELS = 40;
+const [TOO_FEW, MISSING_CLASS] = [-1, -2];
+const NO_COLOUR = "#7d8580";
+const OPENSTREETMAP = '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors';
 
 function decodeLine(steps, stepsPerDegree) {
   const line = [];
@@ -18,7 +21,7 @@ function texture(name, draw) {
   const pen = tile.getContext("2d");
   pen.fillStyle = "white";
   pen.fillRect(0, 0, 8, 8);
-  pen.fillStyle = pen.strokeStyle = "#7d8580";
+  pen.fillStyle = pen.strokeStyle = NO_COLOUR;
   draw(pen);
   for (const swatch of document.querySelectorAll(`.legend .${name}`)) {
     swatch.style.background = `url(${tile.toDataURL()})`;
@@ -43,26 +46,35 @@ function addWholeAreaButton(map, fit) {
   control.addTo(map);
 }
 
-// Names each district where there is room, and leaves out a name that would cover another.
-function addLabels(map, centres, labelOf) {
-  const labels = centres.map((centre, index) =>
-    L.tooltip(centre, { permanent: true, direction: "center", className: "place", opacity: 1 })
-      .setContent(labelOf(index))
-      .addTo(map)
-      .getElement(),
-  );
-  function declutter() {
+// Names the districts in view, but only those whose colour would still show round the name.
+function districtLabels(map, districts, centres, labelOf) {
+  const group = L.layerGroup();
+  const areaOf = (box) => box.getSize().x * box.getSize().y;
+  function place() {
+    group.clearLayers();
+    if (!map.hasLayer(group)) return;
+    const view = map.getBounds();
+    const inView = [...centres.keys()].filter((index) => view.contains(centres[index]));
     const placed = [];
-    for (const label of labels) {
-      const { left, top, right, bottom } = label.getBoundingClientRect();
+    for (const index of inView.length <= MOST_LABELS ? inView : []) {
+      const options = { permanent: true, direction: "center", className: "place", opacity: 1 };
+      const label = L.tooltip(centres[index], options).setContent(labelOf(index)).addTo(group);
+      const { left, top, right, bottom } = label.getElement().getBoundingClientRect();
       const box = L.bounds([left, top], [right, bottom]);
-      const fits = !placed.some((other) => other.overlaps(box));
-      label.style.visibility = fits ? "" : "hidden";
-      if (fits) placed.push(box);
+      const extent = districts[index].getBounds();
+      const room = L.bounds(map.project(extent.getNorthWest()), map.project(extent.getSouthEast()));
+      const fits = 5 * areaOf(box) < areaOf(room) && box.getSize().x < 1.2 * room.getSize().x;
+      if (fits && !placed.some((other) => other.overlaps(box))) placed.push(box);
+      else label.getElement().hidden = true;
     }
   }
-  map.on("moveend", declutter);
-  declutter();
+  map.on("moveend", place);
+  return group.on("add", place);
+}
+
+function photoNumber(position, number) {
+  const icon = L.divIcon({ className: "photo-number", html: String(number), iconSize: [24, 24] });
+  return L.marker(position, { icon, interactive: false, keyboard: false });
 }
 
 // The borders of many small districts would hide their colours until the reader zooms in.
@@ -110,7 +122,7 @@ function districtMap(data, nameOf, onChoose) {
   map.on("focus", () => map.scrollWheelZoom.enable());
   map.on("blur", () => map.scrollWheelZoom.disable());
   map.attributionControl.setPrefix("Leaflet");
-  if (data.usesOpenStreetMap) map.attributionControl.addAttribution(data.baseMap.credit);
+  if (data.usesOpenStreetMap) map.attributionControl.addAttribution(OPENSTREETMAP);
   L.control.scale({ imperial: false }).addTo(map);
 
   // Leaflet puts a string into the page as HTML, so a name goes in only as an element.
@@ -124,7 +136,9 @@ function districtMap(data, nameOf, onChoose) {
   const districts = data.districts.map((rings, index) =>
     L.polygon(rings.map((ring) => [decode(ring)]), outline).on("click", () => onChoose(index)),
   );
+  const pointsAt = decode(data.points);
   const bounds = L.featureGroup(districts).getBounds();
+  for (const point of pointsAt) bounds.extend(point);
   const fit = (area = bounds, margin = 12) =>
     map.fitBounds(area, { padding: [margin, margin], maxZoom: 17, animate: false });
   fit();
@@ -133,12 +147,21 @@ function districtMap(data, nameOf, onChoose) {
   thinBordersWhenFar(map, districts);
 
   const textures = {
-    [data.tooFew]: texture("too-few", (pen) => pen.stroke(new Path2D("M-1 9L9-1M-1 1L1-1M7 9L9 7"))),
-    [data.missing]: texture("missing", (pen) => pen.fillRect(3, 3, 1.3, 1.3)),
+    [TOO_FEW]: texture("too-few", (pen) => pen.stroke(new Path2D("M-1 9L9-1M-1 1L1-1M7 9L9 7"))),
+    [MISSING_CLASS]: texture("missing", (pen) => pen.fillRect(3, 3, 1.3, 1.3)),
   };
-  const base = L.tileLayer(data.baseMap.tiles, { attribution: data.baseMap.credit, maxZoom: 19 });
+  const base = L.tileLayer(`${data.tileServer}/{z}/{x}/{y}.png`, { attribution: OPENSTREETMAP, maxZoom: 19 });
   let layer = data.layers[0];
-  let dots = null;
+
+  // Spots have the colours of the first measure, and would mislead beside another's legend.
+  const colourIn = (classes) => (index) =>
+    (layer === data.layers[0] && layer.colours[classes[index]]) || NO_COLOUR;
+  const photos = decode(data.photos).map((position, index) => photoNumber(position, index + 1));
+  const overlays = {
+    labels: districtLabels(map, districts, decode(data.centres), labelOf),
+    points: new Dots(pointsAt, colourIn(data.pointClasses), { diamonds: true }),
+    photos: L.layerGroup(photos),
+  };
 
   function paint() {
     const fillOpacity = map.hasLayer(base) ? 0.7 : 1;
@@ -146,39 +169,42 @@ function districtMap(data, nameOf, onChoose) {
       const shade = layer.classes[index];
       district.setStyle({ fillColor: layer.colours[shade] ?? textures[shade], fillOpacity });
     });
-    dots?.draw();
+    overlays.dots?.draw();
+    overlays.points.draw();
   }
 
   paint();
   for (const district of districts) district.addTo(map);
   const streetStyle = { color: "#1b2621", opacity: 0.28, weight: 0.8, interactive: false };
-  if (data.streets.length) L.polyline(data.streets.map(decode), streetStyle).addTo(map);
+  if (data.streets.length) L.polyline(data.streets.flat().map(decode), streetStyle).addTo(map);
   // The white edge shows on dark green to a reader who cannot tell it from purple.
   const marks = [{ color: "white", weight: 7 }, { color: "#b4008c", weight: 3 }].map((style) =>
-    L.polygon([], { ...style, fill: false, interactive: false }),
+    L.polyline([], { ...style, interactive: false }),
   );
-  if (data.named && districts.length <= MOST_LABELS) addLabels(map, decode(data.centres), labelOf);
 
   const hint = L.tooltip({ direction: "top", offset: [0, -8] });
+  let hovered = null;
   districts.forEach((district, index) => {
-    district.on("mousemove", ({ latlng }) => {
-      hint.setContent(labelOf(index)).setLatLng(latlng).addTo(map);
-    });
-    district.on("mouseout", () => hint.remove());
+    district.on({ mouseover: () => (hovered = index), mouseout: () => (hovered = null) });
   });
-
-  // Dots have the colours of the first measure, and would mislead beside another's legend.
-  const dotColour = (index) =>
-    layer === data.layers[0] ? layer.colours[data.dotClasses[index]] ?? "#56635c" : "#56635c";
+  map.on("mousemove click", ({ latlng, containerPoint }) => {
+    const point = data.pointLabels[overlays.points.at(containerPoint)];
+    if (point) hint.setContent(Object.assign(document.createElement("bdi"), { textContent: point }));
+    else if (hovered !== null) hint.setContent(labelOf(hovered));
+    else return hint.remove();
+    hint.setLatLng(latlng).addTo(map);
+  });
+  map.on("mouseout", () => hint.remove());
 
   return {
     colourBy(index) {
       layer = data.layers[index];
       paint();
     },
-    showDots(shown) {
-      if (shown) (dots ??= new Dots(decode(data.dots), dotColour)).addTo(map);
-      else dots?.remove();
+    show(name, shown) {
+      // A city's dots take a moment to lay out, so that waits until they are wanted.
+      if (shown) (overlays[name] ??= new Dots(decode(data.dots), colourIn(data.dotClasses))).addTo(map);
+      else overlays[name]?.remove();
     },
     showBase(shown, onTrouble) {
       if (shown) base.once("tileerror", onTrouble).addTo(map);
@@ -186,8 +212,13 @@ function districtMap(data, nameOf, onChoose) {
       paint();
     },
     mark(index) {
-      for (const mark of marks) mark.setLatLngs(districts[index].getLatLngs()).addTo(map);
+      for (const mark of marks) mark.setLatLngs(data.districts[index].map(decode)).addTo(map);
     },
-    zoomTo: (index) => fit(districts[index].getBounds(), 70),
+    zoomTo: (index) => fit(districts[index].getBounds(), 40),
+    showPhoto(index) {
+      for (const mark of marks) mark.remove();
+      photos.forEach((photo, other) => photo.getElement().classList.toggle("marked", other === index));
+      map.setView(photos[index].getLatLng(), Math.min(map.getBoundsZoom(bounds) + 1, 17), { animate: false });
+    },
   };
 }

@@ -15,13 +15,21 @@ function follow(id, apply) {
 }
 
 function linkTableAndMap() {
-  const table = districtTable((index) => {
+  const table = districtTable((index, button) => {
     choose(index);
     map.zoomTo(index);
-    byId("where").scrollIntoView();
-    byId("chosen").focus({ preventScroll: true });
+    visitMap(button);
   });
-  const map = districtMap(JSON.parse(byId("map-data").textContent), table.nameOf, choose);
+  const map = districtMap(JSON.parse(byId("map-data").textContent), table.nameOf, (index) => {
+    choose(index);
+    byId("go-back").hidden = true;
+    byId("chosen").scrollIntoView({ block: "nearest" });
+  });
+
+  function describe(...content) {
+    byId("chosen-figures").replaceChildren(...content);
+    byId("chosen").classList.add("filled");
+  }
 
   function choose(index) {
     table.mark(index);
@@ -31,7 +39,19 @@ function linkTableAndMap() {
       figures.append(element("dt", label), element("dd", text));
     }
     const { textContent, lang } = table.nameOf(index);
-    byId("chosen").replaceChildren(element("h3", textContent, lang), figures);
+    describe(element("h3", textContent, lang), figures);
+  }
+
+  // The focus stays on the button, so the next Tab goes on from where the reader was.
+  function visitMap(button) {
+    button.focus({ preventScroll: true });
+    byId("go-back").hidden = false;
+    byId("go-back").onclick = () => {
+      button.scrollIntoView({ block: "center" });
+      button.focus();
+    };
+    byId("map").scrollIntoView();
+    byId("chosen").scrollIntoView({ block: "nearest" });
   }
 
   follow("measure", ({ selectedIndex }) => {
@@ -39,14 +59,38 @@ function linkTableAndMap() {
     document.querySelectorAll(".legend").forEach((legend, index) => {
       legend.hidden = index !== selectedIndex;
     });
+    for (const words of document.querySelectorAll(".on-first-layer")) words.hidden = selectedIndex > 0;
   });
-  follow("show-dots", ({ checked }) => map.showDots(checked));
+  for (const name of ["labels", "dots", "points", "photos"]) {
+    follow(`show-${name}`, ({ checked }) => {
+      map.show(name, checked);
+      byId(`${name}-legend`)?.toggleAttribute("hidden", !checked);
+    });
+  }
   byId("show-base")?.addEventListener("change", ({ target }) => {
     byId("base-trouble").hidden = true;
     map.showBase(target.checked, () => (byId("base-trouble").hidden = false));
   });
+  document.querySelectorAll(".where-taken").forEach((button, index) => {
+    button.addEventListener("click", () => {
+      if (!byId("show-photos").checked) byId("show-photos").click();
+      map.showPhoto(index);
+      describe(element("h3", `Photo ${button.textContent}`));
+      visitMap(button);
+    });
+  });
+}
+
+// Leaflet's buttons are links, and the table's headings are text, which a printer repeats on
+// every page. Neither answers to all the keys of a button by itself.
+function pressWithKeys(event) {
+  const keys = event.target.matches("a") ? [" "] : [" ", "Enter"];
+  if (!event.target.matches("[role=button]") || !keys.includes(event.key)) return;
+  event.preventDefault();
+  event.target.click();
 }
 
 document.documentElement.classList.add("js");
+addEventListener("keydown", pressWithKeys, { capture: true });
 follow("show-masks", ({ checked }) => byId("samples").classList.toggle("unmasked", !checked));
-if (byId("map")) linkTableAndMap();
+linkTableAndMap();

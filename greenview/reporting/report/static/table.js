@@ -17,6 +17,7 @@ function numberIn(text) {
 function districtTable(onChoose) {
   const table = document.getElementById("district-table");
   const search = document.getElementById("search");
+  const having = document.getElementById("having");
   const more = document.getElementById("more-rows");
   const body = table.tBodies[0];
   const headings = [...table.tHead.rows[0].cells];
@@ -25,11 +26,13 @@ function districtTable(onChoose) {
   let sorted = rows;
   let limit = FIRST_ROWS;
   let chosen = null;
+  let pinned = null;
 
   function matching() {
     const words = folded(search.value).split(/\s+/).filter(Boolean);
-    if (!words.length) return sorted;
-    return sorted.filter((row) => {
+    const listed = sorted.filter((row) => !having.value || row.dataset.has === having.value);
+    if (!words.length) return listed;
+    return listed.filter((row) => {
       const cells = row.querySelectorAll("th, .text");
       const text = folded(Array.from(cells, (cell) => cell.textContent).join(" "));
       return words.every((word) => text.includes(word));
@@ -39,14 +42,14 @@ function districtTable(onChoose) {
   function show(count = limit) {
     const found = matching();
     const shown = found.slice(0, count);
-    // A district chosen on the map is listed even if it lies beyond the rows in view.
-    if (found.indexOf(chosen) >= count) shown.push(chosen);
+    // A district chosen on the map is listed even if the search or the paging would leave it out.
+    if (pinned && !shown.includes(pinned)) shown.unshift(pinned);
     body.replaceChildren(...shown);
     more.hidden = found.length <= count;
     const [some, all] = [shown, rows].map((list) => list.length.toLocaleString("en"));
     document.getElementById("row-count").textContent = found.length
       ? `Showing ${some} of ${all}.`
-      : "No district matches.";
+      : `No${pinned ? " other" : ""} district matches.`;
   }
 
   function sortBy(heading) {
@@ -69,17 +72,27 @@ function districtTable(onChoose) {
   }
 
   for (const heading of headings) {
-    heading.querySelector("button")?.addEventListener("click", () => sortBy(heading));
+    heading.querySelector("[role=button]")?.addEventListener("click", () => sortBy(heading));
   }
-  search.addEventListener("input", () => show());
+  for (const option of [...having.options].slice(1)) {
+    const count = rows.filter((row) => row.dataset.has === option.value).length;
+    option.text += ` (${count.toLocaleString("en")})`;
+  }
+  for (const filter of [search, having]) {
+    filter.addEventListener("input", () => {
+      pinned = null;
+      show();
+    });
+  }
   more.addEventListener("click", () => {
-    const firstNew = limit;
+    const firstNew = matching()[limit];
     limit += MORE_ROWS;
     show();
-    body.rows[firstNew].querySelector("button").focus();
+    firstNew.querySelector("button").focus();
   });
   body.addEventListener("click", ({ target }) => {
-    if (target.closest("button")) onChoose(rows.indexOf(target.closest("tr")));
+    const button = target.closest("button");
+    if (button) onChoose(rows.indexOf(button.closest("tr")), button);
   });
   addEventListener("beforeprint", () => show(Math.max(limit, MOST_PRINTED_ROWS)));
   addEventListener("afterprint", () => show());
@@ -98,9 +111,9 @@ function districtTable(onChoose) {
       })),
     mark(index) {
       chosen?.classList.remove("chosen");
-      chosen = rows[index];
+      chosen = pinned = rows[index];
       chosen.classList.add("chosen");
-      show();
+      if (!chosen.isConnected) show();
     },
   };
 }
