@@ -118,6 +118,8 @@ class ListedPhoto(NamedTuple):
     taken: str | None = None
     author: str | None = None
     licence: str | None = None
+    pitch_deg: float | None = None
+    roll_deg: float | None = None
 
 
 class Placing(NamedTuple):

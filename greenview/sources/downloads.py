@@ -2,8 +2,7 @@
 
 import json
 import logging
-import math
-import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -26,8 +25,8 @@ from greenview.tables import (
 
 log = logging.getLogger(__name__)
 
-# Gives what a table says of each photo, with locators that count from a folder.
-Reader = Callable[[Path, Path], Iterator[ListedPhoto]]
+# Gives what tables say of each photo, with locators that count from a folder.
+Reader = Callable[[list[Path], Path], Iterator[ListedPhoto]]
 
 _MAPILLARY_JSON = "mapillary_image_description.json"
 # Mapillary and KartaView publish every photo under it.
@@ -50,9 +49,10 @@ _STREETSCAPES = (
     Column("heading", _HEADING, required=False),
     Column("projection_type", required=False),
     Column("hFoV", number(), required=False),
-    Column("mly_camera_parameters", required=False),
     Column("width", number(0), required=False),
     Column("height", number(0), required=False),
+    Column("mly_camera_parameters", required=False),
+    Column("mly_computed_rotation", required=False),
 )
 
 
@@ -62,7 +62,10 @@ def reader_of(table: Path) -> Reader | None:
         return _mapillary_tools
     if has_columns(table, *_ZENSVI):
         return _zensvi
-    if has_columns(table, Column("uuid"), Column("orig_id")):
+    # Its other tables, of millions of rows, say nothing of the place or the camera.
+    if has_columns(table, Column("uuid"), Column("orig_id")) and any(
+        has_columns(table, replace(column, required=True)) for column in _STREETSCAPES[1:]
+    ):
         return _streetscapes
     return None
 
@@ -70,20 +73,17 @@ def reader_of(table: Path) -> Reader | None:
 def described_in(folder: Path) -> dict[str, ListedPhoto]:
     """What such tables say, in a folder or directly in its subfolders."""
     places = [folder, *sorted(child for child in folder.iterdir() if child.is_dir())]
-    found: dict[str, ListedPhoto] = {}
+    tables = defaultdict(list)
     for table in (f for p in places for f in (*sorted(p.glob("*.csv")), p / _MAPILLARY_JSON)):
         if table.is_file() and (read := reader_of(table)):
             log.info("Reading what %s says of the photos.", table.relative_to(folder))
-            for photo in read(table, folder):
-                earlier = found.get(photo.locator, photo)
-                merged = (a if a is not None else b for a, b in zip(earlier, photo, strict=True))
-                found[photo.locator] = ListedPhoto._make(merged)
-    return found
+            tables[read].append(table)
+    return {photo.locator: photo for read in tables for photo in read(tables[read], folder)}
 
 
 def described_by(table: Path, read: Reader) -> Iterator[ListedPhoto]:
     """The photos of one table that lie in or below its folder, each once."""
-    photos = {photo.locator: photo for photo in read(table, table.parent)}
+    photos = {photo.locator: photo for photo in read([table], table.parent)}
     if not photos:
         raise InputError(
             f"None of the photos that {table} describes is under {table.parent}. "
@@ -110,68 +110,84 @@ def _by_name(folder: Path, root: Path) -> dict[str, str]:
 
 def _downloaded(
     table: Path, columns: tuple[Column, ...], photos: Mapping[str, str]
-) -> Iterator[tuple[str, int, list[Any]]]:
+) -> Iterator[tuple[str, list[Any]]]:
     missing = 0
-    for line, (key, *values) in read_table(table, columns):
+    for _, (key, *values) in read_table(table, columns):
         # pandas writes whole numbers so in a column that has an empty cell.
         if locator := photos.get((key or "").removesuffix(".0")):
-            yield locator, line, values
+            yield locator, values
         else:
             missing += 1
     if missing:
         log.warning("%s has %s rows whose photos are not there.", table.name, f"{missing:,}")
 
 
-def _zensvi(table: Path, root: Path) -> Iterator[ListedPhoto]:
-    # ZenSVI's transformed pictures have the same names, in other folders.
-    downloads = table.parent / "mly_svi"
-    photos = _by_name(downloads if downloads.is_dir() else table.parent, root)
-    for locator, line, values in _downloaded(table, _ZENSVI, photos):
-        latitude, longitude, taken, heading, projection = values
-        yield ListedPhoto(
-            locator,
-            locator,
-            line,
-            *known_position(latitude, longitude),
-            heading_deg=_bearing(heading),
-            projection=projection,
-            taken=taken,
-            licence=_LICENCE,
-        )
+def _zensvi(tables: list[Path], root: Path) -> Iterator[ListedPhoto]:
+    for table in tables:
+        # ZenSVI's transformed pictures have the same names, in other folders.
+        downloads = table.parent / "mly_svi"
+        photos = _by_name(downloads if downloads.is_dir() else table.parent, root)
+        for locator, (*position, taken, heading, projection) in _downloaded(table, _ZENSVI, photos):
+            yield _photo(locator, position, heading, taken)._replace(projection=projection)
 
 
-def _streetscapes(table: Path, root: Path) -> Iterator[ListedPhoto]:
-    for locator, line, values in _downloaded(table, _STREETSCAPES, _by_name(root, root)):
-        latitude, longitude, taken, heading, kind, fov, parameters, width, height = values
-        kind = (kind or "").lower()
+def _streetscapes(tables: list[Path], root: Path) -> Iterator[ListedPhoto]:
+    from greenview.sources.mapillary import lens_of, tilt_of
+
+    photos, joined = _by_name(root, root), dict[str, list[Any]]()
+    for table in tables:
+        for locator, values in _downloaded(table, _STREETSCAPES, photos):
+            pairs = zip(joined.get(locator, values), values, strict=True)
+            joined[locator] = [new if old is None else old for old, new in pairs]
+    for locator, (
+        *position,
+        taken,
+        heading,
+        kind,
+        fov,
+        width,
+        height,
+        lens,
+        turn,
+    ) in joined.items():
+        photo, kind = _photo(locator, position, heading, taken), (kind or "").lower()
+        # The tables keep Mapillary's own fields, with each list written out as text.
+        image = {"camera_type": kind, "width": width, "height": height}
+        for field, cell in (("camera_parameters", lens), ("computed_rotation", turn)):
+            image[field] = (cell or "").strip("[]").split(",")
         projection = "flat" if kind in ("fisheye", "brown", "plane") else PROJECTIONS.get(kind)
-        fov = fov if fov and 0 < fov < 180 else _lens(parameters, width, height)
-        yield ListedPhoto(
-            locator,
-            locator,
-            line,
-            *known_position(latitude, longitude),
-            heading_deg=_bearing(heading),
-            fov_deg=None if projection == "panorama" else fov,
-            projection=projection,
-            taken=taken,
-            licence=_LICENCE,
-        )
+        if projection == "panorama":
+            pitch, roll = tilt_of(image)
+            yield photo._replace(projection=projection, pitch_deg=pitch, roll_deg=roll)
+        else:
+            fov = lens_of(image) or (fov if fov and 0 < fov < 180 else None)
+            yield photo._replace(projection=projection, fov_deg=fov)
 
 
-def _lens(parameters: str | None, width: float | None, height: float | None) -> float | None:
-    """Mapillary's first parameter is the focal length, as a share of the longer side."""
-    focal = re.match(r"\[\s*(\d+\.?\d*)\s*,", parameters or "")
-    if not (focal and float(focal[1]) and width and height):
-        return None
-    return math.degrees(2 * math.atan(width / max(width, height) / 2 / float(focal[1])))
+def _photo(
+    locator: str, position: list[Any], heading: float | None, taken: str | None
+) -> ListedPhoto:
+    return ListedPhoto(
+        locator,
+        locator,
+        None,
+        *known_position(*position),
+        _bearing(heading),
+        taken=taken,
+        licence=_LICENCE,
+    )
 
 
 def _bearing(degrees: float | None) -> float | None:
-    return None if degrees is None else degrees % 360
+    """Devices write -1 where they have no compass."""
+    return None if degrees is None or degrees == -1 else degrees % 360
 
 
-def _mapillary_tools(file: Path, root: Path) -> Iterator[ListedPhoto]:
+def _mapillary_tools(files: list[Path], root: Path) -> Iterator[ListedPhoto]:
+    return (photo for file in files for photo in _description(file, root))
+
+
+def _description(file: Path, root: Path) -> Iterator[ListedPhoto]:
     try:
         entries = json.loads(file.read_bytes())
         names = [str(entry["filename"]).replace("\\", "/") for entry in entries]

@@ -163,9 +163,9 @@ def _capture(image: object) -> Capture | None:
     if heading is None:
         heading = heading_at(image, "compass_angle")
     if panorama:
-        shot = Shot(f"{identifier}/2048", Camera("panorama", heading, None, None, *_tilt(image)))
+        shot = Shot(f"{identifier}/2048", Camera("panorama", heading, None, None, *tilt_of(image)))
     else:
-        shot = Shot(f"{identifier}/1024", Camera("flat", heading, _fov_deg(image)))
+        shot = Shot(f"{identifier}/1024", Camera("flat", heading, lens_of(image)))
     return Capture(
         id=identifier,
         latitude=at[0],
@@ -178,7 +178,7 @@ def _capture(image: object) -> Capture | None:
     )
 
 
-def _tilt(image: object) -> tuple[float, float]:
+def tilt_of(image: object) -> tuple[float, float]:
     """Give the pitch and the roll, from the rotation that Mapillary worked out for a picture.
 
     That is a vector along an axis, as long as the angle about it. It takes east, north and up to
@@ -202,7 +202,7 @@ def _taken(epoch_ms: float | None) -> str | None:
     return believable_date(moment.date().isoformat())
 
 
-def _fov_deg(image: object) -> float | None:
+def lens_of(image: object) -> float | None:
     """Horizontal field of view. The focal length is given as a fraction of the longer side."""
     focal = number_at(image, "camera_parameters", 0) or 0
     width, height = number_at(image, "width") or 0, number_at(image, "height") or 0

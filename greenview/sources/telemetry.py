@@ -42,7 +42,7 @@ def read_samples(packet: bytes, time: float, duration_s: float) -> list[Sample]:
 def gopro_fov(settings: bytes, width: int, height: int) -> float | None:
     """A GoPro's field of view across the picture, from the bytes that hold its settings.
 
-    The wide lens is a fisheye, so this is of an ordinary lens with the same scale at the centre.
+    The wide lens is a fisheye, so this is of the ordinary lens that agrees with it 30° off centre.
     """
     found = dict(_entries(settings[max(settings.rfind(b"VFOVc"), 0) :][:200]))
     lens, diagonal = found.get(b"VFOV"), found.get(b"ZFOV", b"")
@@ -51,7 +51,7 @@ def gopro_fov(settings: bytes, width: int, height: int) -> float | None:
     half = math.radians(struct.unpack(">f", diagonal)[0]) / 2
     if not 0 < half < math.pi / 2:
         return None
-    corner = half if lens == b"W" else math.tan(half)
+    corner = half * math.tan(math.pi / 6) / (math.pi / 6) if lens == b"W" else math.tan(half)
     return round(math.degrees(2 * math.atan(corner * width / math.hypot(width, height))), 1)
 
 

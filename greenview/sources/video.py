@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -24,6 +25,8 @@ _FLAT_PIXELS, _SPHERE_PIXELS = 1920, 4096
 _JPEG_QUALITY = 88
 # At this width, a sensor's noise no longer passes for detail.
 _SHARPNESS_WIDTH = 640
+# So many frames may be stored after a key frame, yet be shown before it and need the previous one.
+_REORDERED_FRAMES = 4
 _INDEX_BYTES = 8 << 20
 _EQUIRECTANGULAR, _RECTILINEAR = 0, 4
 _XMP = (
@@ -75,6 +78,8 @@ def read_video(file: Path) -> Video:
         fov_deg = _fov_deg(file, stream) if "firmware" in tags else None
         samples = _samples(container)
         numbers = np.arange(len(times))
+        if stream.codec_context.has_b_frames:
+            is_key = np.isin(numbers - _REORDERED_FRAMES, numbers[is_key > 0])
         lead_in = numbers - np.maximum.accumulate(np.where(is_key, numbers, 0))
         is_cut = not present.all()
         return Video(times[present], lead_in[present], duration_s, is_cut, tags, fov_deg, samples)
@@ -139,8 +144,7 @@ class FrameReader:
         first = min(start + round(0.75 * frame_ticks), end)
         key = index.search_timestamp(first)
         if reached is None or reached >= start or key < 0 or index[key].timestamp > reached:
-            self._container.seek(first, stream=self._stream)
-            self._frames = self._decode()
+            self._frames = self._decode(self._packets_from(first, round(frame_ticks)))
         self._reached = None
         for frame in self._frames:
             if frame.pts is not None and frame.pts > end:
@@ -149,9 +153,20 @@ class FrameReader:
             if frame.pts is not None and frame.pts >= start and not frame.is_corrupt:
                 yield frame
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
+    def _packets_from(self, moment: int, frame_ticks: int) -> Iterator["av.Packet[av.VideoStream]"]:
+        """Start at a key frame that is shown no later than a moment."""
+        # A seek may land on one that is stored before the moment but shown after it.
+        for frames_back in (0, 2 * _REORDERED_FRAMES):
+            self._container.seek(max(moment - frames_back * frame_ticks, 0), stream=self._stream)
+            packets = self._container.demux(self._stream)
+            key = list(islice(packets, 1))
+            if key and (key[0].pts or 0) <= moment:
+                break
+        return chain(key, packets)
+
+    def _decode(self, packets: Iterator["av.Packet[av.VideoStream]"]) -> Iterator[av.VideoFrame]:
         decoder = self._stream.codec_context
-        for packet in self._container.demux(self._stream):
+        for packet in packets:
             # On the way to a moment, only the frames that others build on are needed.
             early = packet.pts is not None and packet.pts < self._wanted
             decoder.skip_frame = "NONREF" if early else "DEFAULT"

@@ -77,6 +77,8 @@ def _read(
         camera = replace(camera, heading_deg=file.heading_deg)
     if file.fov_deg is not None:
         camera = replace(camera, fov_deg=file.fov_deg)
+    if file.pitch_deg or file.roll_deg:
+        camera = replace(camera, pitch_deg=file.pitch_deg or 0.0, roll_deg=file.roll_deg or 0.0)
     stored = source.is_stored(file.locator)
     sha256 = context.store.put(data) if stored else hashlib.sha256(data).hexdigest()
     return Image(file.locator, stamp, sha256=sha256).with_camera(camera), tags

@@ -62,10 +62,19 @@ class Listing:
         facts = Facts(placed.latitude, placed.longitude, taken, None, author, licence)
         stamp = self._source.stamp
         images = [
-            Image(p.locator, stamp(p.locator), p.projection, p.heading_deg, p.fov_deg)
+            Image(
+                p.locator,
+                stamp(p.locator),
+                p.projection,
+                p.heading_deg,
+                p.fov_deg,
+                pitch_deg=p.pitch_deg,
+                roll_deg=p.roll_deg,
+            )
             for p in photos
         ]
-        cameras = [(image.locator, _outward(image.stamp), *image[2:5]) for image in images]
+        cameras: list[object] = [(i.locator, _outward(i.stamp), *i[2:5]) for i in images]
+        cameras += [(p.pitch_deg, p.roll_deg) for p in photos if p.pitch_deg or p.roll_deg]
         described = repr((tuple(facts), cameras)).encode()
         digest = int.from_bytes(hashlib.blake2b(described, digest_size=8).digest(), signed=True)
         return NewCapture(key, digest, facts, images)

@@ -3,7 +3,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 
+from greenview.db.database import open_database
+from greenview.db.schema import images
 from greenview.errors import InputError
 from greenview.sources.registry import own_photos_of
 from greenview.tasks.job_options import check_settings
@@ -58,8 +61,9 @@ def test_global_streetscapes_tables_are_joined():
         "a,Mapillary,1,1.5,2.5,2020-04-30 23:30:00.870000-04:00,10,perspective\n"
         "b,Mapillary,2,1.6,2.6,2020-05-01 10:00:00+02:00,0.0,spherical\n"
         "c,KartaView,3,1.7,2.7,,,\n",
-        lenses=",uuid,source,orig_id,width,height,mly_camera_parameters\n"
-        '0,a,Mapillary,1,3000,4000,"[0.375, 0.01, -0.007]"\n',
+        sizes="uuid,orig_id,width,height\na,1,3000,4000\n",
+        cameras=",uuid,source,orig_id,mly_camera_parameters,mly_computed_rotation\n"
+        '0,a,Mapillary,1,"[0.375, 0.01, -0.007]",\n1,b,Mapillary,2,,"[1.7453293, 0, 0]"\n',
         segmentation="uuid,source,orig_id,vegetation\na,Mapillary,1,0.3\n",
     )
     assert placed("got") == {
@@ -68,6 +72,10 @@ def test_global_streetscapes_tables_are_joined():
         "img/1/c.jpeg": (1.7, 2.7, None, None, None, None),
     }
     assert placed("got/common.csv").keys() == placed("got").keys()
+    run(source="got", model="colour")
+    with open_database().read() as connection:
+        tilted = select(images.c.locator, images.c.pitch_deg).where(images.c.pitch_deg != 0)
+        assert connection.execute(tilted).all() == [("img/1/b.jpeg", -10)]
 
 
 @pytest.mark.parametrize("source", ["got", "got/mapillary_image_description.json"])

@@ -220,7 +220,7 @@ def test_frames_are_turned_as_the_tags_say(degrees):
 
 
 @pytest.mark.parametrize(
-    ("lens", "rotation", "fov"), [(b"L", 0, 79.5), (b"L", 90, 58), (b"W", 0, 66.3)]
+    ("lens", "rotation", "fov"), [(b"L", 0, 79.5), (b"L", 90, 58), (b"W", 0, 71.6)]
 )
 def test_a_gopro_tells_its_lens(lens, rotation, fov):
     file = save_video("ride.mp4", 1, gps=gps5, tags={"firmware": "H19"}, rotation=rotation)
