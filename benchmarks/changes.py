@@ -36,9 +36,9 @@ def sightings(
         longitude + random.normal(0, GPS_ERROR_M, count) / degree_east_m(latitude),
         gvi[seen] * np.where(flat, 0.8, 1) * np.where(winter, 0.5, 1),
         np.where(flat, 1, 4),
-        ~flat,
+        flat.astype(np.int64),
         np.where(winter, "2024-01-15", "2024-07-15").astype("datetime64[D]"),
-        *np.full((2, count), np.nan),
+        np.full(count, np.nan),
         random.integers(2**62, size=count),
     )
 

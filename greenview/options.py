@@ -23,6 +23,10 @@ Level = Literal["district", "group", "street", "point", "capture", "view"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 IMAGERY, AREAS, SAMPLING, SCORING = "Imagery", "Districts", "Sampling", "Scoring"
+VIEWS_HELP = (
+    "Score a panorama as four level views (compass), whole by solid angle (sphere), or by its "
+    "pixels as they lie (equirectangular)."
+)
 _LAYER = "It may be a GeoDataFrame, in any coordinate system."
 _TABLE = "It may be a DataFrame with the CSV's columns, or a GeoDataFrame in any coordinate system."
 
@@ -83,6 +87,14 @@ class JobOptions(TypedDict, total=False):
         str | int | date, Help("Only captures up to this year, month or day.", "DATE", IMAGERY)
     ]
     panoramas_only: Annotated[bool, Help("Leave out flat photos.", None, IMAGERY, False)]
+    exclude: Annotated[
+        FilePath,
+        Help(
+            "Leave out the captures or photos that this table names, also from a finished job.",
+            "FILE",
+            IMAGERY,
+        ),
+    ]
     max_distance: Annotated[
         float, Help("How far a capture may lie from its point, in metres.", "M", IMAGERY, 50)
     ]
@@ -178,8 +190,17 @@ class JobOptions(TypedDict, total=False):
         FilePath, Help("Rate each capture with a model from `train preference`.", "MODEL", SCORING)
     ]
     views: Annotated[
-        Literal["compass", "sphere"],
-        Help("Score a panorama as four views or whole.", "compass|sphere", SCORING, "compass"),
+        Literal["compass", "sphere", "equirectangular"],
+        Help(VIEWS_HELP, "SCHEME", SCORING, "compass"),
+    ]
+    fov: Annotated[
+        float,
+        Help(
+            "The angle in degrees across flat photos whose lens nothing else tells. "
+            "Default: a phone's.",
+            "DEG",
+            SCORING,
+        ),
     ]
     projection: Annotated[
         Literal["flat", "panorama"],

@@ -128,6 +128,7 @@ class JobSettings(BaseModel):
     months: Annotated[tuple[int, ...], BeforeValidator(_months)] = ()
     since: date | None = None
     until: date | None = None
+    exclude: File | None = None
     max_distance: Annotated[Metres, Field(le=1000)] = 50.0
     max_images: Annotated[int, Field(ge=0, le=MAX_CAP)] | None = None
     have_google_licence: bool = False
@@ -136,7 +137,10 @@ class JobSettings(BaseModel):
     depth_model: Annotated[str, BeforeValidator(str)] = "default"
     camera_height: Annotated[float, Field(ge=0.5, le=4)] | None = None
     preference: Annotated[str, BeforeValidator(str)] | None = None
-    views: Annotated[Literal["compass", "sphere"], BeforeValidator(_lower)] = "compass"
+    views: Annotated[Literal["compass", "sphere", "equirectangular"], BeforeValidator(_lower)] = (
+        "compass"
+    )
+    fov: Annotated[float, Field(ge=10, lt=180)] | None = None
     projection: Annotated[Literal["flat", "panorama"] | None, BeforeValidator(_lower)] = None
 
     @property

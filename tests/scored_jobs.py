@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import select
 
 from greenview.api.results import open_results
@@ -13,7 +14,9 @@ from greenview.db import inputs, jobs, schema
 from greenview.db.database import open_database
 from greenview.db.statements import chunks, insert_many
 from greenview.geo.plan import plan_job
+from greenview.imagery.views import Sight
 from greenview.models.greenery.contract import METHOD_VERSION
+from greenview.models.greenery.window import measure_windows
 from greenview.settings import FILE_OPTIONS
 from greenview.tasks.job_options import check_settings
 from tests.jobs import EAST, METRE, NORTH, write_boxes, write_csv
@@ -23,7 +26,10 @@ _FEATURELESS = bytes(32)
 
 
 class Shot(NamedTuple):
-    """A capture: a panorama of four views, or a flat photo if it has a heading."""
+    """A capture: a panorama of four views, or a flat photo if it has a heading.
+
+    A flat photo that is said to see `all_round` counts in a job of panoramas.
+    """
 
     key: str
     latitude: float | None
@@ -33,6 +39,7 @@ class Shot(NamedTuple):
     heading: float | None = None
     state: str = "scored"
     author: str | None = None
+    all_round: bool = False
 
 
 def scored_job(
@@ -73,10 +80,7 @@ def scored_job(
 
 def _add_shots(connection, job, shots, runtime):
     digests = [hashlib.sha256(f"{job.name}/{shot.key}".encode()).hexdigest() for shot in shots]
-    captures = [
-        _capture(job, shot, int(digest[:15], 16))
-        for shot, digest in zip(shots, digests, strict=True)
-    ]
+    captures = [_capture(job, shot, digest) for shot, digest in zip(shots, digests, strict=True)]
     _insert(connection, schema.captures, captures)
     newest = select(schema.captures.c.id).order_by(schema.captures.c.id.desc()).limit(len(shots))
     ids = reversed(connection.scalars(newest).all())
@@ -88,13 +92,17 @@ def _add_shots(connection, job, shots, runtime):
         images.append(image | {"sha256": digest, "result": digest})
         view = {"result": digest, "runtime": runtime, "signature": _FEATURELESS, **_shares(shot)}
         view |= {"brightness": 101.2345, "sharpness": 0.4567}
+        view |= {"ahead": None}
         count = 0 if shot.gvi is None else 1 if flat else 4
         views += [view | {"position": n, "heading_deg": 90.0 * n} for n in range(count)]
+        if count:
+            views[-count]["ahead"] = _window(shot)
     _insert(connection, schema.images, images)
     _insert(connection, schema.views, views)
 
 
-def _capture(job, shot, fingerprint):
+def _capture(job, shot, digest):
+    fingerprint = int(digest[:15], 16)
     views = 4 if shot.heading is None else 1
     facts = {
         name: getattr(shot, name)
@@ -102,7 +110,17 @@ def _capture(job, shot, fingerprint):
     }
     scored = {"views": None if shot.gvi is None else views, "signature": _FEATURELESS * views}
     identity = {"job_id": job.id, "fingerprint": fingerprint, "panorama": shot.heading is None}
-    return facts | scored | identity | _shares(shot)
+    identity["panorama"] |= shot.all_round
+    front = {"front": digest, "heading_deg": shot.heading}
+    front["aspect"] = None if shot.heading is None else 4 / 3
+    return facts | scored | identity | front | _shares(shot)
+
+
+def _window(shot):
+    """Its window ahead is as green as its views."""
+    seen = np.ones((1, 8, 8), np.float32)
+    areas = {name: seen * share / 100 for name, share in _shares(shot).items()}
+    return measure_windows(seen, areas, [Sight() if shot.heading is None else 4 / 3])[0]
 
 
 def _shares(shot):
@@ -136,10 +154,10 @@ def town_districts():
 
 
 def town_job(name="town", **options):
-    """District 007 has 12 panoramas, 010 one flat photo without greenery, and the third nothing."""
+    """District 007 has 12 panoramas, 010 one view without greenery, and the third nothing."""
     shots = [Shot(f"{n:03}", *at(50 + 100 * n, 150), 20.0 + n) for n in range(12)]
     shots += [
-        Shot("Wall", *at(100, 450), 0.0, "2024-10", heading=90.0, author="-ada"),
+        Shot("Wall", *at(100, 450), 0.0, "2024-10", heading=90.0, author="-ada", all_round=True),
         Shot("a dark one", *at(200, 450), None, state="dark"),
         Shot("lost", None, None, None, None, state="no position"),
     ]

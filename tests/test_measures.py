@@ -24,7 +24,8 @@ from alembic import op
 revision, down_revision = "9000", "{REVISION}"
 
 def upgrade():
-    for table in ("views", "captures", "area_results", "street_results", "buffer_results"):
+    results = ("area", "street", "buffer", "home", "ahead")
+    for table in ("views", "captures", *(kind + "_results" for kind in results)):
         op.add_column(table, sa.Column("shade", sa.Double()))
     op.execute("UPDATE views SET shade = gvi * 2")
     op.execute("UPDATE captures SET shade = gvi * 2")

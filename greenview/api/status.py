@@ -36,7 +36,8 @@ class Status:
     `measures` counts the captures of the job's depth and preference stages in the same way.
     `waiting` says why the job is not moving. `problems` names the first captures that are
     unreadable, without position or failed. `requested` counts image requests to a provider.
-    `definition` is what the job counts as greenery.
+    `definition` is what the job counts as greenery. `basis_notes` say what its `basis` and
+    `season` mean, and what they set aside.
     """
 
     name: str
@@ -44,6 +45,9 @@ class Status:
     source: str
     runner: str
     definition: str
+    basis: str | None
+    season: str | None
+    basis_notes: list[str]
     points: dict[str, int]
     captures: dict[str, int]
     images: dict[str, int]
@@ -81,7 +85,8 @@ def status(name: str) -> Status:
         or failed if it ended with nothing scored. `points`, `captures` and `images` count rows by
         their state, `seconds_left` is an estimate, `waiting` says what holds the job up or why it
         failed, and `problems` names unusable captures. `definition` is what the job counts as
-        greenery, such as "green plants".
+        greenery, such as "green plants". `basis` and
+        `season` are what its areas are figures of, and `basis_notes` say what those set aside.
     """
     with open_database().read() as connection:
         job = job_rows.get_job(connection, name)
@@ -92,12 +97,16 @@ def status(name: str) -> Status:
         captures = job_rows.count_captures(connection, job.id)
         rate = _captures_per_s(connection, job) if state == "running" else None
         left = _captures_left(connection, job, points, captures)
+        basis = job_rows.read_basis(connection, job.id)
         return Status(
             name=job.name,
             state=state,
             source=job.settings["source"],
             runner=job.runner,
             definition=job.definition,
+            basis=basis.basis,
+            season=basis.season,
+            basis_notes=[*basis.notes],
             points=points,
             captures=captures,
             images=job_rows.count_images(connection, job.id),

@@ -80,6 +80,8 @@ def print_status(status: "Status", *, to_stderr: bool) -> None:
     console.print(plain_table(["state", *counts], rows, 1))
 
     console.print(f"Greenery is {Definition(status.definition).meaning}.", soft_wrap=True)
+    for note in status.basis_notes:
+        console.print(printable(note), soft_wrap=True)
     if status.requested or status.max_images is not None:
         cap = "" if status.max_images is None else f" of at most {status.max_images:,}"
         console.print(f"Images requested: {status.requested:,}{cap}.")
@@ -117,9 +119,9 @@ def print_estimate(estimate: "Estimate") -> None:
         make_console(to_stderr=True).print(printable(note), soft_wrap=True)
 
 
-def print_districts(districts: Sequence[Record], city: Record | None) -> None:
+def print_districts(districts: Sequence[Record], city: Record | None, basis: Sequence[str]) -> None:
     if city is None or not (districts or city["captures"]):
-        print("No capture is scored.")
+        print("No capture is scored.", *map(printable, basis), sep="\n")
         return
     columns: Columns = {
         "GVI ": lambda row: _number(row["gvi"], ".1f") + _mark(row),
@@ -129,7 +131,8 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
         "views": lambda row: _number(row["views"], ","),
         "coverage": lambda row: _share(row["coverage"]),
     }
-    mixed = city["gvi_panorama"] is not None and city["gvi_flat"] is not None
+    # Only a job of the first release mixes whole panoramas and whole flat photos.
+    mixed = not city["basis"] and None not in (city["gvi_panorama"], city["gvi_flat"])
     if mixed:
         del columns["views"]
         columns["panorama"] = partial(_percent, "gvi_panorama")
@@ -141,9 +144,10 @@ def print_districts(districts: Sequence[Record], city: Record | None) -> None:
     notes += _explain_marks([*districts, city], "captures")
     if mixed:
         notes.append(
-            f"Panoramas are {_share(city['panorama_share'])} of the captures. Flat photos usually "
-            "read lower, so the last two columns give each kind's GVI."
+            f"Panoramas are {_share(city['panorama_share'])} of the captures. Flat photos read "
+            "differently, so the last two columns give each kind's GVI."
         )
+    notes += basis
     if city["captures"]:
         notes.append(_months(city))
     _print_notes(notes)

@@ -23,6 +23,7 @@ def districts(name: Name, output: OutputFormat = "table") -> None:
     """Show each district's Green View Index, with its interval."""
     from greenview.api.results import open_for_reading
     from greenview.cli.printing import print_districts
+    from greenview.db.jobs import read_basis
     from greenview.reporting.rows import level_rows
 
     database, job = open_for_reading(name)
@@ -31,7 +32,8 @@ def districts(name: Name, output: OutputFormat = "table") -> None:
         rows = level_rows(connection, job, "district")
         if output == "table":
             groups = list(level_rows(connection, job, "group").records())
-            print_districts(list(rows.records()), groups[-1] if groups else None)
+            basis = read_basis(connection, job.id)
+            print_districts(list(rows.records()), groups[-1] if groups else None, basis.notes)
         else:
             _print_data(rows, output)
 

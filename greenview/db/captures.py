@@ -39,6 +39,7 @@ class Image(NamedTuple):
     pitch_deg: float | None = None
     roll_deg: float | None = None
     guessed: bool | None = None
+    device: str | None = None
     sha256: str | None = None
     result: str | None = None
     repeated: bool = False
@@ -71,6 +72,7 @@ class Image(NamedTuple):
             pitch_deg=camera.pitch_deg or None,
             roll_deg=camera.roll_deg or None,
             guessed=camera.guessed,
+            device=camera.device,
         )
 
 

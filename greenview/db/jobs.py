@@ -1,7 +1,7 @@
 """Queries on jobs: their state, their counts, and the holds that stop one of their stages."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
@@ -86,6 +86,21 @@ class Job:
         """By task: greenery, and depth and preference if asked for."""
         optional = {stage.value: model_hash for stage, model_hash in self.optional_stages.items()}
         return {"greenery": self.model_hash, **optional}
+
+
+class Basis(NamedTuple):
+    """What a job's areas are figures of. It is empty until something is scored.
+
+    `basis` is panorama, flat or ahead, and `fov_deg` the usual lens of a flat one, if it is known.
+    `season` is leaf-on, leaf-off, undated, chosen months or all year. `notes` say all this in
+    sentences, with what was set aside.
+    """
+
+    basis: str | None = None
+    season: str | None = None
+    fov_deg: float | None = None
+    assumed_lenses: int = 0
+    notes: Sequence[str] = ()
 
 
 class Hold(NamedTuple):
@@ -175,6 +190,16 @@ def finish_job(connection: Connection, job_id: int) -> None:
 def summarised_revision(connection: Connection, job_id: int) -> int:
     query = select(summaries.c.revision).where(summaries.c.job_id == job_id)
     return int(connection.scalar(query) or 0)
+
+
+def read_basis(connection: Connection, job_id: int) -> Basis:
+    query = select(*summaries.c[*Basis._fields]).where(summaries.c.job_id == job_id)
+    found = Basis(*connection.execute(query).one())
+    return found._replace(notes=found.notes or ())
+
+
+def write_basis(connection: Connection, job_id: int, basis: Basis) -> None:
+    connection.execute(update(summaries).where(summaries.c.job_id == job_id), basis._asdict())
 
 
 def delete_job(connection: Connection, job_id: int) -> None:

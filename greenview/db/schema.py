@@ -129,6 +129,11 @@ unplaced_points = Table(
     Column("key", Key, primary_key=True),
 )
 
+# What `--exclude` names: the ids of captures, or their images.
+exclusions = Table(
+    "exclusions", metadata, _job_id(primary_key=True), Column("name", Key, primary_key=True)
+)
+
 # What it found.
 
 points = Table(
@@ -157,13 +162,18 @@ captures = Table(
     Column("panorama", Boolean),
     Column("state", Text, nullable=False),
     Column("reason", Text),
-    # What aggregation decides among scored captures: outside, duplicate, or thinned out.
+    # What aggregation decides among scored captures, such as outside, duplicate or out of season.
     *_optional(Text, "verdict", "verdict_reason"),
     # With a verdict: whether a twin beside it counts, so that its points are still served.
     Column("replaced", Boolean),
     *_measures("capture"),
     Column("fingerprint", BigInteger),
     Column("signature", LargeBinary),
+    # Of the picture that faces the way of travel: its key in `views`, its camera and its shape.
+    Column("front", Key),
+    Column("device", Text),
+    Column("partial", Boolean),
+    *_optional(Double, "heading_deg", "fov_deg", "aspect"),
     Column("depth_map", Text),  # its hash in the store
     # Each is NULL until its stage is done with the capture, and then a state and its reason.
     *_optional(Text, "depth_state", "depth_reason", "preference_state", "preference_reason"),
@@ -181,6 +191,7 @@ images = Table(
     Column("projection", Text),
     *_optional(Double, "heading_deg", "fov_deg"),
     Column("crop", Text),
+    Column("device", Text),
     *_optional(Double, "pitch_deg", "roll_deg"),
     Column("guessed", Boolean),  # nothing stated its projection, so scoring may correct it
     *_optional(Key, "sha256", "result"),
@@ -198,6 +209,9 @@ views = Table(
     Column("heading_deg", Double),
     *_measures("view"),
     *_optional(Double, "brightness", "sharpness"),
+    Column("partial", Boolean),
+    Column("aspect", Double),
+    Column("ahead", LargeBinary),  # what `models.greenery.window` measured
     Column("flaw", Text),
     Column("seen", Double),  # the part of it that the camera saw, from 0 to 1
     Column("panorama", Boolean),
@@ -221,7 +235,25 @@ downloads = Table(
 
 # What aggregation gives.
 
-summaries = Table("summaries", metadata, _job_id(primary_key=True), _count("revision"))
+summaries = Table(
+    "summaries",
+    metadata,
+    _job_id(primary_key=True),
+    _count("revision"),
+    *_optional(Text, "basis", "season"),
+    Column("fov_deg", Double),
+    _count("assumed_lenses"),
+    Column("notes", JSON),
+)
+
+# Each capture's window, in a job whose basis is `ahead`.
+ahead_results = Table(
+    "ahead_results",
+    metadata,
+    _job_id(primary_key=True),
+    Column("capture_id", Id, primary_key=True),
+    *_measures("point"),
+)
 
 area_results = Table(
     "area_results",

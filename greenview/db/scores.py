@@ -16,8 +16,7 @@ from greenview.measures import SHARES
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection, Stage, State
 
-_NOT_NUMBERS = ("flaw", "signature", "partial", "aspect", "ahead")
-_NUMBERS = tuple(f.name for f in fields(ViewScore) if f.name not in _NOT_NUMBERS)
+_NUMBERS = tuple(f.name for f in fields(ViewScore) if f.name not in ("flaw", "signature"))
 _numbers_of = attrgetter(*_NUMBERS)
 _in_order = itemgetter(*SHARES)
 
@@ -25,12 +24,21 @@ Columns = Mapping[str, float | str | None]
 
 
 class CaptureScore(NamedTuple):
-    """Equal fingerprints mean the same bytes, and like signatures the same scene."""
+    """Equal fingerprints mean the same bytes, and like signatures the same scene.
+
+    The fields from `front` on are of the picture that faces the way of travel.
+    """
 
     shares: Mapping[str, float | None]
     views: int
     fingerprint: int
     signature: bytes
+    front: str
+    device: str | None
+    heading_deg: float | None
+    fov_deg: float | None
+    aspect: float | None
+    partial: bool
 
 
 def read_views(connection: Connection, results: Collection[str]) -> dict[str, list[ViewScore]]:

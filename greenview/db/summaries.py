@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Select,
     Table,
     and_,
-    case,
     delete,
     func,
     select,
@@ -21,6 +19,7 @@ from sqlalchemy import (
 )
 
 from greenview.db.schema import (
+    ahead_results,
     area_results,
     buffer_results,
     captures,
@@ -48,6 +47,10 @@ _TYPES = {
     "panorama": bool,
     "taken": "datetime64[D]",
     "fingerprint": np.int64,
+    "fov_deg": float,
+    "aspect": float,
+    "device": object,
+    "partial": bool,
 }
 _SET_ASIDE = ("verdict", "verdict_reason", "replaced")
 
@@ -92,10 +95,9 @@ def sampled_points(connection: Connection, job_id: int) -> Arrays:
 
 
 def counted_captures(connection: Connection, job_id: int) -> Arrays:
-    """The captures that the job's figures count, in key order, with a flat one's camera."""
-    camera = map(_least_if_flat, ("heading_deg", "fov_deg"))
-    query = select(*captures.c[*_TYPES], *camera).where(captures.c.job_id == job_id, COUNTED)
-    return read_arrays(connection, query.order_by(captures.c.key), [*_TYPES.values(), float, float])
+    """The captures that the job's figures count, in key order."""
+    query = select(*captures.c[*_TYPES, "heading_deg"]).where(captures.c.job_id == job_id, COUNTED)
+    return read_arrays(connection, query.order_by(captures.c.key), [*_TYPES.values(), float])
 
 
 def runtimes(connection: Connection, job_id: int) -> set[str]:
@@ -109,11 +111,6 @@ def runtimes(connection: Connection, job_id: int) -> set[str]:
     return set(connection.scalars(query.where(views.c.position == 0).distinct()))
 
 
-def _least_if_flat(name: str) -> ColumnElement[Any]:
-    least = select(func.min(images.c[name])).where(images.c.capture_id == captures.c.id)
-    return case((~captures.c.panorama, least.scalar_subquery())).label(name)
-
-
 def keys_of_captures(connection: Connection, ids: Sequence[int]) -> dict[int, str]:
     query = select(captures.c.id, captures.c.key).where(captures.c.id.in_(ids))
     return {row.id: row.key for row in connection.execute(query)}
@@ -124,7 +121,7 @@ def begin_summary(connection: Connection, job_id: int, revision: int) -> bool:
     older = and_(summaries.c.job_id == job_id, summaries.c.revision < revision)
     if not connection.execute(update(summaries).where(older).values(revision=revision)).rowcount:
         return False
-    for table in (area_results, street_results, home_results, buffer_results):
+    for table in (ahead_results, area_results, street_results, home_results, buffer_results):
         connection.execute(delete(table).where(table.c.job_id == job_id))
     return True
 

@@ -31,6 +31,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ProgrammingError
 
 from greenview.db.schema import (
+    ahead_results,
     area_results,
     buffer_results,
     captures,
@@ -42,6 +43,7 @@ from greenview.db.schema import (
     points,
     street_results,
     streets,
+    summaries,
     unplaced_points,
     views,
 )
@@ -57,6 +59,17 @@ IMAGE_STATE = case((images.c.repeated, State.DUPLICATE.value), else_=CAPTURE_STA
 COUNTED = and_(captures.c.state == State.SCORED.value, captures.c.verdict.is_(None))
 
 _CAPTURE_REASON = func.coalesce(captures.c.verdict_reason, captures.c.reason)
+# One that is merely unlike the job's others keeps the figures of its own views.
+_HAS_FIGURES = func.coalesce(captures.c.verdict, State.SCORED.value).in_(
+    (State.SCORED.value, State.OUT_OF_SEASON.value, State.OTHER_CAMERA.value)
+)
+_ITS_WINDOW = and_(
+    ahead_results.c.job_id == captures.c.job_id, ahead_results.c.capture_id == captures.c.id
+)
+_BASIS: _Columns = {
+    name: select(summaries.c[name]).where(summaries.c.job_id == jobs.c.id).scalar_subquery()
+    for name in ("basis", "season")
+}
 _AREA_ORDER = """
     gvi gvi_low gvi_high sky building captures views sufficient gvi_cells gvi_street gvi_panorama
     gvi_flat blocks points coverage panorama_share first_taken last_taken months view_distance
@@ -94,6 +107,7 @@ def _areas(level: str, released: str, /, **names: ColumnElement[Any]) -> Select[
         final=jobs.c.state == "done",
         **names,
         **_measures(level, area_results),
+        **_BASIS,
     )
 
 
@@ -129,6 +143,7 @@ def _streets() -> Select[Any]:
         district=street_results.c.district_key,
         street=streets.c.key,
         **_measures("street", street_results),
+        **_BASIS,
     ).select_from(jobs.join(streets).join(street_results, its_results))
 
 
@@ -144,8 +159,9 @@ def _captures() -> Select[Any]:
         capture=captures.c.key,
         status=CAPTURE_STATE,
         reason=_CAPTURE_REASON,
-        **_means_where(captures.c.verdict.is_(None), "capture", captures),
-    ).join_from(jobs, captures)
+        **_means_where(_HAS_FIGURES, "capture", captures),
+        gvi_ahead=case((_HAS_FIGURES, ahead_results.c.gvi)),
+    ).select_from(jobs.join(captures).outerjoin(ahead_results, _ITS_WINDOW))
 
 
 def _images() -> Select[Any]:
@@ -167,7 +183,7 @@ def _images() -> Select[Any]:
         status=IMAGE_STATE,
         reason=case((images.c.repeated, repeated), else_=_CAPTURE_REASON),
         model=jobs.c.model_hash,
-        **_means_where(COUNTED, "view", views),
+        **_means_where(and_(captures.c.state == State.SCORED.value, _HAS_FIGURES), "view", views),
     ).select_from(jobs.join(captures).join(images).outerjoin(views, its_views))
 
 
@@ -197,7 +213,11 @@ def _points() -> Select[Any]:
     its_capture = and_(captures.c.job_id == point.job_id, captures.c.key == point.capture_key)
     of_capture = of_point(point.reason, captures.c.verdict_reason, captures.c.reason)
     # A point that has no standpoint of its own shows its capture.
-    shares = _means_where(captures.c.replaced.is_not(False), "point", captures)
+    shares = {
+        name: case((captures.c.replaced.is_not(False), func.coalesce(window, captures.c[name])))
+        for name, window in _measures("point", ahead_results).items()
+    }
+    served = listed.join(jobs, jobs.c.id == point.job_id).outerjoin(captures, its_capture)
     return _select(
         "position point latitude longitude status reason capture distance_m taken gvi sky building",
         *point["position", "latitude", "longitude", "distance_m"],
@@ -208,7 +228,8 @@ def _points() -> Select[Any]:
         capture=point.capture_key,
         **{name: func.coalesce(point[name], share) for name, share in shares.items()},
         captures=func.coalesce(point.captures, case((shares["gvi"].is_not(None), 1))),
-    ).select_from(listed.join(jobs, jobs.c.id == point.job_id).outerjoin(captures, its_capture))
+        **_BASIS,
+    ).select_from(served.outerjoin(ahead_results, _ITS_WINDOW))
 
 
 def _buffers() -> Select[Any]:
@@ -221,6 +242,7 @@ def _buffers() -> Select[Any]:
         *buffer_results.c["radius_m", "first_taken", "last_taken"],
         point=homes.c.key,
         **_measures("buffer", buffer_results),
+        **_BASIS,
     ).select_from(jobs.join(homes).join(buffer_results, its_results))
 
 

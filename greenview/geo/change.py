@@ -16,23 +16,24 @@ DAYS_APART = 15
 # Counted from 0. Leaves neither come nor go in these months, in either hemisphere.
 _STEADY_MONTHS = (11, 0, 1, 5, 6, 7)
 HEADINGS_APART_DEG = 45.0
-FIELDS_OF_VIEW_APART_DEG = 15.0
 # Bounds the memory where a stuck GPS has put thousands of captures in one spot.
 _CANDIDATES = 16
 
 
 @dataclass(frozen=True, slots=True)
 class Sightings:
-    """One job's captures. NaN and NaT are unknown; a panorama has no heading or field of view."""
+    """One job's captures. NaN and NaT are unknown, and a view all round has no heading.
+
+    Captures have the same number as their `camera` if their figures are of the same geometry.
+    """
 
     latitude: Floats
     longitude: Floats
     gvi: Floats
     views: Integers
-    panorama: Flags
+    camera: Integers
     taken: NDArray[np.datetime64]
     heading_deg: Floats
-    fov_deg: Floats
     fingerprint: Integers
 
 
@@ -136,10 +137,7 @@ def _same_season(one: NDArray[np.datetime64], other: NDArray[np.datetime64]) -> 
 def _same_camera(before: Sightings, first: Integers, after: Sightings, second: Integers) -> Flags:
     """A view along the road and one into the hedge differ as much as two kinds of camera do."""
     turned = _apart(before.heading_deg[first], after.heading_deg[second], 360) > HEADINGS_APART_DEG
-    zoomed = np.abs(before.fov_deg[first] - after.fov_deg[second]) > FIELDS_OF_VIEW_APART_DEG
-    alike_if_flat = ~turned & ~zoomed & (before.views[first] == after.views[second])
-    panorama = before.panorama[first]
-    return np.asarray((panorama == after.panorama[second]) & (panorama | alike_if_flat))
+    return np.asarray((before.camera[first] == after.camera[second]) & ~turned)
 
 
 def _cheapest(first: Integers, second: Integers, cost: Floats) -> tuple[Integers, Integers, Floats]:

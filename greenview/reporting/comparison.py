@@ -15,7 +15,7 @@ from greenview.db.results import Batch, Rows, has_level
 from greenview.db.summaries import Arrays, counted_captures, runtimes, sampled_points
 from greenview.errors import InputError, JobError
 from greenview.geo.buffers import STANDPOINT_M, standpoints
-from greenview.geo.change import SAME_PLACE_M, Sightings, changes, pair
+from greenview.geo.change import SAME_PLACE_M, changes, pair
 from greenview.geo.coverage import district_ground, street_areas, street_pieces
 from greenview.geo.features import MIN_STREET_CAPTURES, District, Integers
 from greenview.geo.intervals import Areas, Ground
@@ -24,6 +24,7 @@ from greenview.geo.shapes import districts_of
 from greenview.geo.summary import districts_of_streets
 from greenview.measures import ComparedLevel
 from greenview.reporting.rows import check_level, level_rows, rounded
+from greenview.reporting.sightings import on_one_basis
 from greenview.settings import names_provider
 
 _KINDS = {"f": float, "i": int, "b": bool}
@@ -62,10 +63,7 @@ def compare_jobs(
         raise InputError(f'Jobs cannot be compared by "{level}". Choose {", ".join(_PLACES)}.')
     _refuse_unlike(first, second)
     earlier, later = (counted_captures(connection, job.id) for job in (first, second))
-    before, after = (
-        Sightings(**{name: values for name, values in arrays.items() if name != "id"})
-        for arrays in (earlier, later)
-    )
+    (before, after), ahead = on_one_basis(connection, (first, second), (earlier, later))
     has = [_has_own(connection, job, level) for job in (first, second)]
     drawn_by = second if has == [False, True] else first
     check_level(connection, drawn_by, level)
@@ -87,6 +85,8 @@ def compare_jobs(
         [labels | batch for batch in by_place.batches],
     )
     notes = _notes(first, second, city)
+    if ahead:
+        notes.append("The cameras differ, so the figures are of the window straight ahead.")
     if len(used := runtimes(connection, first.id) | runtimes(connection, second.id)) > 1:
         notes.append(
             f"The captures were scored on different runtimes ({', '.join(sorted(used))}), whose "
@@ -210,7 +210,7 @@ def _rows(figures: dict[str, NDArray[Any]]) -> Rows:
 def _notes(first: Job, second: Job, city: dict[str, Any]) -> list[str]:
     reasons = {
         "other_season": "seen in another season, or with a date in only one job",
-        "other_camera": "seen with another kind of camera, or facing another way",
+        "other_camera": "facing another way, or with a lens too narrow or not known to match",
         "unmatched": f"with no capture to spare within {SAME_PLACE_M:g} m",
     }
     total = city["pairs"] + sum(city[reason] for reason in reasons)

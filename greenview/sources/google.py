@@ -60,7 +60,7 @@ class Google(Provider):
 
     def check_options(self, settings: JobSettings) -> None:
         super().check_options(settings)
-        if settings.views == "sphere":
+        if settings.views != "compass":
             raise InputError("Google gives four views, not the whole sphere; leave out --views")
         if settings.projection == "panorama":
             raise InputError("Google gives flat views; leave out --projection")

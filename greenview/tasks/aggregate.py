@@ -10,6 +10,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from greenview.db import inputs, jobs, scores, summaries, work
+from greenview.db.basis import write_windows
 from greenview.db.database import Database
 from greenview.db.jobs import Job
 from greenview.db.statements import chunks
@@ -33,6 +34,7 @@ from greenview.imagery.signatures import are_near_duplicates
 from greenview.measures import averaged
 from greenview.settings import JobSettings
 from greenview.states import Stage, State
+from greenview.tasks.basis import make_alike
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 
@@ -55,13 +57,18 @@ class Settled:
     def kept(self) -> Flags:
         return ~self.outside & (self.exact_twin < 0) & (self.near_twin < 0) & ~self.thinned
 
+    def originals(self) -> Integers:
+        """For each capture, the one of which it is a duplicate, or itself."""
+        original = np.where(self.exact_twin < 0, np.arange(len(self.outside)), self.exact_twin)
+        return np.where(self.near_twin[original] < 0, original, self.near_twin[original])
+
     def stand_ins(self, scored: Arrays) -> Integers:
         """For each capture, the kept one that shows its place: itself, a twin beside it, or -1."""
         own = np.arange(len(self.outside))
         original = np.where(self.exact_twin < 0, own, self.exact_twin)
         positions = cartesian(scored["latitude"], scored["longitude"])
         beside = np.linalg.norm(positions - positions[original], axis=1) <= NEAR_DUPLICATE_M
-        original = np.where(self.near_twin[original] < 0, original, self.near_twin[original])
+        original = self.originals()
         return np.where(beside & self.kept[original], original, -1)
 
 
@@ -97,9 +104,20 @@ def summarise_job(database: Database, job: Job) -> None:
         scored = summaries.scored_captures(connection, job.id, measures, with_keys=len(homes) > 0)
         points = summaries.sampled_points(connection, job.id) if sampled else None
 
-    scored, outside = _inside_first(scored, [] if sampled else given, homes, settings)
-    settled = settle(scored, outside, None if sampled else settings.spacing)
+    scored, beyond, outside = _inside_first(scored, [] if sampled else given, homes, settings)
+    settled = settle(scored, outside)
+    with database.read() as connection:
+        alike = make_alike(connection, job, scored, outside, beyond, settled.originals())
+    left_out = np.any([outside, *alike.aside.values()], axis=0)
+    if (left_out != outside).any():
+        # A capture that is set aside must not keep its duplicate from counting.
+        settled = settle(scored, left_out)
+    if settings.spacing and not sampled:
+        left = np.flatnonzero(settled.kept)
+        places = scored["latitude"][left], scored["longitude"][left]
+        settled.thinned[left] = ~thin(*places, settings.spacing)
     del scored["signature"]
+    scored |= alike.windows
     kept = settled.kept
     facts = (field.name for field in fields(Captures) if field.name != "measures")
     captures = Captures(
@@ -128,6 +146,12 @@ def summarise_job(database: Database, job: Job) -> None:
         if not summaries.begin_summary(connection, job.id, job.revision):
             return
         set_aside = _set_aside(connection, scored, settled, settings)
+        for (state, reason), flags in alike.aside.items():
+            why = SetAside(state.value, reason, False)
+            set_aside |= dict.fromkeys(scored["id"][flags].tolist(), why)
+        jobs.write_basis(connection, job.id, alike.basis)
+        if alike.windows:
+            write_windows(connection, job.id, scored["id"], alike.windows)
         summaries.write_set_aside(connection, job.id, set_aside)
         if not given:
             inputs.replace_hexagons(connection, job.id, districts)
@@ -140,7 +164,7 @@ def summarise_job(database: Database, job: Job) -> None:
         summaries.add_homes(connection, job.id, len(homes), at_homes)
 
 
-def settle(scored: Arrays, outside: Flags, spacing_m: float | None) -> Settled:
+def settle(scored: Arrays, outside: Flags) -> Settled:
     latitude, longitude = scored["latitude"], scored["longitude"]
     count = len(latitude)
     settled = Settled(outside, np.full(count, -1), np.full(count, -1), np.zeros(count, bool))
@@ -153,10 +177,6 @@ def settle(scored: Arrays, outside: Flags, spacing_m: float | None) -> Settled:
     left = np.flatnonzero(settled.kept)
     for pairs in pair_chunks_within(latitude[left], longitude[left], NEAR_DUPLICATE_M):
         _mark_near_duplicates(left[pairs], scored, settled.near_twin)
-
-    if spacing_m:
-        left = np.flatnonzero(settled.kept)
-        settled.thinned[left] = ~thin(latitude[left], longitude[left], spacing_m)
     return settled
 
 
@@ -172,23 +192,24 @@ def _mark_near_duplicates(pairs: Integers, scored: Arrays, twin: Integers) -> No
 
 def _inside_first(
     scored: Arrays, districts: list[District], homes: Points, settings: JobSettings
-) -> tuple[Arrays, Flags]:
-    """The captures, with those in a district first, and which of them are of no use at all.
+) -> tuple[Arrays, Flags, Flags]:
+    """The captures, those in a district first; which are in none; and which are of no use at all.
 
     A home near the edge of the districts sees what lies beyond it. Since the first of a kind
     stays, such a capture comes last, where it cannot displace one that a district counts.
     """
     if not districts:
-        return scored, np.zeros(len(scored["id"]), bool)
+        none = np.zeros(len(scored["id"]), bool)
+        return scored, none, none
     outside = ~in_any(scored["latitude"], scored["longitude"], districts)
     if not len(homes):
-        return scored, outside
+        return scored, outside, outside
     order = np.argsort(outside, kind="stable")
     scored = {name: values[order] for name, values in scored.items()}
     reach_m = max([settings.max_distance + STANDPOINT_M, *settings.buffer])
     sites = cartesian(scored["latitude"], scored["longitude"])
     seen = within_reach(sites, cartesian(homes.latitude, homes.longitude), reach_m)
-    return scored, outside[order] & ~seen
+    return scored, outside[order], outside[order] & ~seen
 
 
 def _snapped(points: Arrays, scored: Arrays, settled: Settled) -> SnappedPoints:

@@ -65,7 +65,7 @@ def read_job_file(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the job file {path}: {error}") from None
     options = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}
-    for option in (*FILE_OPTIONS, "source", "gpx", *MODEL_OPTIONS.values()):
+    for option in (*FILE_OPTIONS, "exclude", "source", "gpx", *MODEL_OPTIONS.values()):
         value = options.get(option)
         if not isinstance(value, str) or value.strip().lower() in (*PROVIDERS, "", "default"):
             continue
@@ -93,7 +93,7 @@ def check_settings(options: Mapping[str, Any]) -> JobSettings:
     is_folder = settings.provider is None and Path(settings.source).is_dir()
     settings = settings.model_copy(update={"source_is_folder": is_folder})
     source_of(settings).check_options(settings)
-    for option in (*FILE_OPTIONS, "gpx"):
+    for option in (*FILE_OPTIONS, "gpx", "exclude"):
         path = getattr(settings, option)
         if path and not (file := file_and_layer(path)[0]).exists():
             raise InputError(f"{flag(option)}: there is no file {file}")

@@ -47,7 +47,10 @@ def _measure_captures(
     """`inputs` is everything, beside the pictures and their cameras, that changes the numbers."""
     with context.database.read() as connection:
         listed = captures.read_images(connection, claim.rows)
-        images = {key: results_needed(its_images) for key, its_images in listed.items()}
+        images = {
+            key: results_needed([_with_lens(image, claim.settings.fov) for image in its_images])
+            for key, its_images in listed.items()
+        }
         keys = {key: _result_key(claim, inputs, [*its.values()]) for key, its in images.items()}
         known = scores.read_measurements(connection, [*keys.values()])
 
@@ -78,6 +81,10 @@ def _measure_captures(
     with claim.recording(outcomes) as connection:
         scores.add_measurements(connection, fresh)
         scores.write_measures(connection, claim.stage, measured)
+
+
+def _with_lens(image: Image, fov_deg: float | None) -> Image:
+    return image._replace(fov_deg=image.fov_deg or fov_deg) if image.projection == "flat" else image
 
 
 def _result_key(claim: Claim, inputs: tuple[object, ...], images: Sequence[Image]) -> str:

@@ -18,6 +18,7 @@ from greenview.settings import FILE_OPTIONS, MODEL_OPTIONS, JobSettings
 from greenview.sources.registry import own_photos_of
 from greenview.tasks.aggregate import INTERIM_EVERY_S
 from greenview.tasks.earlier_jobs import is_asked_again, refuse_if_earlier
+from greenview.tasks.exclusions import apply_exclusions
 from greenview.tasks.listing import open_listing, synchronise
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ MAX_NAME_LENGTH = 100
 # A job may be continued with other values for these. Files and models are compared by content.
 _MAY_DIFFER = (
     "max_images",
+    "exclude",
     "have_google_licence",
     "source_is_folder",
     # A capture that these move is listed anew.
@@ -91,6 +93,7 @@ def prepare_job(
         work.request_aggregate(connection, job.id, after_s=INTERIM_EVERY_S)
         if listing is not None:
             synchronise(connection, job.id, listing)
+        apply_exclusions(connection, job.id, settings)
         jobs.restart_job(connection, job.id, **values)
         job = jobs.get_job(connection, name)
         scores.request_missing(connection, job)
@@ -126,7 +129,8 @@ def _confirm_earlier(
 def _refuse_other_settings(job: Job, values: Mapping[str, Any]) -> None:
     before = JobSettings.model_validate(job.settings).model_dump(mode="json")
     # Depth and preference may be added to a job that has none, since they change no other number.
-    added = () if job.depth_hash else ("depth", "camera_height")
+    # Only depth uses a lens before the job is summed up.
+    added = () if job.depth_hash else ("depth", "camera_height", "fov")
     differences = [
         f"{flag(option)} was {_shown(before[option])} and is now {_shown(value)}"
         for option, value in values["settings"].items()

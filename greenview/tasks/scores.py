@@ -1,6 +1,7 @@
 """From the scored views of a capture's images to the capture's own state and numbers."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 
 from greenview.db.captures import Image
@@ -12,6 +13,8 @@ from greenview.states import Rejection
 from greenview.tasks.claim import Outcomes
 
 Results = Mapping[str, Sequence[ViewScore] | Rejection]
+
+_FRONT = re.compile("front|forward|ahead", re.IGNORECASE)
 
 
 def results_needed(images: Sequence[Image]) -> dict[str, Image]:
@@ -59,18 +62,28 @@ def of_image(reason: str, image: Image, its_capture: Sequence[Image]) -> str:
 
 def _capture_score(images: Mapping[str, Image], results: Results) -> CaptureScore | Rejection:
     views: list[ViewScore] = []
+    first = {}
     for key, image in images.items():
         result = results[key]
         if isinstance(result, Rejection):
             return Rejection(result.state, of_image(result.reason, image, [*images.values()]))
         views += result
+        first[key] = result[0]
     shares = score_capture(views)
     if isinstance(shares, Rejection):
         return shares
     contents = "".join(sorted(str(image.sha256) for image in images.values()))
+    # Counting finds it even where every picture lies in a folder such as "waterfront".
+    front = max(images, key=lambda key: len(_FRONT.findall(images[key].locator)))
     return CaptureScore(
         shares,
         views=len(views),
         fingerprint=int.from_bytes(hashlib.sha256(contents.encode()).digest()[:8], signed=True),
         signature=b"".join(view.signature for view in views),
+        front=front,
+        device=images[front].device,
+        heading_deg=images[front].heading_deg,
+        fov_deg=images[front].fov_deg,
+        aspect=first[front].aspect,
+        partial=first[front].partial,
     )

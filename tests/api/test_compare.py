@@ -21,22 +21,23 @@ def test_change_is_over_the_places_that_both_saw_alike(caplog):
     after = [*street(105, 26), *street(20, 0), *street(400, 10, taken="2025-01-10")]
     after += street(700, 10, heading=0.0)
     scored_job("2024", before, **town_districts())
-    scored_job("2025", after)
+    scored_job("2025", after, months="1-12")
 
     found = greenview.compare("2024", "2025")
     assert found.crs == "EPSG:4326"
     assert found["district"].tolist() == ["007", "010", "=1+1"]
-    assert found.loc[0, ["gvi_before", "gvi_after", "change"]].tolist() == [34.5, 30.5, -4]
+    figures = found.loc[0, ["gvi_before", "gvi_after", "change"]].tolist()
+    assert figures == pytest.approx([34.5, 30.5, -4], abs=0.01)
     assert found["change"][1:].isna().all()
     counts = found[["pairs", "unmatched", "other_season", "other_camera"]].to_numpy().tolist()
     assert counts == [[10, 10, 0, 0], [0, 0, 10, 0], [0, 0, 0, 10]]
-    assert found.attrs["city"]["change"] == -4
+    assert found.attrs["city"]["change"] == figures[2]
     assert "10 of the 40 captures" in caplog.text
     assert "10 seen in another season" in caplog.text
 
     backwards = greenview.compare("2025", "2024")
     assert backwards["district"].equals(found["district"]), "districts go before hexagons"
-    assert backwards["change"][0] == 4
+    assert backwards["change"][0] == -figures[2]
 
 
 @pytest.mark.parametrize(

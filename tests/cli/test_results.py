@@ -22,7 +22,7 @@ def output(*arguments):
 def test_the_table_tells_what_a_reader_needs():
     text = output("districts", town_job())
     header, green, bare, empty, city, *notes = text.splitlines()
-    assert header.split()[-2:] == ["panorama", "flat"]
+    assert header.split()[-2:] == ["views", "coverage"]
     assert green.split()[:3] == ["007", "紫野今宮町", "25.5"]
     assert green.split()[4] == "to"
     assert (header.split()[5:7], green.split()[6:8]) == (["tree", "grass"], ["19.1", "6.4"])
@@ -33,7 +33,7 @@ def test_the_table_tells_what_a_reader_needs():
     assert "\x1b" not in text
     assert empty.split()[2] == "-*"
     assert city.split()[2] == f"{25.5 * 12 / 13:.1f}"
-    assert city.split()[-2:] == ["25.5", "0.0"]
+    assert "the view all round" in " ".join(notes)
     assert "Jun 92%, Oct 8%" in " ".join(notes)
 
 

@@ -9,7 +9,7 @@ from greenview.geo.runs import incidence
 METRE = 1 / 111_000
 
 
-def seen(north_m, gvi=20.0, *, east_m=0.0, taken="2024-06", heading=None, fov=np.nan, photo=0):
+def seen(north_m, gvi=20.0, *, east_m=0.0, taken="2024-06", heading=None, camera=0, photo=0):
     """Captures near the equator. `photo` is the first one's fingerprint."""
     count = len(north_m)
 
@@ -23,10 +23,9 @@ def seen(north_m, gvi=20.0, *, east_m=0.0, taken="2024-06", heading=None, fov=np
         each(east_m) * METRE,
         each(gvi),
         np.where(panorama, 4, 1),
-        panorama,
+        np.where(panorama, -1, camera),
         each(taken, "datetime64[D]"),
         heading,
-        each(fov),
         photo + np.arange(count),
     )
 
@@ -59,7 +58,7 @@ def whole(before, after):
         ({}, {"heading": 0}, "other_camera"),
         ({"heading": 350}, {"heading": 20}, "pairs"),
         ({"heading": 0}, {"heading": 90}, "other_camera"),
-        ({"heading": 0, "fov": 65}, {"heading": 0, "fov": 120}, "other_camera"),
+        ({"heading": 0, "camera": 1}, {"heading": 0, "camera": 2}, "other_camera"),
         ({}, {"east_m": 19}, "pairs"),
         ({}, {"east_m": 21}, "unmatched"),
     ],

@@ -1,5 +1,7 @@
 """What the second scoring method stores. Finished jobs keep every number that they have."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -15,6 +17,7 @@ def upgrade() -> None:
     _add_classes()
     _add_streets_and_standpoints()
     _add_what_was_seen()
+    _add_basis()
 
 
 def _add_classes() -> None:
@@ -72,3 +75,42 @@ def _add_streets_and_standpoints() -> None:
         for column in columns:
             op.add_column(table, column)
     op.execute("UPDATE street_results SET sufficient = (captures >= 3)")
+
+
+def _add_basis() -> None:
+    """Add what compares like with like. Earlier jobs have no windows, and record no basis."""
+    key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    added: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
+        "captures": {"front": key, "partial": sa.Boolean(), "device": sa.Text()}
+        | dict.fromkeys(("heading_deg", "fov_deg", "aspect"), sa.Double()),
+        "images": {"device": sa.Text()},
+        "views": {"partial": sa.Boolean(), "aspect": sa.Double(), "ahead": sa.LargeBinary()},
+        "summaries": {
+            "basis": sa.Text(),
+            "season": sa.Text(),
+            "fov_deg": sa.Double(),
+            "notes": sa.JSON(),
+        },
+    }
+    for table, columns in added.items():
+        for name, kind in columns.items():
+            op.add_column(table, sa.Column(name, kind))
+    assumed = sa.Column("assumed_lenses", sa.BigInteger(), nullable=False, server_default="0")
+    op.add_column("summaries", assumed)
+    for name in ("heading_deg", "fov_deg"):
+        least = f"SELECT min({name}) FROM images WHERE capture_id = captures.id"
+        op.execute(f"UPDATE captures SET {name} = ({least}) WHERE NOT panorama")
+
+    def job_id() -> sa.Column[int]:
+        owner = sa.ForeignKey("jobs.id", ondelete="CASCADE")
+        return sa.Column("job_id", sa.Integer(), owner, primary_key=True)
+
+    op.create_table("exclusions", job_id(), sa.Column("name", key, primary_key=True))
+    shares = ("gvi", "tree", "grass", "dormant", "vegetation", "sky", "building")
+    capture_id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "ahead_results",
+        job_id(),
+        sa.Column("capture_id", capture_id, primary_key=True),
+        *(sa.Column(name, sa.Double()) for name in shares),
+    )

@@ -1,0 +1,64 @@
+"""What puts a job's captures on one basis: their windows ahead, and the user's exclusions."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from sqlalchemy import Connection, delete, select
+
+from greenview.db.schema import ahead_results, captures, exclusions, images, views
+from greenview.db.statements import insert_many, stream
+from greenview.geo.features import Floats, Integers
+from greenview.measures import SHARES, averaged
+from greenview.models.greenery.window import LEAST_SEEN, WINDOW_SHARES, window_parts
+
+
+def read_windows(
+    connection: Connection, job_id: int, ids: Integers, fov_deg: Floats
+) -> tuple[dict[str, Floats], Floats]:
+    """Each of these captures' shares in the window, and how much of the window it saw.
+
+    Shares are NaN where it saw too little, and so are those that a window does not have.
+    """
+    sums = np.zeros((len(ids), len(WINDOW_SHARES) + 1))
+    index = dict(zip(ids.tolist(), range(len(ids)), strict=True))
+    query = select(captures.c.id, views.c.ahead)
+    query = query.join_from(captures, views, views.c.result == captures.c.front)
+    query = query.where(captures.c.job_id == job_id, views.c.ahead.is_not(None))
+    for rows in stream(connection, query):
+        if wanted := [row for row in rows if row.id in index]:
+            at = np.array([index[row.id] for row in wanted])
+            np.add.at(sums, at, window_parts([row.ahead for row in wanted], fov_deg[at]))
+    seen = sums[:, -1]
+    shares = 100 * sums[:, :-1].T / np.where(seen >= LEAST_SEEN, seen, np.nan)
+    missing = dict.fromkeys(SHARES, np.full(len(ids), np.nan))
+    return missing | dict(zip(WINDOW_SHARES, shares, strict=True)), seen
+
+
+def write_windows(
+    connection: Connection, job_id: int, ids: Integers, shares: Mapping[str, Floats]
+) -> None:
+    names = averaged("point")
+    table = np.column_stack([shares[name] for name in names])
+    values = np.where(np.isnan(table), np.array(None), table).tolist()
+    rows = ((job_id, key, *row) for key, row in zip(ids.tolist(), values, strict=True))
+    insert_many(connection, ahead_results, ("job_id", "capture_id", *names), rows)
+
+
+def replace_exclusions(connection: Connection, job_id: int, names: Collection[str]) -> None:
+    connection.execute(delete(exclusions).where(exclusions.c.job_id == job_id))
+    insert_many(connection, exclusions, ("job_id", "name"), ((job_id, name) for name in names))
+
+
+def find_excluded(connection: Connection, job_id: int) -> tuple[list[int], list[str]]:
+    """The captures that are named, by id or by one of their images, and the names left over."""
+    names = set(connection.scalars(select(exclusions.c.name).where(exclusions.c.job_id == job_id)))
+    if not names:
+        return [], []
+    query = select(captures.c.id, captures.c.key, images.c.locator).join_from(captures, images)
+    found, used = [], set()
+    for rows in stream(connection, query.where(captures.c.job_id == job_id)):
+        for capture_id, *its_names in rows:
+            if named := names.intersection(its_names):
+                found.append(capture_id)
+                used |= named
+    return found, sorted(names - used)

@@ -1,0 +1,44 @@
+"""Two jobs' captures on one basis, so that a change of camera does not pass for change."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import Connection
+
+from greenview.db.basis import read_windows
+from greenview.db.jobs import Job
+from greenview.db.summaries import Arrays
+from greenview.geo.basis import Cameras, all_alike, kinds_of_camera
+from greenview.geo.change import Sightings
+
+_AS_STORED = ("latitude", "longitude", "views", "taken", "fingerprint")
+# Photos that hold only part of the window must hold about the same part.
+_PARTS_OF_WINDOW = 20
+_LENSES_ALIKE_DEG = 5
+
+
+def on_one_basis(
+    connection: Connection, jobs: Sequence[Job], captures: Sequence[Arrays]
+) -> tuple[list[Sightings], bool]:
+    """Give each job's sightings, and whether their figures are of the window ahead."""
+    cameras = [
+        Cameras.of(its, job.settings.get("fov")) for job, its in zip(jobs, captures, strict=True)
+    ]
+    has_windows = jobs[0].method > 1
+    ahead = has_windows and not all_alike(*cameras)
+    sightings = []
+    for job, its, camera in zip(jobs, captures, cameras, strict=True):
+        gvi, heading_deg = its["gvi"], its["heading_deg"]
+        if ahead:
+            shares, seen = read_windows(connection, job.id, its["id"], camera.fov_deg)
+            gvi = shares["gvi"]
+            # A capture without a window is like none in the other job.
+            extent = np.where(np.isnan(gvi), -2 - len(sightings), np.rint(seen * _PARTS_OF_WINDOW))
+        else:
+            heading_deg = np.where(camera.all_round, np.nan, heading_deg)
+            lens = 0 if has_windows else np.nan_to_num(np.rint(its["fov_deg"] / _LENSES_ALIKE_DEG))
+            extent = np.where(camera.all_round, 0, 1000 * its["views"] + lens)
+        kinds = kinds_of_camera(camera, extent)
+        stored = {name: its[name] for name in _AS_STORED}
+        sightings.append(Sightings(gvi=gvi, camera=kinds, heading_deg=heading_deg, **stored))
+    return sightings, ahead

@@ -1,0 +1,138 @@
+"""A job's one season and one camera basis: which captures they set aside, and how to say so."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from sqlalchemy import Connection
+
+from greenview.db import jobs
+from greenview.db.basis import find_excluded, read_windows
+from greenview.db.jobs import Basis, Job
+from greenview.db.summaries import Arrays
+from greenview.geo.basis import TYPICAL_LENS_DEG, Cameras, leaf_off
+from greenview.geo.features import Flags, Floats, Integers, a_few, counted
+from greenview.models.greenery.window import HEIGHT_DEG, WIDTH_DEG
+from greenview.settings import JobSettings
+from greenview.states import Rejection, State
+
+_EXCLUDED = Rejection(State.EXCLUDED, "--exclude names it, or a duplicate of it")
+_LEAF_OFF = Rejection(State.OUT_OF_SEASON, "it is from the leaf-off season")
+_OTHER_CAMERA = {
+    "panorama": "it is a flat photo, in a job of panoramas",
+    "flat": "its camera is unlike the flat photos that make up the job",
+    "ahead": "it shows too little of the window ahead",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Alike:
+    """`aside` flags the captures for each reason. `windows` has their shares on `ahead`."""
+
+    basis: Basis = field(default_factory=Basis)
+    aside: dict[Rejection, Flags] = field(default_factory=dict)
+    windows: dict[str, Floats] = field(default_factory=dict)
+
+
+def make_alike(
+    connection: Connection,
+    job: Job,
+    scored: Arrays,
+    outside: Flags,
+    beyond: Flags,
+    original: Integers,
+) -> Alike:
+    """Set aside the excluded captures, then those of another season, then those of other cameras.
+
+    `original` is the index of the capture of which each is a duplicate, or its own. Those
+    `beyond` the districts serve only homes, and have no say in what the districts count.
+    """
+    if job.method == 1:
+        # It has no windows, and keeps the figures of the release that scored it.
+        return Alike()
+    settings = JobSettings.model_validate(job.settings)
+    named, unknown_names = find_excluded(connection, job.id)
+    distinct = original == np.arange(len(original))
+    excluded = np.isin(original, original[np.isin(scored["id"], named)]) & ~outside
+    left = ~outside & ~excluded
+    voters = distinct & ~beyond if (distinct & left & ~beyond).any() else distinct
+
+    season, off = _season(scored, voters & left, settings)
+    off &= left
+    left &= ~off
+
+    cameras = Cameras.of(scored, settings.fov)
+    name, fits = cameras.shared_geometry(voters & left)
+    windows: dict[str, Floats] = {}
+    if name == "ahead":
+        windows, _ = read_windows(connection, job.id, scored["id"], cameras.fov_deg)
+        fits = ~np.isnan(windows["gvi"])
+    other, counting = left & ~fits, left & fits & distinct
+
+    known = cameras.fov_deg[counting & ~cameras.assumed] if name == "flat" else np.empty(0)
+    fov_deg = round(float(np.median(known)), 1) if len(known) else None
+    assumed = int((counting & cameras.assumed & ~cameras.all_round).sum())
+    basis = Basis(name if counting.any() else None, season, fov_deg, assumed)
+    leafless_points = jobs.count_points(connection, job.id).get(State.OUT_OF_SEASON, 0)
+    notes = _camera_notes(basis, int(other.sum()))
+    notes += _season_notes(season, int(off.sum()), leafless_points)
+    if excluded.any():
+        notes.append(f"--exclude leaves out {counted(excluded.sum(), 'capture')}.")
+    if unknown_names:
+        missed = f"{counted(len(unknown_names), 'name')} that the job lacks"
+        notes.append(f"--exclude lists {missed}: {a_few(unknown_names)}.")
+    aside = {_EXCLUDED: excluded, _LEAF_OFF: off}
+    aside[Rejection(State.OTHER_CAMERA, _OTHER_CAMERA[name])] = other
+    return Alike(basis._replace(notes=notes), aside, windows)
+
+
+def _season(scored: Arrays, voters: Flags, settings: JobSettings) -> tuple[str, Flags]:
+    off, enough = leaf_off(scored["taken"], scored["latitude"], voters)
+    if settings.months:
+        season = "all year" if len(settings.months) == 12 else "chosen months"
+    elif voters.any() and np.isnat(scored["taken"][voters]).all():
+        season = "undated"
+    else:
+        season = "leaf-on" if enough else "leaf-off"
+    return season, off & (season == "leaf-on")
+
+
+def _camera_notes(basis: Basis, other: int) -> list[str]:
+    if basis.basis is None and not other:
+        return []
+    if basis.basis == "panorama":
+        notes = ["The figures are of the view all round."]
+    elif basis.basis == "flat":
+        lens = f"about {basis.fov_deg:.0f}° wide" if basis.fov_deg else "of one shape"
+        notes = [f"The figures are of whole flat photos, {lens}."]
+    else:
+        notes = [
+            "The cameras differ, so the figures are of what they all see: a level window straight "
+            f"ahead, {WIDTH_DEG}° wide and {HEIGHT_DEG}° high. It holds little sky and road, and "
+            "so reads greener than whole pictures do."
+        ]
+    if other:
+        why = (
+            "with another camera"
+            if basis.basis in ("panorama", "flat")
+            else "with too little of it"
+        )
+        notes.append(f"Set aside: {counted(other, 'capture')} {why}.")
+    if basis.assumed_lenses and basis.basis == "ahead":
+        notes.append(
+            f"Nothing tells the lens of {counted(basis.assumed_lenses, 'photo')}, so a phone's "
+            f"{TYPICAL_LENS_DEG:g}° is assumed. A wider lens then reads too low; --fov corrects it."
+        )
+    return notes
+
+
+def _season_notes(season: str, captures: int, points: int) -> list[str]:
+    if season == "leaf-off":
+        return [
+            "The job is leaf-off: fewer than a fifth of its dated captures are from the months "
+            "when trees are in leaf, so all of them count. Do not set it beside summer figures."
+        ]
+    aside = [f"{counted(captures, 'capture')} from the leaf-off season"] * bool(captures)
+    aside += [f"{counted(points, 'point')} with only leaf-off imagery"] * bool(points)
+    if not aside:
+        return []
+    return [f"Set aside: {' and '.join(aside)}. A job with --months 1-12 keeps every season."]

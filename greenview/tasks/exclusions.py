@@ -1,0 +1,53 @@
+"""The captures that the user has found bad, and names in the file of `--exclude`."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from greenview.db.basis import find_excluded, replace_exclusions
+from greenview.errors import InputError
+from greenview.geo.features import a_few
+from greenview.settings import JobSettings
+from greenview.sources.registry import own_photos_of
+from greenview.tables import Column, file_path, read_table
+from greenview.tables.cells import simplify
+
+_COLUMNS = (
+    Column("capture", file_path, ("capture id",), required=False),
+    Column("image", file_path, ("path", "file path", "file", "file name", "photo"), required=False),
+)
+_HEADERS = {simplify(name) for column in _COLUMNS for name in (column.name, *column.aliases)}
+
+
+def apply_exclusions(connection: Connection, job_id: int, settings: JobSettings) -> None:
+    """Make the file's names the job's, in place of any that it had."""
+    names = _read_names(settings.exclude) if settings.exclude else set()
+    if settings.provider is None:
+        root = own_photos_of(settings).root
+        names = {_as_listed(name, root) for name in names}
+    replace_exclusions(connection, job_id, names)
+    # A provider's captures may be yet to come.
+    if names and settings.provider is None and not find_excluded(connection, job_id)[0]:
+        raise InputError(
+            f"{settings.exclude} names no capture of this job: {a_few(sorted(names))}. Give each "
+            "as the column `capture` or `image` of `greenview export` has it."
+        )
+
+
+def _read_names(path: Path) -> set[str]:
+    """From a table such as an export, or from a bare list with a name on each line."""
+    names = {capture or image for _, (capture, image) in read_table(path, _COLUMNS)} - {None}
+    if not names:
+        lines = path.read_text("utf-8-sig", "replace").replace("\\", "/").splitlines()
+        names = {line.strip(' \t"') for line in lines if simplify(line) not in {"", *_HEADERS}}
+    # An export guards a name that a spreadsheet would take for a formula.
+    return {name.removeprefix("'") if name[1:2] in "=+-@" else name for name in names}
+
+
+def _as_listed(name: str, root: Path) -> str:
+    """A folder's photos are named from that folder, but a shell lists them from another."""
+    with suppress(OSError, ValueError):
+        if not (root / name).exists() or Path(name).is_absolute():
+            return Path(name).resolve(strict=True).relative_to(root).as_posix()
+    return name

@@ -1,0 +1,179 @@
+"""A job's areas compare like with like, whatever cameras and seasons its photos mix."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import greenview
+from greenview.errors import InputError
+from tests.jobs import EAST, METRE, NORTH, by, cli, rows, run, write_boxes, write_csv
+from tests.photos import street_photo
+
+PLACES = 5
+
+
+def painted(place, size, turn, rise, hedges=0.3):
+    """A street whose hedges grow taller towards its sides. `rise` is each pixel's slope."""
+    pixels = np.array(street_photo(place, size, green=0))
+    green = abs(rise) < (hedges + place / 50) * abs(np.sin(turn)) ** 0.5
+    light = np.random.default_rng(place).uniform(0.7, 1.3, (green.sum(), 1))
+    pixels[green] = light * (68, 108, 44)
+    return Image.fromarray(pixels)
+
+
+def panorama(place, hedges=0.3):
+    turn, rise = (np.linspace(-1, 1, 2 * n + 1)[1::2] for n in (1024, 512))
+    return painted(place, (1024, 512), turn * np.pi, np.tan(rise[:, None] * np.pi / 2), hedges)
+
+
+def through_lens(place, fov, size=(400, 300), turn=0):
+    """What a pinhole camera sees of the same street."""
+    step = 2 * math.tan(math.radians(fov / 2)) / size[0]
+    x, y = ((np.arange(n) + 0.5 - n / 2) * step for n in size)
+    return painted(place, size, np.arctan(x) + math.radians(turn), y[:, None] / np.hypot(x, 1))
+
+
+def street(folder, district, picture, *, places=range(PLACES), **cells):
+    """Save `picture(place)` for each place, and give their rows in a list of photos."""
+    Path(folder).mkdir(exist_ok=True)
+    listed = []
+    for place in places:
+        (image := picture(place)).save(path := f"{folder}/{place}.jpg", quality=92)
+        position = {"latitude": NORTH + 40 * place * METRE, "longitude": EAST + district / 100}
+        usual = {"capture": None, "taken": "2024-06-15", "fov": None, "heading": 50}
+        usual["projection"] = "panorama" if image.width == 1024 else "flat"
+        listed.append({"path": path, **position, **usual, **cells})
+    return listed
+
+
+def job(name, listed, **options):
+    boxes = {
+        key: (EAST + at / 100 - 0.004, NORTH - 0.01, EAST + at / 100 + 0.004, NORTH + 0.01)
+        for at, key in enumerate("abc")
+    }
+    given = {"districts": write_boxes("districts.geojson", boxes), "model": "colour"}
+    return run(name, source=write_csv(f"{name}.csv", listed), **given, **options)
+
+
+def gvi(name):
+    return {key: row["gvi"] for key, row in by("district", rows(name, "district_gvi")).items()}
+
+
+@pytest.mark.usefixtures("either_database")
+def test_the_same_places_read_alike_through_any_camera():
+    listed = street("round", 0, panorama)
+    listed += street("phone", 1, lambda place: through_lens(place, 70), fov=70)
+    listed += street("wide", 2, lambda place: through_lens(place, 105, (640, 360)), fov=105)
+    listed += street("zoom", 2, lambda place: through_lens(place, 40), places=[7], fov=40)
+    home = write_csv("homes.csv", [{"id": "h", "latitude": NORTH, "longitude": EAST}])
+    status = job("mixed", listed, points=home, buffer=20)
+
+    assert (status.basis, status.season) == ("ahead", "leaf-on")
+    assert status.captures == {"scored": 15, "other camera": 1}
+    found = gvi("mixed")
+    assert found["b"] == pytest.approx(found["a"], abs=2) == found["c"]
+    assert {row["basis"] for row in rows("mixed", "district_gvi")} == {"ahead"}
+
+    captures = by("capture", rows("mixed", "capture_gvi"))
+    own = {key: row["gvi"] for key, row in captures.items()}
+    assert own["zoom/7.jpg"] == pytest.approx(
+        greenview.score("zoom", model="colour")["gvi"][0], abs=0.01
+    )
+    assert np.mean([own[f"phone/{n}.jpg"] - own[f"round/{n}.jpg"] for n in range(PLACES)]) > 5
+    (point,), (buffer,) = rows("mixed", "point_gvi"), rows("mixed", "buffer_gvi")
+    assert point["gvi"] == buffer["gvi"] == captures["round/0.jpg"]["gvi_ahead"]
+    assert "Set aside: 1 capture" in " ".join(cli("districts", "mixed").stdout.split())
+
+
+def test_a_rare_camera_is_set_aside_and_moves_nothing():
+    listed = street("phone", 0, lambda place: through_lens(place, 70), places=range(9), fov=70)
+    job("alone", listed)
+    status = job("joined", listed + street("round", 0, panorama, places=[12]))
+    assert (status.basis, status.captures) == ("flat", {"scored": 9, "other camera": 1})
+    assert gvi("joined") == gvi("alone")
+
+
+def test_the_front_of_four_pictures_gives_their_window_and_fov_mends_a_finished_job():
+    listed = []
+    for side, turn in {"back": 180, "front": 0, "left": 270, "right": 90}.items():
+        cut = street(
+            side, 0, lambda at, turn=turn: through_lens(at, 90, (320, 320), turn), heading=turn
+        )
+        listed += [row | {"capture": f"place-{at}", "fov": 90} for at, row in enumerate(cut)]
+    listed += street("wide", 1, lambda place: through_lens(place, 110))
+    assert "lens of 5 photos" in " ".join(job("job", listed).basis_notes)
+    assert abs(gvi("job")["b"] - gvi("job")["a"]) > 5
+    assert "lens of" not in " ".join(job("job", listed, fov=110).basis_notes)
+    assert gvi("job")["b"] == pytest.approx(gvi("job")["a"], abs=2)
+
+
+def test_winter_photos_neither_count_nor_displace_summer_ones():
+    summer = street("summer", 0, panorama)
+    summer[0]["taken"] = None
+    winter = street("bare", 0, lambda place: panorama(place, 0.05), taken="2025-01-20")
+    job("summer", summer, spacing=20)
+    status = job("both", winter + summer, spacing=20)
+    assert (status.season, status.captures) == ("leaf-on", {"scored": 5, "out of season": 5})
+    assert gvi("both") == gvi("summer")
+
+    everything = job("all", winter + summer, months="1-12")
+    assert (everything.season, everything.captures) == ("all year", {"scored": 10})
+    assert gvi("all")["a"] < gvi("summer")["a"] - 5
+    status = job("winter", winter + summer[:2])
+    assert (status.season, status.captures) == ("leaf-off", {"scored": 7})
+    assert "is leaf-off" in " ".join(status.basis_notes)
+
+
+def test_a_change_of_lens_is_no_change():
+    def survey(name, fov, size, told):
+        job(
+            name, street(name, 0, lambda at: through_lens(at, fov, size), fov=fov if told else None)
+        )
+
+    survey("wide", 90, (400, 300), told=True)
+    survey("phone", 80, (400, 300), told=True)
+    survey("square", 90, (320, 320), told=False)
+    survey("oblong", 90, (480, 270), told=False)
+    assert gvi("phone")["a"] > gvi("wide")["a"] + 2
+    city = greenview.compare("wide", "phone").attrs["city"]
+    assert city["pairs"] == PLACES
+    assert abs(city["change"]) < 1
+    for first, second in (("square", "oblong"), ("wide", "square")):
+        city = greenview.compare(first, second).attrs["city"]
+        assert (city["pairs"], city["other_camera"]) == (0, PLACES)
+    assert greenview.compare("square", "square").attrs["city"]["pairs"] == PLACES
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "p/1.jpg\n\np\\3.jpg\ngone.jpg\n",
+        "Bad photos\nwhy;Capture\nbus;p/1.jpg\nrain;p/3.jpg\n;gone.jpg\n",
+        "image\n./p/1.jpg\n{here}/p/3.jpg\ngone.jpg\n",
+    ],
+)
+def test_excluded_captures_leave_a_finished_job_with_their_duplicates(written):
+    def picture(place):
+        return street_photo(place, green=0.1 + place / 10)
+
+    listed = street("p", 0, picture)
+    job("without", [listed[0], listed[2], listed[4]])
+    listed += street("q", 0, picture, places=[1])
+    job("job", listed)
+    whole = gvi("job")
+
+    Path("bad.csv").write_text(written.format(here=Path.cwd()))
+    status = job("job", listed, exclude="bad.csv")
+    assert status.captures == {"scored": 3, "excluded": 3}
+    assert gvi("job") == gvi("without") != whole
+    assert "1 name that the job lacks: gone.jpg" in " ".join(status.basis_notes)
+
+    Path("bad.csv").write_text("capture\nother.jpg\n")
+    with pytest.raises(InputError, match="names no capture"):
+        job("job", listed, exclude="bad.csv")
+    assert gvi("job") == gvi("without")
+    job("job", listed)
+    assert gvi("job") == whole
