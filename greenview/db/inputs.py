@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, insert, select
 
 from greenview.db import work
-from greenview.db.schema import districts, homes, points, streets, unplaced_points
+from greenview.db.schema import districts, homes, point_columns, points, streets, unplaced_points
 from greenview.db.statements import insert_many
 from greenview.geo.features import District, Points, Street, geometries_of
 from greenview.states import Stage, State
@@ -32,6 +32,9 @@ def add_plan(connection: Connection, job_id: int, plan: "Plan", *, own_photos: b
     columns = ("job_id", "position", "key", "latitude", "longitude")
     insert_many(connection, homes, columns, zip(*_columns(job_id, own), strict=False))
     insert_many(connection, unplaced_points, ("job_id", "key"), zip(repeat(job_id), plan.unplaced))
+    for position, (name, cells) in enumerate(plan.inputs.points.columns):
+        stored = {"job_id": job_id, "position": position, "name": name, "cells": cells}
+        connection.execute(insert(point_columns), stored)
     if not own_photos:
         outside = plan.points.outside
         states = (State.OUTSIDE.value if out else State.PENDING.value for out in outside)

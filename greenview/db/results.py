@@ -75,6 +75,13 @@ def district_shapes(connection: Connection, job: Job) -> list[tuple[str | None, 
     return [(row[0], row[1]) for row in connection.execute(query.order_by(districts.c.key))]
 
 
+def own_columns(connection: Connection, job: Job) -> list[tuple[str, dict[str, Any]]]:
+    """The other columns of the user's points: each one's name, and its values by point."""
+    columns = schema.point_columns
+    query = select(columns.c.name, columns.c.cells).where(columns.c.job_id == job.id)
+    return [(row[0], row[1]) for row in connection.execute(query.order_by(columns.c.position))]
+
+
 def photos_named(connection: Connection, job: Job, file_name: str) -> Sequence[str]:
     """The job's photos whose path ends in this name, in any letter case."""
     locator = schema.images.c.locator

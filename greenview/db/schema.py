@@ -134,6 +134,16 @@ exclusions = Table(
     "exclusions", metadata, _job_id(primary_key=True), Column("name", Key, primary_key=True)
 )
 
+# The other columns of the user's points. They may hold health data, so no view shows them.
+point_columns = Table(
+    "point_columns",
+    metadata,
+    _job_id(primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("cells", JSON, nullable=False),  # by the point's key, without the empty ones
+)
+
 # What it found.
 
 points = Table(

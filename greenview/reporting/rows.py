@@ -1,12 +1,12 @@
 """The rows that every format is written from."""
 
 from collections.abc import Sequence
-from typing import get_args
+from typing import Any, get_args
 
 from sqlalchemy import Connection
 
 from greenview.db.jobs import Job
-from greenview.db.results import Batch, Rows, has_level, read_level
+from greenview.db.results import Batch, Rows, has_level, own_columns, read_level
 from greenview.errors import InputError, JobError
 from greenview.measures import MEASURES
 from greenview.options import Level
@@ -36,11 +36,35 @@ def level_rows(connection: Connection, job: Job, level: Level, *, shapes: bool =
     """A level's rounded rows. With `shapes`, a last column `geometry` holds Shapely geometries."""
     check_level(connection, job, level)
     rows = rounded(read_level(connection, job, level, shapes=shapes))
+    if level == "point":
+        rows = _with_own_columns(rows, own_columns(connection, job))
     if not shapes:
         return rows
     from greenview.reporting.layers import with_shapes
 
     return with_shapes(connection, job, level, rows)
+
+
+def _with_own_columns(rows: Rows, columns: Sequence[tuple[str, dict[str, Any]]]) -> Rows:
+    """Add the user's columns at the end. One whose name is taken gets a number after it."""
+    # A GeoPackage tells no capitals apart, and has columns of its own.
+    taken = {name.lower() for name in (*rows.kinds, "geometry", "geom", "fid")}
+    written = {name.lower() for name, _ in columns}
+    named = {}
+    for given, cells in columns:
+        stem = given or "column"
+        name, number = stem, 1
+        while name.lower() in taken or (name != given and name.lower() in written):
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(name.lower())
+        named[name] = cells
+
+    def extended(batch: Batch) -> Batch:
+        return batch | {name: list(map(cells.get, batch["point"])) for name, cells in named.items()}
+
+    kinds = {name: type(next(iter(cells.values()), "")) for name, cells in named.items()}
+    return Rows(rows.kinds | kinds, map(extended, rows.batches))
 
 
 def rounded(rows: Rows) -> Rows:

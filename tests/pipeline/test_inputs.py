@@ -43,7 +43,6 @@ def rename_alder(part):
 def test_an_edit_to_any_part_of_a_layer_is_noticed(file, part):
     options = {"source": photo_street("photos", 1), "districts": save_districts(file)}
     run(**options)
-    save_districts(file)
     assert run(**options).state == "done"
     rename_alder(part)
     with pytest.raises(JobError, match="--districts is not the file that it was"):

@@ -15,6 +15,7 @@ COLOUR = "f74bb1f31666d3faf38ecc4c22955d9152549564e94413cda663f2ae217f0715"
 
 def upgrade() -> None:
     _add_classes()
+    _add_point_columns()
     _add_streets_and_standpoints()
     _add_what_was_seen()
     _add_basis()
@@ -113,4 +114,15 @@ def _add_basis() -> None:
         job_id(),
         sa.Column("capture_id", capture_id, primary_key=True),
         *(sa.Column(name, sa.Double()) for name in shares),
+    )
+
+
+def _add_point_columns() -> None:
+    owner = sa.ForeignKey("jobs.id", ondelete="CASCADE")
+    op.create_table(
+        "point_columns",
+        sa.Column("job_id", sa.Integer(), owner, primary_key=True),
+        sa.Column("position", sa.Integer(), primary_key=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("cells", sa.JSON(), nullable=False),
     )
