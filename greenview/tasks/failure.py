@@ -38,10 +38,10 @@ def why_nothing_counts(connection: Connection, job: Job) -> list[str]:
     lines = [f"Nothing was scored. Its {noun}: {listed}."]
     if example:
         lines.append(f"For example, {example}.")
-    advice = _ADVICE.get(State(states[0]))
+    advice = _dates(reason for _, reason, _ in outcomes) or _ADVICE.get(State(states[0]))
     if State.OUTSIDE in counts and _inside_if_swapped(connection, job):
         advice = "Latitude and longitude seem swapped: the other way round, photos lie inside."
-    return [*lines, *filter(None, (advice, _dates(reason for _, reason, _ in outcomes)))]
+    return [*lines, advice] if advice else lines
 
 
 def _inside_if_swapped(connection: Connection, job: Job) -> bool:
@@ -59,5 +59,5 @@ def _dates(reasons: Iterable[str | None]) -> str | None:
     years = " to ".join(dict.fromkeys((dates[0][0], dates[-1][0])))
     return (
         f"The imagery is from {', '.join(calendar.month_name[month] for month in months)} "
-        f"({years}), which is --months {','.join(map(str, months))}."
+        f"({years}), which a job with --months {','.join(map(str, months))} would take."
     )

@@ -161,7 +161,8 @@ def test_date_and_panorama_filters_apply_to_own_photos(scored_pictures):
     assert len(scored_pictures) == 3
     assert run("old", source="photos", until=2024).captures == {"scored": 2, "filtered": 4}
     assert run("new", source="photos", since="2024-08").captures == {"scored": 3, "filtered": 3}
-    assert run("round", source="photos", panoramas_only=True).captures == {"filtered": 6}
+    with pytest.raises(JobError, match=r"filtered 6.*not a panorama"):
+        run("round", source="photos", panoramas_only=True)
     assert rows("round", "group_gvi")[0]["gvi"] is None
 
 

@@ -291,3 +291,15 @@ def test_a_duplicate_serves_its_point_only_beside_its_twin(serve, monkeypatch, a
     point = by("point", rows("job", "point_gvi"))["1"]
     assert (point["status"], point["gvi"] is not None) == (state, state == "scored")
     assert rows("job", "group_gvi")[0]["coverage"] == status.points["scored"] / 2
+
+
+@pytest.mark.usefixtures("either_database")
+def test_a_job_that_finds_nothing_fails_with_the_cause(serve):
+    google, options = two_points()
+    serve(google)
+    taken = next(iter(google.world.within())).taken
+    with pytest.raises(JobError, match=rf"points: filtered 2.*--months {int(taken[5:7])} "):
+        run(**options, until=2002)
+    elsewhere = write_csv("swapped.csv", [{"lat": 7.75, "lon": 48.5}])
+    with pytest.raises(JobError, match=r"no imagery 1.*latitude and longitude swapped"):
+        run("swapped", **options | {"points": elsewhere})
