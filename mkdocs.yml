@@ -49,6 +49,7 @@ nav:
       - python.md
   - Results:
       - results.md
+      - like-with-like.md
       - report.md
       - compare.md
       - sql.md

@@ -1,4 +1,4 @@
-"""Compare the two view schemes on real panoramas, and time them against their floor.
+"""Compare the view schemes on real panoramas, and time them against their floor.
 
     python -m benchmarks.panoramas FOLDER...
 
@@ -67,7 +67,7 @@ def floor_ms(picture: Picture, folder: ModelFolder) -> float:
 def main() -> None:
     folder = open_model("default")
     scorer = open_scorer(folder)
-    print(f"{'':20}compass  cut first   sphere       ms  x floor")
+    print(f"{'':20}compass  cut first   sphere  equirect.       ms  x floor")
     for file in (file for name in sys.argv[1:] for file in walk_files(Path(name))):
         if not is_photo_name(file.name):
             continue
@@ -78,6 +78,7 @@ def main() -> None:
             mean_gvi(scorer, [picture], "compass"),
             mean_gvi(scorer, cut_beforehand(picture), "compass"),
             mean_gvi(scorer, [picture], "sphere"),
+            mean_gvi(scorer, [picture], "equirectangular"),
             spent,
             spent / floor_ms(picture, folder),
         )

@@ -38,7 +38,7 @@ from greenview.db.database import open_database
 open_database(upgrade=True)
 for level in ("district", "group", "street", "point", "capture", "view"):
     greenview.export("town", f"{level}.csv", level=level)
-greenview.report("town", "report.html")
+greenview.report("town", "report.html", show_points=True)
 """
 
 

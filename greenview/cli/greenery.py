@@ -15,6 +15,7 @@ from greenview.api.training_options import (
 from greenview.cli.flags import Device, ModelOut, Photos, Projection, with_flags
 from greenview.cli.printing import make_console, plain_table, print_file_rows
 from greenview.errors import InputError
+from greenview.options import VIEWS_HELP
 
 if TYPE_CHECKING:
     from greenview.training.greenery.evaluation import Evaluation
@@ -40,8 +41,8 @@ def score(
         ),
     ] = None,
     views: Annotated[
-        Literal["compass", "sphere"],
-        typer.Option(help="Score a panorama as four 90° views, or whole."),
+        Literal["compass", "sphere", "equirectangular"],
+        typer.Option(help=VIEWS_HELP, metavar="SCHEME"),
     ] = "compass",
     projection: Projection = None,
     device: Device = "cpu",

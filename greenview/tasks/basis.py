@@ -10,7 +10,7 @@ from greenview.db.basis import find_excluded, read_windows
 from greenview.db.jobs import Basis, Job
 from greenview.db.summaries import Arrays
 from greenview.geo.basis import TYPICAL_LENS_DEG, Cameras, leaf_off
-from greenview.geo.features import Flags, Floats, Integers, a_few, counted
+from greenview.geo.features import Flags, Floats, Integers, counted
 from greenview.models.greenery.window import HEIGHT_DEG, WIDTH_DEG
 from greenview.settings import JobSettings
 from greenview.states import Rejection, State
@@ -78,8 +78,8 @@ def make_alike(
     if excluded.any():
         notes.append(f"--exclude leaves out {counted(excluded.sum(), 'capture')}.")
     if unknown_names:
-        missed = f"{counted(len(unknown_names), 'name')} that the job lacks"
-        notes.append(f"--exclude lists {missed}: {a_few(unknown_names)}.")
+        # The notes go into the report, so they hold no names, which may locate a home.
+        notes.append(f"--exclude lists {counted(len(unknown_names), 'name')} that the job lacks.")
     aside = {_EXCLUDED: excluded, _LEAF_OFF: off}
     aside[Rejection(State.OTHER_CAMERA, _OTHER_CAMERA[name])] = other
     return Alike(basis._replace(notes=notes), aside, windows)

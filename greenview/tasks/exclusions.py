@@ -1,5 +1,6 @@
 """The captures that the user has found bad, and names in the file of `--exclude`."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from greenview.settings import JobSettings
 from greenview.sources.registry import own_photos_of
 from greenview.tables import Column, file_path, read_table
 from greenview.tables.cells import simplify
+
+log = logging.getLogger(__name__)
 
 _COLUMNS = (
     Column("capture", file_path, ("capture id",), required=False),
@@ -28,11 +31,16 @@ def apply_exclusions(connection: Connection, job_id: int, settings: JobSettings)
         names = {_as_listed(name, root) for name in names}
     replace_exclusions(connection, job_id, names)
     # A provider's captures may be yet to come.
-    if names and settings.provider is None and not find_excluded(connection, job_id)[0]:
+    if settings.provider or not names:
+        return
+    found, unknown = find_excluded(connection, job_id)
+    if not found:
         raise InputError(
-            f"{settings.exclude} names no capture of this job: {a_few(sorted(names))}. Give each "
+            f"{settings.exclude} names no capture of this job: {a_few(unknown)}. Give each "
             "as the column `capture` or `image` of `greenview export` has it."
         )
+    if unknown:
+        log.warning("%s also names what is not in this job: %s", settings.exclude, a_few(unknown))
 
 
 def _read_names(path: Path) -> set[str]:

@@ -155,7 +155,7 @@ def test_a_change_of_lens_is_no_change():
         "image\n./p/1.jpg\n{here}/p/3.jpg\ngone.jpg\n",
     ],
 )
-def test_excluded_captures_leave_a_finished_job_with_their_duplicates(written):
+def test_excluded_captures_leave_a_finished_job_with_their_duplicates(written, caplog):
     def picture(place):
         return street_photo(place, green=0.1 + place / 10)
 
@@ -169,7 +169,8 @@ def test_excluded_captures_leave_a_finished_job_with_their_duplicates(written):
     status = job("job", listed, exclude="bad.csv")
     assert status.captures == {"scored": 3, "excluded": 3}
     assert gvi("job") == gvi("without") != whole
-    assert "1 name that the job lacks: gone.jpg" in " ".join(status.basis_notes)
+    assert "1 name that the job lacks" in " ".join(status.basis_notes)
+    assert "not in this job: gone.jpg" in caplog.text
 
     Path("bad.csv").write_text("capture\nother.jpg\n")
     with pytest.raises(InputError, match="names no capture"):
