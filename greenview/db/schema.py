@@ -158,6 +158,7 @@ points = Table(
     Column("reason", Text),
     Column("capture_key", Key),
     Column("distance_m", Double),
+    Column("passed_over", Key),  # the key of its best capture, if that one was lost
 )
 
 captures = Table(
@@ -242,6 +243,18 @@ downloads = Table(
     Column("locator", Key, primary_key=True),
     Column("sha256", Key, nullable=False),
 )
+
+# The downloads that are under way. Each goes with its claim, however that ends.
+downloading = Table(
+    "downloading",
+    metadata,
+    Column("provider", Key, primary_key=True),
+    Column("locator", Key, primary_key=True),
+    Column("token", BigInteger, ForeignKey("claims.token", ondelete="CASCADE"), nullable=False),
+)
+
+# Pictures that a provider has sent for different places, such as "temporarily unavailable".
+placeholders = Table("placeholders", metadata, Column("sha256", Key, primary_key=True))
 
 # What aggregation gives.
 

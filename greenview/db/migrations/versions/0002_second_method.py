@@ -19,6 +19,7 @@ def upgrade() -> None:
     _add_streets_and_standpoints()
     _add_what_was_seen()
     _add_basis()
+    _add_lost_pictures()
 
 
 def _add_classes() -> None:
@@ -125,4 +126,18 @@ def _add_point_columns() -> None:
         sa.Column("position", sa.Integer(), primary_key=True),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("cells", sa.JSON(), nullable=False),
+    )
+
+
+def _add_lost_pictures() -> None:
+    """Add what keeps a provider's faults out of the numbers, and a download from being doubled."""
+    key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    op.add_column("points", sa.Column("passed_over", key))
+    op.create_table("placeholders", sa.Column("sha256", key, primary_key=True))
+    claim = sa.ForeignKey("claims.token", ondelete="CASCADE")
+    op.create_table(
+        "downloading",
+        sa.Column("provider", key, primary_key=True),
+        sa.Column("locator", key, primary_key=True),
+        sa.Column("token", sa.BigInteger(), claim, nullable=False),
     )
