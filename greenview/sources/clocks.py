@@ -72,7 +72,7 @@ def start_times(
     groups: dict[object, dict[str, Clock]] = defaultdict(dict)
     for name, clock in clocks.items():
         groups[clock.camera, clock.is_utc, clock.marks, clock.written // _DAY_S][name] = clock
-    starts = {}
+    starts: dict[str, float] = {}
     for group in groups.values():
         if reading := _settle(group, track):
             starts |= {name: c.written + reading.offset_s(c) for name, c in group.items()}
