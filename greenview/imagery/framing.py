@@ -175,7 +175,7 @@ def _frame(pixels: Pixels, size: Size, camera: Camera, padding: Padding) -> Fram
     if lens_circle:
         raise UnreadableImageError("the picture is a fisheye's circle, not a panorama")
     frame = Frame(camera, size, box, seen)
-    if not camera.crop and box.width < 1 and find_seam(scenery) != "open":
+    if not camera.crop and box.width < 1 and find_seam(scenery):
         # The scenery goes all round, so the bars at its sides are no part of the sphere.
         if not is_wider_than_a_sphere(frame.size):
             return frame

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
@@ -20,8 +21,7 @@ _BLACK = 24
 _LENS_BLACK = 40
 _WHITE = 248
 _STEP = 12
-_EVEN_WITHIN = 2
-_EVEN_SHARE = 0.85
+_EVEN_WITHIN = 1.5
 
 _MIN_SIDE = 32
 _THINNEST_BAR = 0.004
@@ -31,7 +31,7 @@ _BAR_ROW = 0.08
 
 _SMALL_SIDE = 256
 _MIN_PICTURE_SHARE = 0.15
-_MIN_PADDING_SHARE = 0.005
+_MIN_PADDING_SHARE = 0.002
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -100,7 +100,8 @@ def find_padding(pixels: Pixels, transparent: bool) -> Padding:
         grey = 255 - grey
     if grey[:: height - 1, :: width - 1].max() <= _LENS_BLACK:
         small = _shrunk(grey)
-        _refuse_two_circles(small > _LENS_BLACK)
+        for threshold in (int(small[0, 0]) + _STEP, _LENS_BLACK):
+            _refuse_two_circles(small > threshold)
         if shaped := _shaped_padding(small, (width, height)):
             return shaped
     return Padding(_inside_bars(grey))
@@ -171,20 +172,25 @@ def _bar(grey: Pixels) -> int:
     if level > _BLACK or ordered[len(ordered) * 9 // 10] > level + _STEP:
         return 0
     lit = (rows > level + _STEP).mean(axis=1)
-    end = int((lit > _PICTURE_ROW).argmax())
+    # Lettering ends within a few rows, and a picture goes on.
+    lasting = sliding_window_view(lit, max(len(lit) // 12, 1)).min(axis=1)
+    end = int(((lit[: len(lasting)] > _PICTURE_ROW) & (lasting > _BAR_ROW)).argmax())
     if end < max(len(rows) * _THINNEST_BAR, 2) or lit[max(end - 6, 0) : end - 1].mean() > _BAR_ROW:
         return 0
-    # Noise averages out, and the shapes of dark scenery do not.
-    bar = cv2.blur(np.ascontiguousarray(rows[: end - 1]), (5, 5))
-    if not _is_even(bar):
+    bare = np.flatnonzero(lit[: end - 1] <= _BAR_ROW / 4)
+    if not len(bare) or not _is_even(grey[bare]):
         return 0
     # Compression rings in the last rows of a bar, and scaling mixes one with the picture.
     brightness = rows[end : end + 4].mean(axis=1)
     return end + int((brightness - level > 0.6 * (brightness[-1] - level)).argmax())
 
 
-def _is_even(levels: cv2.typing.MatLike) -> bool:
-    return bool((abs(levels - np.median(levels)) <= _EVEN_WITHIN).mean() >= _EVEN_SHARE)
+def _is_even(levels: Pixels) -> bool:
+    """Noise averages out over large patches, and the shapes of dark scenery do not."""
+    patches = min(levels.shape[1], 24), min(-(-len(levels) // 16), 4)
+    means = cv2.resize(levels.astype(np.float32), patches, interpolation=cv2.INTER_AREA)
+    low, high = np.quantile(np.asarray(means), [0.05, 0.95])
+    return bool(high - low <= _EVEN_WITHIN)
 
 
 def _shaped_padding(small: Pixels, size: tuple[int, int]) -> Padding | None:
@@ -195,7 +201,7 @@ def _shaped_padding(small: Pixels, size: tuple[int, int]) -> Padding | None:
         return None
     hull = cv2.convexHull(cv2.findNonZero(lit))[:, 0]
     inside = cv2.fillConvexPoly(np.zeros_like(small), hull, 1)
-    outside = cv2.dilate(inside, _SQUARE) == 0
+    outside = cv2.dilate(inside, _SQUARE, iterations=2) == 0
     if outside.mean() < _MIN_PADDING_SHARE:
         return None
     scale = np.array(size) / small.shape[::-1]
@@ -207,10 +213,10 @@ def _shaped_padding(small: Pixels, size: tuple[int, int]) -> Padding | None:
         return _padding_around(seen, lens_circle=True)
     core = cv2.erode(inside, _SQUARE)
     rim = (core > 0) & (cv2.erode(core, _SQUARE) == 0)
-    is_sharp = rim.any() and (small[rim] > level + 2 * _STEP).mean() > 0.6
+    is_sharp = rim.any() and (small[rim] > level + _STEP).mean() > 0.7
     # What fills its box lies between bars, whose edges can be found more exactly.
     is_box = inside.sum() > 0.985 * np.prod(cv2.boundingRect(hull)[2:])
-    if is_box or level > _BLACK or not is_sharp or not _is_even(small[outside]):
+    if is_box or level > _BLACK or not is_sharp or not _is_even(small[outside][None]):
         return None
     cv2.resize(core * np.uint8(255), size, seen)
     return _padding_around((seen > 64).view(np.uint8) * np.uint8(255))

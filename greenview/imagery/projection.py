@@ -1,26 +1,31 @@
 """Whether a picture that does not say so is a panorama: a full circle's edges meet."""
 
-from typing import Literal
+from enum import IntEnum
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import Pixels, Size
 from greenview.imagery.pictures import Projection
 
-Seam = Literal["closed", "open", "plain"]
-"""The left and right edges continue each other, do not, or are too plain to tell."""
-
 _SHAPE_TOLERANCE = 0.03
 _MIN_WIDTH = 64
+# Edges are averaged down to this length, which takes out noise and leaves what they show.
+_EDGE_CELLS = 64
 # Differences are means, in levels from 0 to 255. No stitcher leaves a larger one at its seam.
-_MAX_SEAM_STEP = 20.0
-# As compression alone can make two edges differ.
-_NOISE = 2.0
-_MIN_EDGE_CONTRAST = 6.0
-_MIN_LIKENESS = 0.75
-_POLAR_SHARE = 0.03
+_MAX_SEAM_STEP = 18.0
+_CONSTANT = 2.5
+
+
+class Seam(IntEnum):
+    """How well the left and right edges continue each other."""
+
+    OPEN = 0
+    PLAIN = 1  # They meet, as any two plain edges might, or almost meet.
+    LIKELY = 2
+    CLOSED = 3
 
 
 def is_two_to_one(size: Size) -> bool:
@@ -37,17 +42,17 @@ def projection_by_shape(size: Size) -> Projection:
 
 
 def projection_by_pixels(pixels: Pixels) -> Projection:
-    height, width = pixels.shape[:2]
-    seam = find_seam(pixels)
-    if seam == "open":
+    """Weigh the seam, the poles and the shape. Raises UnreadableImageError if they leave doubt."""
+    size = pixels.shape[1], pixels.shape[0]
+    if not (seam := find_seam(pixels)):
         return "flat"
-    two_to_one = is_two_to_one((width, height))
-    if seam == "closed" and width > 2 * height * (1 - _SHAPE_TOLERANCE):
-        return "panorama"
-    poles = _poles(pixels)
-    if two_to_one:
-        return "panorama" if poles >= 0 else "flat"
-    return "panorama" if poles >= (0 if seam == "closed" else 2) else "flat"
+    evidence = seam + _poles(pixels) + is_two_to_one(size)
+    if evidence == 2 and seam == Seam.PLAIN and is_two_to_one(size):
+        raise UnreadableImageError(
+            "no tag says whether it is a panorama, and its edges are too plain to tell; "
+            "give --projection flat or --projection panorama"
+        )
+    return "panorama" if evidence >= 3 or seam == Seam.CLOSED else "flat"
 
 
 def may_close(pixels: Pixels, size: Size) -> bool:
@@ -62,42 +67,39 @@ def may_close(pixels: Pixels, size: Size) -> bool:
 def find_seam(pixels: Pixels) -> Seam:
     height, width = pixels.shape[:2]
     if not may_close(pixels, (width, height)):
-        return "open"
-    inward = np.array([0, 1, 2, 4, max(width // 64, 5), max(width // 16, 6)])
-    left, right = (
-        pixels[:, columns, :3].transpose(1, 0, 2).astype(np.float32, order="C")
-        for columns in (inward, -1 - inward)
-    )
-    across = abs(left - right).mean(axis=(1, 2))
-    # Some stitchers spoil the outermost column, so the next ones may stand in for it.
-    beside = [
-        (abs(left[a] - left[b]) + abs(right[a] - right[b])).mean() / 2 for a, b in ((1, 2), (1, 3))
-    ]
-    step = min(across[0], across[1])
-    if across[0] > 1.5 * beside[0] + _NOISE and across[1] > beside[1] + _NOISE:
-        # The two sides of a seam can differ in exposure, and still show the same things.
-        alike = _likeness(left[0], right[0]) - max(_likeness(left[4], right[4]), 0) / 2
-        return "closed" if alike > _MIN_LIKENESS and is_two_to_one((width, height)) else "open"
+        return Seam.OPEN
+    inward = np.array([0, 1, 2, max(width // 64, 4), max(width // 32, 5), width // 8])
+    sides = _averaged(pixels.take(np.r_[inward, -1 - inward], axis=1), (12, _EDGE_CELLS))
+    left, right = sides[:, :6], sides[:, 6:]
+    across = abs(left - right).mean(axis=(0, 2)).tolist()
+    # Some stitchers spoil the outermost column, so the next may stand in for it.
+    step = min(across[:2])
+    beside = float(abs(sides[:, [0, 6]] - sides[:, [2, 8]]).mean())
     # A level horizon meets itself too, but then so do the columns further in.
-    telling = min(across[4:]) > 1.5 * step + 1 and left[1].std(axis=0).max() > _MIN_EDGE_CONTRAST
-    return "closed" if telling else "plain"
-
-
-def _likeness(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
-    """Give the correlation of two columns' changes from top to bottom."""
-    one, other = ((column[4:] - column[:-4]).ravel() for column in (first, second))
-    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1))
+    of_further_in = (step + 1) / (min(across[3:]) + 1)
+    if step > 1.6 * (beside + 1):
+        # The two sides of a seam can differ in exposure, and still show the same things.
+        offset = left[:, 0] - right[:, 0]
+        is_alike = abs(offset - np.median(offset, axis=0)).mean() < 1.2 * beside + 1
+        return Seam.PLAIN if is_alike else Seam.OPEN
+    if of_further_in < 0.4:
+        return Seam.CLOSED
+    return Seam.LIKELY if of_further_in < 0.65 else Seam.PLAIN
 
 
 def _poles(pixels: Pixels) -> int:
-    """Count the top and bottom edges that are drawn out sideways, less those that are not.
+    """Give evidence from -1 to 2. A panorama's top and bottom rows each show a single point."""
+    depth = len(pixels) // 12
+    rows = _averaged(pixels[[0, depth, -1, -1 - depth]], (_EDGE_CELLS, 4))
+    top, below_top, bottom, above_bottom = abs(rows - np.median(rows, 1)[:, None]).mean(axis=(1, 2))
+    # The bottom often holds a logo, so it is no evidence against.
+    if top > 2 * _CONSTANT and top > 0.6 * below_top:
+        return -1
+    if max(top, bottom) < _CONSTANT:
+        return 2 if min(below_top, above_bottom) > 2 * _CONSTANT else 1
+    return int(top < 0.2 * below_top or bottom < 0.2 * above_bottom)
 
-    A panorama spreads each pole over a whole row. A plain edge counts neither way.
-    """
-    rows = max(round(len(pixels) * _POLAR_SHARE), 5)
-    evidence = 0
-    for band in (pixels[:rows], pixels[-rows:]):
-        green = band[..., 1].astype(np.float32)
-        down, along = (abs(np.diff(green, 2, axis)).mean() for axis in (0, 1))
-        evidence += int(down > 0.6 and along < 0.35 * down) - int(along > max(0.6 * down, 1))
-    return evidence
+
+def _averaged(pixels: Pixels, size: Size) -> NDArray[np.float32]:
+    colours = pixels[..., :3].astype(np.float32)
+    return np.asarray(cv2.resize(colours, size, interpolation=cv2.INTER_AREA), np.float32)
