@@ -20,6 +20,7 @@ class State(StrEnum):
     BLANK = "blank"
     BLURRED = "blurred"
     DARK = "dark"
+    NO_STREET = "no street"
     DUPLICATE = "duplicate"
     UNREADABLE = "unreadable"
     NO_POSITION = "no position"

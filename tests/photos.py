@@ -85,6 +85,36 @@ def encoded(
     return stream.getvalue()
 
 
+def padded(image: Image.Image, bars, level: int = 0, noise: float = 0) -> Image.Image:
+    """Add bars of these widths to the left, the top, the right and the bottom."""
+    left, top, right, bottom = bars
+    shape = (top + image.height + bottom, left + image.width + right, 3)
+    pixels = np.random.default_rng(0).normal(level, noise, shape)
+    pixels[top : top + image.height, left : left + image.width] = image
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def through_a_fisheye(image: Image.Image, radius: float) -> tuple[Image.Image, np.ndarray]:
+    """Blacken all but a circle, and flag its pixels."""
+    rows, columns = np.indices(image.size[::-1]) + 0.5
+    inside = np.hypot(columns - image.width / 2, rows - image.height / 2) < radius
+    return Image.fromarray(np.asarray(image) * inside[..., None]), inside
+
+
+def tilted(panorama: Image.Image, pitch_deg: float, roll_deg: float) -> Image.Image:
+    """Give what a camera records that is raised by the pitch, and then dips its right side."""
+    width, height = panorama.size
+    azimuth = np.radians((np.arange(width) + 0.5) * 360 / width - 180)
+    elevation = np.radians(90 - (np.arange(height)[:, None] + 0.5) * 180 / height)
+    right, ahead = np.cos(elevation) * np.sin(azimuth), np.cos(elevation) * np.cos(azimuth)
+    rolled = (right + 1j * np.sin(elevation)) * np.exp(-1j * np.radians(roll_deg))
+    raised = (ahead + 1j * rolled.imag) * np.exp(1j * np.radians(pitch_deg))
+    columns = (np.arctan2(rolled.real, raised.real) / (2 * np.pi) + 0.5) * width
+    rows = np.arccos(raised.imag.clip(-1, 1)) / np.pi * height
+    pixels = np.asarray(panorama)[rows.astype(int).clip(0, height - 1), columns.astype(int) % width]
+    return Image.fromarray(pixels)
+
+
 def _noise(rng: np.random.Generator, size: tuple[int, int], cells: int) -> np.ndarray:
     """Give smooth noise with this many cells from top to bottom."""
     shape = (cells, max(cells * size[0] // size[1], 1))

@@ -168,7 +168,7 @@ def _frame(pixels: Pixels, size: Size, camera: Camera, padding: Padding) -> Fram
     box, seen, lens_circle = padding
     scenery = pixels[box.within(pixels.shape)]
     if camera.guessed:
-        camera = camera.settled("flat" if lens_circle else projection_by_pixels(scenery))
+        camera = camera.settled("flat" if lens_circle else projection_by_pixels(scenery, size))
     if camera.projection == "flat":
         # A fisheye's focal length says nothing of its field of view.
         return Frame(replace(camera, fov_deg=None) if lens_circle else camera, size, *padding)

@@ -178,7 +178,7 @@ def _bar(grey: Pixels) -> int:
     if end < max(len(rows) * _THINNEST_BAR, 2) or lit[max(end - 6, 0) : end - 1].mean() > _BAR_ROW:
         return 0
     bare = np.flatnonzero(lit[: end - 1] <= _BAR_ROW / 4)
-    if not len(bare) or not _is_even(grey[bare]):
+    if not len(bare) or not _is_even(np.minimum(grey[bare], level + _STEP)):
         return 0
     # Compression rings in the last rows of a bar, and scaling mixes one with the picture.
     brightness = rows[end : end + 4].mean(axis=1)

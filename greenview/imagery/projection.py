@@ -41,18 +41,22 @@ def projection_by_shape(size: Size) -> Projection:
     return "panorama" if abs(size[0] - 2 * size[1]) <= 2 and size[0] >= _MIN_WIDTH else "flat"
 
 
-def projection_by_pixels(pixels: Pixels) -> Projection:
+def projection_by_pixels(pixels: Pixels, file_size: Size) -> Projection:
     """Weigh the seam, the poles and the shape. Raises UnreadableImageError if they leave doubt."""
     size = pixels.shape[1], pixels.shape[0]
     if not (seam := find_seam(pixels)):
         return "flat"
-    evidence = seam + _poles(pixels) + is_two_to_one(size)
-    if evidence == 2 and seam == Seam.PLAIN and is_two_to_one(size):
+    # A panorama keeps its shape when a black band hides its vehicle, and loses it between bars.
+    shaped = is_two_to_one(size) or is_two_to_one(file_size)
+    evidence = seam + _poles(pixels) + shaped
+    if seam > Seam.PLAIN:
+        return "panorama" if evidence >= 2 else "flat"
+    if evidence == 2 and shaped:
         raise UnreadableImageError(
             "no tag says whether it is a panorama, and its edges are too plain to tell; "
             "give --projection flat or --projection panorama"
         )
-    return "panorama" if evidence >= 3 or seam == Seam.CLOSED else "flat"
+    return "panorama" if evidence >= 3 else "flat"
 
 
 def may_close(pixels: Pixels, size: Size) -> bool:

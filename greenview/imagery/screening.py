@@ -3,8 +3,8 @@
 Measuring detail uses only operators and slices on 16-bit integers, so it runs unchanged, and gives
 the same numbers, on NumPy arrays and on PyTorch tensors on a GPU.
 
-Every rule reads grey levels alone, and asks for evidence of a flaw, not merely a lack of detail:
-a plain wall is a real zero.
+Every rule asks for evidence of a flaw, not merely a lack of detail: a plain wall is a real zero.
+Only the rule for night reads colours.
 """
 
 from collections import Counter
@@ -39,6 +39,15 @@ _PLACEHOLDER_SHARE = 0.7
 _DARK_LEVEL = 42
 _DARK_SHARE = 0.9
 
+_DAYLIGHT_LEVEL = 130
+_DAYLIGHT_SHARE = 0.15
+_NIGHT_SKY_DETAIL = 4.0
+_BLACK_SKY_LEVEL, _BLACK_SKY_SHARE = 50, 0.45
+# Lamps light up the haze, and a phone brightens it further.
+_GLOWING_SKY_LEVEL, _GLOWING_SKY_SHARE = 70, 0.3
+_SODIUM_BLUE, _SODIUM_SHARE = 0.6, 0.8
+_LEAFY_SHARE = 0.3
+
 _MAX_NOISE = 3.0
 _MIN_SHARPNESS = 0.16
 _MIN_SHAKEN_SHARPNESS = 0.23
@@ -54,8 +63,9 @@ _SMEARED_SHARE = 0.12
 
 _REASONS = {
     State.BLANK: "blank or a placeholder",
-    State.DARK: "too dark",
+    State.DARK: "too dark, or taken at night",
     State.BLURRED: "blurred",
+    State.NO_STREET: "of a room or of the ground alone, not of a street",
 }
 
 
@@ -64,12 +74,13 @@ class Detail(NamedTuple):
 
     `thumbnail` [N, H/4, W/4] holds sums of 16 grey pixels. `fine` and `coarse` [4, N, H/8, W/8]
     hold each tile's sum of absolute second differences, along rows, columns and both diagonals,
-    of the grey picture and of the thumbnail.
+    of the grey picture and of the thumbnail. `colours` [N, H/8, W/8, 3] holds a pixel of each tile.
     """
 
     thumbnail: Array
     fine: list[Array]
     coarse: list[Array]
+    colours: Array = None
 
 
 class Quality(NamedTuple):
@@ -90,13 +101,14 @@ def grey_size(view_size: tuple[int, int], short_side: int) -> tuple[int, int]:
     return width, height
 
 
-def measure_detail(grey: Array) -> Detail:
+def measure_detail(grey: Array, colours: Array = None) -> Detail:
     """Measure contiguous int16 [N, H, W] grey levels of `grey_size`."""
     thumbnail = sum_blocks(grey, THUMBNAIL_REDUCTION)
     return Detail(
         thumbnail,
         _second_differences(grey, TILE_SIDE),
         _second_differences(thumbnail, TILE_SIDE // THUMBNAIL_REDUCTION),
+        colours,
     )
 
 
@@ -141,7 +153,8 @@ def screen_views(detail: Detail) -> list[Quality]:
     has_structure = _per_view(mean_coarse * (levels < _SKY_LEVEL)) >= _MIN_STRUCTURE
     verdicts = zip(
         _is_blank(levels, mean_fine),
-        _per_view(levels < _DARK_LEVEL) >= _DARK_SHARE,
+        (_per_view(levels < _DARK_LEVEL) >= _DARK_SHARE)
+        | _is_night(levels, mean_fine, detail.colours),
         (has_structure & soft) | (_smeared_share(levels, mean_fine, mean_coarse) >= _SMEARED_SHARE),
         strict=True,
     )
@@ -160,13 +173,15 @@ def screen_capture(flaws: Sequence[State | None]) -> Rejection | None:
 
     A blank view spoils it. So does a blurred one, whose number is wrong by an unknown amount.
     Dark views do so only as a majority: one of them is usually the view under a tree, and losing
-    such captures would lower the index.
+    such captures would lower the index. So do views that seem to show no street.
     """
     counts = Counter(flaws)
     if counts[State.BLANK]:
         flaw = State.BLANK
     elif 2 * counts[State.DARK] > len(flaws):
         flaw = State.DARK
+    elif 2 * counts[State.NO_STREET] > len(flaws):
+        flaw = State.NO_STREET
     elif counts[State.BLURRED]:
         flaw = State.BLURRED
     else:
@@ -187,6 +202,26 @@ def _is_blank(levels: Floats, fine: Floats) -> Flags:
     flat = _per_view((fine < _FLAT_DETAIL) & (abs(levels - usual[:, None, None]) <= 1))
     is_placeholder_grey = abs(usual - _PLACEHOLDER_LEVEL) <= 8
     return flat >= np.where(is_placeholder_grey, _PLACEHOLDER_SHARE, _BLANK_SHARE)
+
+
+def _is_night(levels: Floats, fine: Floats, colours: NDArray[np.uint8] | None) -> Flags:
+    """A dark, smooth sky over a street that lamps light, however bright they make it.
+
+    Dusk still has a sky that is brighter, and a dark crown is rough or green.
+    """
+    third, half = (max(levels.shape[1] // parts, 1) for parts in (3, 2))
+    above, smooth = levels[:, :third], fine[:, :third] < _NIGHT_SKY_DETAIL
+    may_be = _per_view(smooth & (above < _GLOWING_SKY_LEVEL)) >= _GLOWING_SKY_SHARE
+    if colours is None or not may_be.any():
+        return np.zeros_like(may_be)
+    red, green, blue = np.moveaxis(colours[..., :3], -1, 0)
+    # A clear sky at noon can be as dark in grey, but not in blue.
+    unlit = (above < _BLACK_SKY_LEVEL) & (blue[:, :third] < _GLOWING_SKY_LEVEL)
+    black = _per_view(smooth & unlit) >= _BLACK_SKY_SHARE
+    leafy = _per_view(((green > red) & (green > blue))[:, :third]) >= _LEAFY_SHARE
+    sodium = _per_view(((blue < _SODIUM_BLUE * red) & (green < red))[:, -half:]) >= _SODIUM_SHARE
+    daylight = _per_view(levels[:, :half] > _DAYLIGHT_LEVEL) > _DAYLIGHT_SHARE
+    return may_be & (black | sodium) & ~leafy & ~daylight
 
 
 def _sharpness(fine: Floats, coarse: Floats) -> Floats:

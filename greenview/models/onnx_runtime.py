@@ -1,5 +1,7 @@
 """Running a model's ONNX graph on the CPU."""
 
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
@@ -20,13 +22,17 @@ ERRORS = (
 
 
 def open_onnx_network(folder: ModelFolder) -> Network:
+    return open_graph(folder.onnx_path)
+
+
+def open_graph(path: Path) -> Network:
     """Load a graph. A call uses one thread, since callers bring a thread for each core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     try:
-        session = onnxruntime.InferenceSession(folder.onnx_path, options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     except ERRORS as error:
-        raise ModelError(f"Cannot load {folder.onnx_path}: {error}") from error
+        raise ModelError(f"Cannot load {path}: {error}") from error
     names = [entry.name for entry in session.get_inputs()]
 
     def run(*inputs: NDArray[np.generic]) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 import contextlib
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from PIL import Image, ImageOps
 
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import decode
+from greenview.imagery.tags import read_tags
 from tests.photos import encoded, street_photo
 
 PHOTO = street_photo(0, (192, 128))
@@ -108,3 +110,45 @@ def test_random_damage_raises_nothing_else(kind, options):
         damaged[rng.integers(0, min(len(data), 700), 2)] = rng.integers(0, 256, 2)
         with contextlib.suppress(UnreadableImageError):
             assert decode(damaged.tobytes(), lambda _: (16, 16)).pixels.shape[2] == 4
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_needs_every_pixel_but_no_end_marker(progressive):
+    data = encoded(PHOTO, progressive=progressive)
+    assert (decode(data[:-2]).pixels == decode(data).pixels).all()
+    between_scans = [
+        at for at in range(len(data)) if data[at : at + 2] in (b"\xff\xda", b"\xff\xc4")
+    ]
+    for end in [*between_scans, len(data) - 12]:
+        with pytest.raises(UnreadableImageError, match="truncated"):
+            decode(data[:end])
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_tiff_is_read_upright(orientation, compression):
+    stream = io.BytesIO()
+    PHOTO.save(stream, "TIFF", tiffinfo={274: orientation}, compression=compression)
+    pixels, size = decode(stream.getvalue())
+    upright = PHOTO.rotate({1: 0, 3: 180, 6: 270}[orientation], expand=True)
+    assert size == upright.size
+    assert difference(pixels, upright) == 0
+
+
+def test_the_preview_in_a_raw_file_is_not_taken_for_the_photo():
+    stream = io.BytesIO()
+    PHOTO.save(stream, "TIFF", tiffinfo={50706: b"\1\4\0\0"})
+    with pytest.raises(UnreadableImageError, match="raw"):
+        decode(stream.getvalue())
+
+
+def test_heic_is_read_upright_with_its_tags():
+    # Red above blue, 64 by 32 pixels, which the file says to turn a quarter to the right.
+    data = (Path(__file__).parent / "turned.heic").read_bytes()
+    pixels, size = decode(data)
+    assert size == (32, 64)
+    assert pixels[32, [4, 28], :3] == pytest.approx(np.array([[0, 0, 255], [255, 0, 0]]), abs=12)
+    assert read_tags(data).latitude == pytest.approx(48.5)
+    for end in (40, len(data) // 2, len(data) - 20):
+        with pytest.raises(UnreadableImageError):
+            decode(data[:end])

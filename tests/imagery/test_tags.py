@@ -55,6 +55,9 @@ def test_reads_back_what_pillow_wrote(tmp_path, suffix):
         (POSITION | {2: (0.0, 0.0, 0.0), 4: (0.0, 0.0, 0.0)}, "(0, 0)"),
         (POSITION | {2: (91.0, 0.0, 0.0)}, "out of range"),
         (POSITION | {4: (IFDRational(7, 0), 0.0, 0.0)}, "damaged"),
+        (POSITION | {9: "V"}, "no fix"),
+        (POSITION | {2: (48.0, 30.0, 5954.0)}, "damaged"),
+        (POSITION | {2: (48.0, 30.0, IFDRational(7, 0))}, "damaged"),
         ({1: "N", 2: (3.0, 0.0, 0.0)}, "incomplete"),
         ({2: POSITION[2], 4: POSITION[4]}, "incomplete"),
     ],
@@ -204,3 +207,61 @@ def test_damaged_exif_never_raises():
         tags = read_tags(damaged.tobytes())
         assert (tags.latitude is None) == (tags.position_fault is not None)
         assert tags.latitude is None or (abs(tags.latitude) <= 90 and abs(tags.longitude) <= 180)
+
+
+def exif_xmp(**properties):
+    return gpano(**properties).replace("GPano", "exif")
+
+
+@pytest.mark.parametrize(
+    ("tags", "position"),
+    [
+        ({"gps": POSITION | {2: (33.0, 51.6, IFDRational(0, 0))}}, (-33.86, -70.5)),
+        ({"xmp": exif_xmp(GPSLatitude=-33.86, GPSLongitude=70.5)}, (-33.86, 70.5)),
+        ({"xmp": exif_xmp(GPSLatitude=3, GPSLongitude=7, GPSLongitudeRef="W")}, (3, -7)),
+        ({"xmp": exif_xmp(GPSLatitude="-3,30N", GPSLongitude="7,0E")}, (None, None)),
+        ({"xmp": exif_xmp(GPSLatitude="-3,30S", GPSLongitude="7,0E")}, (-3.5, 7)),
+    ],
+)
+def test_other_forms_of_a_position(tags, position):
+    found = read_tags(photo(**tags))
+    assert (found.latitude, found.longitude) == pytest.approx(position)
+
+
+def test_mapillary_writes_its_tags_in_the_description():
+    written = (
+        '{"MAPLatitude": -8.9, "MAPLongitude": 7.7, "MAPCaptureTime": "2016_09_24_08_59_59_635", '
+        '"MAPCompassHeading": {"TrueHeading": 107}}'
+    )
+    tags = read_tags(photo(details={ExifTags.Base.ImageDescription: written}))
+    assert (tags.latitude, tags.taken, tags.camera.heading_deg) == (-8.9, "2016-09-24", 107)
+
+
+@pytest.mark.parametrize(
+    ("clock", "gps", "taken"),
+    [
+        ("2016:01:01", "2023:07:15", "2023-07-15"),
+        ("2023:08:01", "2023:07:31", "2023-08-01"),
+        ("2023:07:15", "2003:11:29", "2023-07-15"),
+        ("2023:07:15", "1980:01:06", "2023-07-15"),
+    ],
+)
+def test_the_gps_date_beats_a_clock_that_is_wrong(clock, gps, taken):
+    assert read_tags(photo(gps={29: gps}, details={0x9003: f"{clock} 00:03:10"})).taken == taken
+
+
+def test_the_date_of_capture_in_xmp_beats_that_of_editing():
+    xmp = exif_xmp(DateTimeOriginal="2023-07-15T12:00:00")
+    assert read_tags(photo(details={306: "2025:11:20 09:00:00"}, xmp=xmp)).taken == "2023-07-15"
+
+
+@pytest.mark.parametrize(("pose", "direction", "heading"), [(0, 68, 68), (5, 68, 5), (0, 4e9, 0)])
+def test_a_pose_of_0_gives_way_to_a_direction(pose, direction, heading):
+    xmp = gpano(ProjectionType="equirectangular", PoseHeadingDegrees=pose, PoseRollDegrees=-4)
+    camera = read_tags(photo(gps={17: float(direction)}, xmp=xmp)).camera
+    assert camera == Camera("panorama", heading, roll_deg=-4)
+
+
+def test_an_ordinary_lens_makes_a_photo_flat_whatever_its_shape():
+    camera = read_tags(photo((1024, 512), details={0xA405: 28})).camera
+    assert (camera.projection, camera.guessed) == ("flat", False)

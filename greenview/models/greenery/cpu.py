@@ -9,7 +9,7 @@ import numpy as np
 from greenview.imagery.decoding import Pixels, Size
 from greenview.imagery.framing import Framed
 from greenview.imagery.pictures import Picture
-from greenview.imagery.screening import Detail, grey_size, measure_detail
+from greenview.imagery.screening import TILE_SIDE, Detail, grey_size, measure_detail
 from greenview.imagery.views import cut_view
 from greenview.models.folder import ModelFolder
 from greenview.models.greenery.runtime import SCREENING_SCALE, Cut, Runtime, spare_reduction
@@ -48,14 +48,21 @@ class CpuRuntime(Runtime[Pixels]):
         layout = screened[0].view
         size = grey_size(layout.screened_size, SCREENING_SCALE.side)
         grey = np.empty((len(cuts), size[1], size[0]), np.int16)
+        tiles = size[0] // TILE_SIDE, size[1] // TILE_SIDE
+        colours = np.empty((len(cuts), tiles[1], tiles[0], 4), np.uint8)
         winners = []
         # One view at a time is faster than a batch, whose activations would not fit in the cache.
         for index, (cut, screened_cut) in enumerate(zip(cuts, screened, strict=True)):
             pixels = cut_view(*cut)
             seen = pixels if screened_cut is cut else cut_view(*screened_cut)
-            grey[index] = _shrunk_grey(seen[layout.first_screened_row :], size)
+            seen = seen[layout.first_screened_row :]
+            grey[index] = _shrunk_grey(seen, size)
+            colours[index] = cv2.resize(seen, tiles, interpolation=cv2.INTER_NEAREST_EXACT)
             winners.append(pick_winners(self._network(pixels)))
-        return np.array(winners), measure_detail(grey)
+        return np.array(winners), measure_detail(grey, colours)
+
+    def _pixels(self, cut: Cut[Pixels]) -> Pixels:
+        return cut_view(*cut)
 
     def _logits(self, cut: Cut[Pixels]) -> Logits:
         return self._network(cut_view(*cut))

@@ -31,7 +31,7 @@ from greenview.imagery.framing import Frame, Framed
 from greenview.imagery.padding import may_be_padded
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.imagery.projection import is_wider_than_a_sphere, may_close
-from greenview.imagery.screening import Detail, grey_size, measure_detail
+from greenview.imagery.screening import TILE_SIDE, Detail, grey_size, measure_detail
 from greenview.imagery.views import Fractions, View
 from greenview.models.folder import ModelFolder
 from greenview.models.greenery.networks import load_network
@@ -166,13 +166,20 @@ class TorchRuntime(Runtime[Tensor]):
         views = cut_views(cuts)
         seen = views if screened[0] is cuts[0] else cut_views(screened)
         size = grey_size(layout.screened_size, SCREENING_SCALE.side)
-        detail = measure_detail(_shrunk_grey(seen[:, :, layout.first_screened_row :], size))
+        seen = seen[:, :, layout.first_screened_row :]
+        detail = measure_detail(_shrunk_grey(seen, size))
+        tiles = size[1] // TILE_SIDE, size[0] // TILE_SIDE
+        colours = functional.interpolate(seen, tiles, mode="nearest-exact")
         winners = self._run_network(views).argmax(dim=1).to(torch.uint8)
         return winners.cpu().numpy(), Detail(
             detail.thumbnail.cpu().numpy(),
             list(torch.stack(detail.fine).cpu().numpy()),
             list(torch.stack(detail.coarse).cpu().numpy()),
+            colours.permute(0, 2, 3, 1).cpu().numpy(),
         )
+
+    def _pixels(self, cut: Cut[Tensor]) -> Pixels:
+        return functional.pad(cut_views([cut])[0].permute(1, 2, 0), (0, 1)).cpu().numpy()
 
     def _logits(self, cut: Cut[Tensor]) -> Logits:
         return self._run_network(cut_views([cut]), 1)[0].float().cpu().numpy()

@@ -10,7 +10,6 @@ from greenview.errors import ModelError
 from greenview.imagery.decoding import Pixels
 from greenview.models.classes import MASK_CODES, Classes, channels_of
 from greenview.models.folder import ModelFolder
-from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.cpu import CpuRuntime
 from greenview.models.greenery.shares import Logits
 from greenview.models.hub.files import CONFIG_FILE, read_json, require_hub_extra
@@ -37,7 +36,7 @@ _BESIDE_GRASS = {
 _SHOWN_LABELS = 12
 
 
-def open_hub_scorer(folder: ModelFolder, device: str) -> Scorer:
+def open_hub_scorer(folder: ModelFolder, device: str) -> CpuRuntime:
     """Load a model on `cpu` or a card. Pictures are decoded and screened on the CPU either way."""
     # A report names a model's labels on a host that may lack Transformers.
     require_hub_extra()

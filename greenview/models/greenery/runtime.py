@@ -29,6 +29,7 @@ from greenview.imagery.views import (
 )
 from greenview.models.folder import COLOUR, INPUT_MULTIPLE, PATCH, SEGMENTER, ModelFolder
 from greenview.models.greenery.contract import ViewScore
+from greenview.models.greenery.scenes import SceneCheck
 from greenview.models.greenery.shares import Logits, Winners, class_areas, draw_mask, measure_shares
 from greenview.models.greenery.window import measure_windows
 from greenview.states import Rejection, State
@@ -91,6 +92,7 @@ class Runtime(ABC, Generic[PixelsT]):
     """
 
     runtime: str
+    scenes: SceneCheck | None = None
 
     def __init__(self, folder: ModelFolder, batch_views: int) -> None:
         self.scale = ViewScale(folder.short_side, by_width=folder.kind in (PATCH, COLOUR))
@@ -137,6 +139,10 @@ class Runtime(ABC, Generic[PixelsT]):
 
         Each has one layout. At the screening scale they hold the same objects.
         """
+
+    @abstractmethod
+    def _pixels(self, cut: Cut[PixelsT]) -> Pixels:
+        """Give one view's RGBX pixels."""
 
     @abstractmethod
     def _logits(self, cut: Cut[PixelsT]) -> Logits:
@@ -210,10 +216,19 @@ class Runtime(ABC, Generic[PixelsT]):
         views = [cut.view for cut in cuts]
         areas = class_areas(winners, self.classes, [view.weights for view in views])
         windows = measure_windows(*areas, [*map(_sight, views, frames)])
+        qualities = screen_views(detail)
+        for index, quality in enumerate(qualities):
+            pixels = partial(self._pixels, screened[index])
+            if (
+                self.scenes
+                and not quality.flaw
+                and self.scenes.is_no_street(winners[index], pixels)
+            ):
+                qualities[index] = quality._replace(flaw=State.NO_STREET)
         return [
             ViewScore(view.heading_deg, *shares, *quality, view.seen, *_geometry(frame), window)
             for view, frame, shares, quality, window in zip(
-                views, frames, measure_shares(*areas), screen_views(detail), windows, strict=True
+                views, frames, measure_shares(*areas), qualities, windows, strict=True
             )
         ]
 

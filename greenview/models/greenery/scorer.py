@@ -1,5 +1,8 @@
 """Choosing the runtime for a device."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from greenview.errors import ModelError
@@ -15,10 +18,14 @@ from greenview.models.folder import (
     PATCH,
     PATCH_SIDE,
     ModelFolder,
+    open_model,
 )
 from greenview.models.greenery.contract import Scorer
 from greenview.models.greenery.cpu import CpuRuntime, classify_by_colour
 from greenview.models.greenery.hub import hub_classes, open_hub_scorer
+from greenview.models.greenery.runtime import Runtime
+from greenview.models.greenery.scenes import SceneCheck, Segmenter
+from greenview.models.greenery.shares import pick_winners
 
 
 def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
@@ -26,6 +33,19 @@ def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
 
     `torch-cpu` runs the GPU's code on CPU tensors, to check it on a machine without a card.
     """
+    runtime = _open_runtime(folder, device)
+    if folder.kind != COLOUR:
+        runtime.scenes = SceneCheck(runtime.classes, partial(_default_segmenter, device))
+    return runtime
+
+
+def _default_segmenter(device: str) -> Segmenter:
+    folder = open_model("default")
+    network = open_greenery_network(folder, device)
+    return Segmenter(folder.classes, lambda pixels: pick_winners(network(pixels[None])[0]))
+
+
+def _open_runtime(folder: ModelFolder, device: str) -> Runtime[Any]:
     # Each runtime is imported only when chosen, since a host may have just one of them.
     if device != "cpu":
         with needing_torch(device):

@@ -1,0 +1,132 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from greenview.errors import UnreadableImageError
+from greenview.imagery.framing import NOT_SEEN, open_picture
+from greenview.imagery.padding import WHOLE
+from greenview.imagery.pictures import Camera, Picture, SphereCrop
+from greenview.imagery.tags import read_tags
+from greenview.imagery.views import working_size
+from tests.photos import encoded, padded, street_photo, through_a_fisheye
+
+STREET = street_photo(3, (400, 300))
+PANORAMA = street_photo(4, (768, 384))
+
+
+def framed(image, projection=None, kind="JPEG", **options):
+    data = encoded(image, kind, **options)
+    picture = Picture(data, read_tags(data, projection).camera)
+    return open_picture(picture, lambda size, camera: working_size(size, camera, 320))
+
+
+def seen_of(frame):
+
+    return (
+        frame.on_file(lambda size: np.zeros(size[::-1], np.uint8), frame.file_size, NOT_SEEN)
+        != NOT_SEEN
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_bars_on_any_side_are_taken_off(seed):
+    rng = np.random.default_rng(seed)
+    left, top, _, _ = bars = rng.integers(8, 150, 4) * (rng.permutation(4) <= seed % 4)
+    image = padded(STREET, bars, level=rng.choice([0, 6, 16]), noise=rng.choice([0, 3]))
+    _, frame = framed(image, "flat", quality=int(rng.integers(50, 95)))
+    found = np.array(frame.box) * np.tile(image.size, 2)
+    assert found == pytest.approx([left, top, left + 400, top + 300], abs=4)
+
+
+def test_a_bar_may_hold_lettering():
+    image = padded(STREET, (0, 0, 0, 40))
+    ImageDraw.Draw(image).text((8, 312), "2023/07/15 12:00:01 N48.5 E7.7 50 km/h", font_size=18)
+    assert framed(image).frame.size == pytest.approx((400, 300), abs=2)
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("RGB", "JPEG"), ("RGBA", "PNG"), ("RGBA", "TIFF")])
+def test_the_corners_of_a_turned_picture_are_not_seen(mode, kind):
+    turned = STREET.convert(mode).rotate(17, expand=True)
+    pixels, frame = framed(turned, kind=kind)
+    truth = np.asarray(Image.new("1", STREET.size, 1).rotate(17, expand=True))
+    assert (seen_of(frame) != truth).mean() < 0.02
+    assert (pixels[..., :3].max(axis=2) < 10).mean() < 0.01
+
+
+@pytest.mark.parametrize("radius", [140, 150, 190])
+def test_the_outside_of_a_lens_circle_is_not_seen(radius):
+    image, truth = through_a_fisheye(STREET, radius)
+    _, frame = framed(image)
+    assert frame.fisheye
+    assert (seen_of(frame) != truth).mean() < 0.03
+    with pytest.raises(UnreadableImageError, match="fisheye"):
+        framed(image, "panorama")
+
+
+@pytest.mark.parametrize("projection", [None, "flat", "panorama"])
+def test_an_unstitched_pair_is_refused(projection):
+    circle = np.asarray(through_a_fisheye(STREET.crop((0, 0, 300, 300)), 150)[0])
+    with pytest.raises(UnreadableImageError, match="never stitched"):
+        framed(Image.fromarray(np.hstack([circle, circle[:, ::-1]])), projection)
+
+
+def test_dark_scenery_at_an_edge_is_seen():
+    shaded, hedge = np.array(STREET), np.array(STREET)
+    shaded[:, :90] //= 10
+    outline = 230 + 25 * np.sin(np.arange(400) / 17) + 12 * np.sin(np.arange(400) / 5)
+    hedge[np.arange(300)[:, None] > outline] = 0
+    for pixels in (shaded, hedge, np.array(STREET) // 6):
+        frame = framed(Image.fromarray(pixels)).frame
+        assert (frame.box, frame.seen) == (WHOLE, None)
+
+
+@pytest.mark.parametrize("size", [(768, 384), (320, 160), (640, 360), (600, 450)])
+def test_a_picture_whose_edges_meet_is_a_panorama(size):
+    turned = Image.fromarray(np.roll(np.asarray(PANORAMA), 200, axis=1))
+    assert framed(turned.resize(size)).frame.camera == Camera("panorama")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_flat_photo_is_no_panorama_for_its_shape_or_its_plain_edges(seed):
+    pixels = np.array(street_photo(seed, (1100, 800)))[200:712, :1024]
+    assert framed(Image.fromarray(pixels)).frame.camera == Camera("flat")
+    pixels[:, :50] = pixels[:, -50:] = 180
+    assert framed(Image.fromarray(pixels)).frame.camera == Camera("flat")
+
+
+def test_what_is_stated_beats_the_pixels():
+    assert framed(PANORAMA, "flat").frame.camera.projection == "flat"
+    assert framed(STREET, "panorama").frame.camera.projection == "panorama"
+
+
+def test_bars_beside_a_panorama_are_no_part_of_the_sphere_but_a_band_below_it_is():
+    tiled = framed(padded(PANORAMA, (0, 0, 160, 80))).frame
+    assert (tiled.size, tiled.camera) == (PANORAMA.size, Camera("panorama"))
+    banded = framed(padded(PANORAMA.crop((0, 0, 768, 288)), (0, 0, 0, 96))).frame
+    assert banded.camera.crop == pytest.approx(SphereCrop(0, 0, 1, 0.75), abs=0.005)
+
+
+@pytest.mark.parametrize("projection", [None, "panorama"])
+def test_a_cut_panorama_without_crop_tags_is_refused(projection):
+    with pytest.raises(UnreadableImageError, match="crop tags"):
+        framed(PANORAMA.crop((0, 0, 768, 288)), projection)
+
+
+def test_a_tilted_panorama_is_levelled_and_drawn_back_in_place():
+    smooth = Image.fromarray(cv2.blur(np.asarray(PANORAMA), (15, 15)))
+    picture = Picture(encoded(smooth), Camera("panorama", pitch_deg=25, roll_deg=-70))
+    pixels, frame = open_picture(picture, lambda size, _: size)
+    level = frame.level(pixels)[..., 1]
+    back = frame.on_file(lambda size: cv2.resize(level, size), frame.file_size, NOT_SEEN)
+    assert np.abs(level.astype(int) - pixels[..., 1]).mean() > 15
+    assert np.abs(back.astype(int) - pixels[..., 1]).mean() < 2
+
+
+def test_a_wholly_transparent_picture_is_refused():
+    stream = io.BytesIO()
+    Image.new("RGBA", (64, 64)).save(stream, "PNG")
+    with pytest.raises(UnreadableImageError, match="transparent"):
+        open_picture(Picture(stream.getvalue(), Camera("flat")), lambda size, _: size)

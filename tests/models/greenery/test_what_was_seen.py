@@ -1,0 +1,108 @@
+"""Only what the camera saw counts, and only if it is a street by day, on either runtime."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from greenview.imagery.framing import NOT_SEEN
+from greenview.imagery.pictures import Camera, Picture, SphereCrop
+from greenview.models.folder import open_model
+from greenview.models.greenery import scenes
+from greenview.models.greenery.captures import mean_shares, score_capture
+from greenview.models.greenery.scorer import open_scorer
+from greenview.models.greenery.shares import is_class
+from greenview.states import State
+from tests.photos import encoded, padded, street_photo, through_a_fisheye, tilted
+
+FLAT, SPHERE = Camera("flat"), Camera("panorama", 30)
+STREET = street_photo(3, (480, 360))
+PANORAMA = street_photo(4, (1280, 640))
+
+
+@pytest.fixture(scope="module", params=["cpu", "torch-cpu"])
+def scorer(request):
+    return open_scorer(open_model("default"), request.param)
+
+
+def views(scorer, image, camera=FLAT, scheme="compass"):
+    return scorer.score([Picture(encoded(image), camera)], scheme)[0]
+
+
+def gvi(*arguments):
+    return mean_shares(views(*arguments))["gvi"]
+
+
+def test_bars_change_no_share_and_are_not_seen_in_the_mask(scorer):
+    image = padded(STREET, (0, 64, 0, 56))
+    assert gvi(scorer, image) == pytest.approx(gvi(scorer, STREET), abs=1)
+    mask = scorer.mask(Picture(encoded(image), FLAT))
+    assert (mask[:64] == NOT_SEEN).all()
+    assert (mask[66:422] != NOT_SEEN).all()
+
+
+def test_a_fisheye_scores_what_lies_in_its_circle(scorer):
+    image, inside = through_a_fisheye(STREET, 180)
+    greenery = is_class(scorer.mask(Picture(encoded(STREET), FLAT)), "greenery")
+    assert gvi(scorer, image) == pytest.approx(100 * greenery[inside].mean(), abs=3)
+
+
+@pytest.mark.parametrize("scheme", ["compass", "sphere"])
+def test_a_tilted_panorama_scores_as_the_level_one(scorer, scheme):
+    image, level = tilted(PANORAMA, 35, -100), gvi(scorer, PANORAMA, SPHERE, scheme)
+    posed = replace(SPHERE, pitch_deg=35, roll_deg=-100)
+    assert gvi(scorer, image, posed, scheme) == pytest.approx(level, abs=2)
+
+
+def test_a_guess_gives_way_to_the_pixels(scorer):
+    found = views(scorer, PANORAMA.resize((960, 540)), Camera("flat", guessed=True))
+    assert [view.panorama for view in found] == [True] * 4
+
+
+def test_a_capture_weighs_its_views_by_how_much_of_each_was_seen(scorer):
+    camera = Camera("panorama", 0, crop=SphereCrop(0.25, 0, 0.5, 1))
+    found = views(scorer, PANORAMA.crop((320, 0, 960, 640)), camera)
+    assert [view.seen for view in found] == pytest.approx([1, 0.5, 0.5], abs=0.01)
+    ahead, right, left = (view.gvi for view in found)
+    assert mean_shares(found)["gvi"] == pytest.approx(ahead / 2 + (right + left) / 4, abs=0.1)
+
+
+def test_a_street_under_lamps_is_dropped_and_one_at_dusk_is_not(scorer):
+    day = np.asarray(street_photo(3, (480, 360), green=0.05), float)
+    night = day * (1, 0.7, 0.35)
+    night[:150] *= 0.12
+    assert score_capture(views(scorer, Image.fromarray(night.astype(np.uint8)))).state == State.DARK
+    dusk = Image.fromarray((day * (0.4, 0.42, 0.5)).astype(np.uint8))
+    assert views(scorer, dusk)[0].flaw is None
+
+
+CLASSES = ("other", "greenery", "sky", "building", "ground")
+
+
+@pytest.mark.parametrize(
+    ("rows", "chance", "dropped"),
+    [
+        ("ground ground ground ground", 0, True),
+        ("sky ground ground ground", 1, False),
+        ("greenery greenery greenery other", 1, False),
+        ("building building building ground", 1, False),
+        ("building other other ground", 0.1, False),
+        ("building other other ground", 0.9, True),
+    ],
+    ids=["road", "desert", "wood", "wall", "parked car", "room"],
+)
+def test_what_is_no_street(monkeypatch, rows, chance, dropped):
+    monkeypatch.setattr(scenes, "_indoors_network", lambda: lambda _: np.array([chance]))
+    winners = np.array([[CLASSES.index(name)] for name in rows.split()], np.uint8)
+    winners = winners.repeat(12, axis=0).repeat(48, axis=1)
+    pixels = np.asarray(STREET.convert("RGBX"))
+    own = scenes.SceneCheck(CLASSES, None)
+    assert own.is_no_street(winners, lambda: pixels) == dropped
+    # A model that knows only greenery borrows the classes of another.
+    borrowing = scenes.SceneCheck(CLASSES[:2], lambda: scenes.Segmenter(CLASSES, lambda _: winners))
+    assert borrowing.is_no_street((winners == 1).view(np.uint8), lambda: pixels) == dropped
+
+
+def test_the_network_for_rooms_loads_and_does_not_take_a_street_for_one():
+    assert not scenes._is_indoors(np.asarray(STREET.convert("RGBX")))
