@@ -99,16 +99,15 @@ class Frame(NamedTuple):
         """Give a plane of `size` that covers the file. `draw` gives one of the level scenery."""
         rows, columns = self.box.within(size[::-1])
         inner = columns.stop - columns.start, rows.stop - rows.start
+        plane: NDArray[Value]
         if self.camera.is_tilted:
             width = min(inner[0], 8 * _LOOKING_SIDE)
-            grid = level_grid(
-                (width, max(width * inner[1] // inner[0], 1)), self.camera, self._part
-            )
+            height = max(width * inner[1] // inner[0], 1)
             level = draw((width, max(width // 2, 1)))
-            x, y = (g * extent - 0.5 for g, extent in zip(grid, level.shape[::-1], strict=True))
-            plane = _enlarged(
-                cv2.remap(level, x, y, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE), inner
-            )
+            x, y = level_grid((width, height), self.camera, self._part)
+            x, y = x * level.shape[1] - 0.5, y * level.shape[0] - 0.5
+            turned = cv2.remap(level, x, y, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
+            plane = np.asarray(_enlarged(turned, inner), level.dtype)
         else:
             plane = draw(inner)
         if self.seen is not None:
@@ -209,5 +208,5 @@ def _holding(frame: Frame, part: SphereCrop) -> Frame:
     return frame._replace(camera=replace(frame.camera, crop=part))
 
 
-def _enlarged(plane: cv2.typing.MatLike, size: Size) -> NDArray[Value]:
-    return cast(NDArray[Value], cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT))
+def _enlarged(plane: cv2.typing.MatLike, size: Size) -> cv2.typing.MatLike:
+    return cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)

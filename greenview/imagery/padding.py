@@ -199,7 +199,7 @@ def _shaped_padding(small: Pixels, size: tuple[int, int]) -> Padding | None:
     lit = cv2.morphologyEx((small > level + _STEP).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     if lit.mean() < _MIN_PICTURE_SHARE:
         return None
-    hull = cv2.convexHull(cv2.findNonZero(lit))[:, 0]
+    hull = np.asarray(cv2.convexHull(cv2.findNonZero(lit)), np.int32).reshape(-1, 2)
     inside = cv2.fillConvexPoly(np.zeros_like(small), hull, 1)
     outside = cv2.dilate(inside, _SQUARE, iterations=2) == 0
     if outside.mean() < _MIN_PADDING_SHARE:

@@ -162,13 +162,13 @@ class Folder(PhotoFiles):
     def check_listed(self, locators: Iterable[str], count: int) -> None:
         if not any(is_photo_name(name) or self.is_stored(name) for name in locators):
             raise InputError(
-                f"There is no JPEG, PNG or WebP file under {self.path}, "
+                f"There is no JPEG, PNG, WebP, HEIC or TIFF file under {self.path}, "
                 "and no MP4 or MOV video with a GPS track."
             )
 
     def read(self, locator: str, listed_stamp: str | None) -> tuple[bytes, str]:
         if not (is_photo_name(locator) or is_video_name(locator) or self.is_stored(locator)):
-            raise UnreadableImageError("not a JPEG, PNG or WebP file")
+            raise UnreadableImageError("not a JPEG, PNG, WebP, HEIC or TIFF file")
         return super().read(locator, listed_stamp)
 
 

@@ -239,7 +239,7 @@ def test_an_emptied_folder_does_not_empty_its_job():
     run(source=photo_street("photos", 2))
     for photo in Path("photos").iterdir():
         photo.unlink()
-    with pytest.raises(InputError, match="no JPEG, PNG or WebP"):
+    with pytest.raises(InputError, match="no JPEG, PNG, WebP, HEIC or TIFF"):
         run(source="photos")
     assert greenview.status("job").captures == {"scored": 2}
 

@@ -26,11 +26,15 @@ def test_a_job_records_the_projection_that_scoring_found():
     save_along_a_street(frame=PANORAMA.resize((960, 540)), wide=wide)
     # The second job finds the scores already made.
     for name in ("first", "second"):
-        run(name, "photos")
-        found = {row["capture"]: (row["panorama"], row["views"]) for row in rows(name, "capture")}
+        run(name, source="photos")
+        found = {
+            row["capture"]: (row["panorama"], row["views"]) for row in rows(name, "capture_gvi")
+        }
         assert found == {"frame.jpg": (True, 4), "wide.jpg": (False, 1)}
-    run("only", "photos", panoramas_only=True)
-    assert [row["status"] for row in rows("only", "capture")] == ["scored", "filtered"]
+    run("only", source="photos", panoramas_only=True)
+    assert {
+        row["capture"] for row in rows("only", "capture_gvi") if row["status"] == "filtered"
+    } == {"wide.jpg"}
     assert greenview.score("photos")["projection"].tolist() == ["panorama", "flat"]
 
 
@@ -42,8 +46,8 @@ def test_a_job_levels_a_panorama_by_its_tags():
     Path("list.csv").write_text(
         "\n".join(",".join(map(str, n)) for n in [("path", "lat", "lon"), *lines])
     )
-    run("job", "list.csv")
-    level, rolled = (row["gvi"] for row in rows("job", "capture"))
+    run("job", source="list.csv")
+    level, rolled = (row["gvi"] for row in rows("job", "capture_gvi"))
     assert rolled == pytest.approx(level, abs=2)
 
 
