@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from greenview.api.results import open_results
+from greenview.api.results import is_page, open_results
 from greenview.db import captures
 from greenview.db.database import Database
 from greenview.db.jobs import Job
@@ -15,10 +15,10 @@ from greenview.errors import InputError, UnavailableError, UnreadableImageError
 from greenview.imagery.pictures import Picture
 from greenview.models.greenery.overlays import Painter
 from greenview.options import FilePath
-from greenview.reporting.destination import check_destination, replacing
+from greenview.reporting.destination import check_destination
 from greenview.reporting.ratings.pages import Place, assign_images, prepare, write_survey
 from greenview.reporting.report.findings import read_findings
-from greenview.reporting.report.page import render_report
+from greenview.reporting.report.page import render_report, write_page
 from greenview.reporting.report.samples import choose_samples
 from greenview.settings import JobSettings
 from greenview.sources.registry import source_of
@@ -27,14 +27,14 @@ from greenview.tasks.reading import read_photo
 
 log = logging.getLogger(__name__)
 
-PRIVATE = (
-    "The --points are taken to be homes, so the report has no map, districts or photos. "
-    "If they are public, add --show-points."
-)
-
 
 def report(
-    name: str, file: FilePath, *, title: str | None = None, show_points: bool = False
+    name: str,
+    file: FilePath,
+    *,
+    title: str | None = None,
+    show_points: bool = False,
+    target: float | None = None,
 ) -> Path:
     """Write one HTML file to send on, with a job's map, table, sample photos and methods.
 
@@ -44,26 +44,26 @@ def report(
         title: The page's heading. Default: the job's `place`, or its name.
         show_points: The job's `points` are public, so write the full report and map them. Without
             this, the report of such a job shows nothing smaller than the whole study area.
+        target: A policy's Green View Index, in percent. The report then shows which areas reach
+            it, and what share of street length does.
 
     Returns:
         The path of the file.
     """
-    if Path(file).suffix.lower() not in (".html", ".htm"):
+    if not is_page(file):
         raise InputError(f"A report is a web page, so its name must end in .html: {file}")
+    if target is not None and not 0 < target <= 100:
+        raise InputError(f"--target is a percentage of the view, such as 25, and not {target:g}.")
     database, job = open_results(name)
-    path = check_destination(file, job)
+    path = check_destination(file)
     with database.read() as connection:
-        findings = read_findings(connection, job, show_points=show_points)
+        findings = read_findings(connection, job, show_points=show_points, target=target)
     context = Context(database)
     read = partial(read_photo, context, findings.settings)
     samples = choose_samples(database, findings, read, cache(partial(_painter, context, job)))
     if samples.unreadable:
         log.warning("Left out %d of the sample photos, which cannot be read.", samples.unreadable)
-    if findings.private:
-        log.warning(PRIVATE)
-    page = render_report(findings, samples, title)
-    with replacing(path) as draft:
-        draft.write_bytes(page.encode(errors="replace"))
+    write_page(render_report(findings, samples, title), path, private=findings.private)
     return path
 
 

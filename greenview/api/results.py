@@ -5,7 +5,7 @@ What loads NumPy is imported where it is used, so that `greenview districts` sta
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -63,7 +63,12 @@ def results(name: str, *, level: Level = "district") -> "GeoDataFrame":
 
 
 def compare(
-    a: str, b: str, *, level: ComparedLevel = "district", out: FilePath | None = None
+    a: str,
+    b: str,
+    *,
+    level: ComparedLevel = "district",
+    out: FilePath | None = None,
+    show_points: bool = False,
 ) -> "GeoDataFrame":
     """Give the change from one job to another, in each district or street or at each point.
 
@@ -73,7 +78,10 @@ def compare(
         a: The name of the earlier job.
         b: The name of the later job.
         level: What one row is: a district, street or point.
-        out: A file to write the rows to as well, in any format of `export`.
+        out: A file to write the rows to as well, in any format of `export`, or an .html file for
+            a report with a map of the change.
+        show_points: The jobs' `points` are public, so the report may map them. Without this, the
+            report of such jobs shows nothing smaller than the whole study area.
 
     Returns:
         A GeoDataFrame in WGS 84. `change` is `b` minus `a` in percentage points of GVI, and
@@ -82,7 +90,7 @@ def compare(
     """
     from greenview.reporting.frames import to_frame
 
-    found = comparison(a, b, level, out)
+    found = comparison(a, b, level, out, show_points=show_points)
     frame = to_frame(found.rows(shapes=True))
     frame.attrs["city"] = found.city
     return frame
@@ -133,20 +141,31 @@ def open_for_reading(name: str) -> tuple[Database, Job]:
     return database, job
 
 
-def comparison(a: str, b: str, level: ComparedLevel, out: FilePath | None) -> "Comparison":
+def is_page(file: FilePath) -> bool:
+    return Path(file).suffix.lower() in (".html", ".htm")
+
+
+def comparison(
+    a: str, b: str, level: ComparedLevel, out: FilePath | None, *, show_points: bool
+) -> "Comparison":
     """Compare two jobs, say what was left out, and write the rows if `out` names a file."""
     from greenview.reporting.comparison import compare_jobs
 
-    write = None if out is None else _writer_of(out)
+    write = None if out is None or is_page(out) else _writer_of(out)
     (database, first), (_, second) = open_for_reading(a), open_for_reading(b)
     with database.read() as connection:
-        found = compare_jobs(connection, first, second, level)
+        compared = cache(partial(compare_jobs, connection, first, second))
+        found = compared(level)
         if write is _xlsx:
             _check_sheet(level, lambda most: len(found.shapes) > most)
         if write and out is not None:
             # Its own name keeps it from replacing a layer that `export` wrote.
             output = _Output(connection, [first, second], level, f"{level}_change", found.rows)
             _write(write, output, out)
+        elif out is not None:
+            from greenview.reporting.report.change import write_change
+
+            write_change([first, second], compared, level, out, show_points=show_points)
     for note in found.notes:
         log.warning("%s", note)
     return found

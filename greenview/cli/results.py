@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 Format = Literal["table", "csv", "json"]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print.")]
+ShowPoints = Annotated[
+    bool,
+    typer.Option("--show-points", help="The --points are public, not homes: report in full."),
+]
 
 
 def districts(name: Name, output: OutputFormat = "table") -> None:
@@ -59,15 +63,19 @@ def compare(
     after: Annotated[str, typer.Argument(metavar="B", help="The later job.")],
     level: Annotated[ComparedLevel, typer.Option(help="What one row is.")] = "district",
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a file in any format of `export`.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write a file in any format of `export`, or an .html report."
+        ),
     ] = None,
+    show_points: ShowPoints = False,
     output: OutputFormat = "table",
 ) -> None:
     """Show the change from job A to job B, over the places that both saw."""
     from greenview.api.results import comparison
     from greenview.cli.printing import print_changes
 
-    found = comparison(before, after, level, out)
+    found = comparison(before, after, level, out, show_points=show_points)
     _print_any_name()
     if output == "table":
         # With a file, thousands of streets or points would only push the total off the screen.
@@ -99,11 +107,17 @@ def report(
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Default: the job's --place, or its name.")
     ] = None,
+    show_points: ShowPoints = False,
+    target: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", help="Show which areas and streets reach this GVI."),
+    ] = None,
 ) -> None:
     """Write one HTML file to send on: map, table, sample photos and methods."""
     from greenview.api import pages as api
 
-    typer.echo(f"Wrote {api.report(name, file, title=title)}. Open it in a browser.", err=True)
+    path = api.report(name, file, title=title, show_points=show_points, target=target)
+    typer.echo(f"Wrote {path}. Open it in a browser.", err=True)
 
 
 def survey(

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from greenview.db.captures import Image
 from greenview.db.jobs import Job
-from greenview.db.schema import captures, images, streets, views
+from greenview.db.schema import ahead_results, captures, images, streets, views
 from greenview.db.statements import stream
 from greenview.db.views import COUNTED
 from greenview.geo.features import Floats, Integers
@@ -69,8 +69,11 @@ def read_street_shapes(connection: Connection, job: Job, limit: int) -> list[byt
 
 
 def read_captures(connection: Connection, job: Job) -> RankedCaptures:
-    query = select(*captures.c["id", "longitude", "latitude", "gvi"]).where(_counted(job))
-    query = query.order_by(captures.c.gvi.desc(), captures.c.key)
+    """Each has the figure that its areas count: that of the window ahead, if the job uses it."""
+    gvi = func.coalesce(ahead_results.c.gvi, captures.c.gvi)
+    window = and_(ahead_results.c.job_id == job.id, ahead_results.c.capture_id == captures.c.id)
+    query = select(*captures.c["id", "longitude", "latitude"], gvi).outerjoin(ahead_results, window)
+    query = query.where(_counted(job)).order_by(gvi.desc(), captures.c.key)
     parts = (np.array([*map(tuple, rows)], float) for rows in stream(connection, query))
     found = np.concatenate([np.empty((0, 4)), *parts])
     return RankedCaptures(found[:, 0].astype(np.int64), found[:, 1:3], found[:, 3])

@@ -15,7 +15,7 @@ import greenview
 from greenview import environment
 from greenview.db import jobs
 from greenview.db.database import open_database
-from greenview.errors import InputError
+from greenview.errors import InputError, JobError
 from greenview.models.folder import open_model
 from tests.jobs import EAST, NORTH, cli, photo_street, rows, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
@@ -194,7 +194,8 @@ def test_an_unfinished_job_says_so():
 
 def test_a_job_with_no_districts_and_nothing_scored_has_no_figure():
     save_photo(Path("photos/nowhere.jpg"), street_photo(0))
-    run(source="photos")
+    with pytest.raises(JobError, match="Nothing was scored"):
+        run(source="photos")
     page = written()
     assert "No photo has been scored" in page
     assert "No position" in page
@@ -205,7 +206,7 @@ def test_a_grey_town_is_not_painted_green():
         photo = street_photo(number, green=0.02)
         save_photo(Path(f"photos/{number}.jpg"), photo, NORTH + number / 20_000, EAST)
     run(source="photos", districts=write_boxes("a.json", BOX))
-    assert map_data(written())["layers"][0]["classes"] == [0]
+    assert map_data(written())["layers"][0]["districts"] == [0]
 
 
 def test_the_command_replaces_its_file_and_refuses_others():

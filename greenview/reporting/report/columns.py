@@ -42,7 +42,9 @@ class Column:
 
     @property
     def meaning(self) -> str:
-        return self.measure.meaning.replace("`gvi`", "greenery").replace("`", "")
+        if self.measure.name == "gvi":
+            return "The share of the view that is greenery."
+        return self.measure.meaning.replace("`gvi`", "greenery")
 
     @property
     def of_depth(self) -> bool:

@@ -23,7 +23,10 @@ class Spread(NamedTuple):
 
 
 class Distribution(NamedTuple):
-    """`radius_m` is None at the points themselves. `bands` counts points by each band's start."""
+    """`radius_m` is None at the points themselves. `bands` counts points by each band's start.
+
+    `reaching` counts those at or above a target, if there is one.
+    """
 
     measure: str
     radius_m: float | None
@@ -31,10 +34,14 @@ class Distribution(NamedTuple):
     mean: float
     spread: Spread | None
     bands: dict[int, int]
+    reaching: int | None
 
 
 def distribution(
-    measure: str, radius_m: float | None, figures: Iterable[float | None]
+    measure: str,
+    radius_m: float | None,
+    figures: Iterable[float | None],
+    target: float | None = None,
 ) -> Distribution | None:
     values = np.array([figure for figure in figures if figure is not None], float)
     if not len(values):
@@ -48,17 +55,19 @@ def distribution(
     if len(values) >= MIN_FOR_SPREAD:
         spread = Spread(float(values.std(ddof=1)), *np.percentile(values, (25, 50, 75)).tolist())
     bands = {BAND * int(first + at): count for at, count in enumerate(counts)}
-    return Distribution(measure, radius_m, len(values), float(values.mean()), spread, bands)
+    reaching = None if target is None else int((values >= target).sum())
+    mean = float(values.mean())
+    return Distribution(measure, radius_m, len(values), mean, spread, bands, reaching)
 
 
 def exposure_of(
-    points: Sequence[Mapping[str, Any]], radii_m: Sequence[float]
+    points: Sequence[Mapping[str, Any]], radii_m: Sequence[float], target: float | None
 ) -> list[Distribution]:
     """Each share that buffers carry: in each buffer from the smallest up, then at the points."""
     shares = [each.name for each in carried_by("buffer") if each.unit == "%" and each.shown]
     suffixes = {radius_m: f"_{radius_m:.10g}" for radius_m in radii_m}
     found = (
-        distribution(name, radius_m, (point[name + suffix] for point in points))
+        distribution(name, radius_m, (point[name + suffix] for point in points), target)
         for radius_m, suffix in (*suffixes.items(), (None, ""))
         for name in shares
     )

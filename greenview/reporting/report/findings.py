@@ -12,18 +12,16 @@ from typing import Any
 from sqlalchemy import Connection
 
 from greenview.db import jobs, report
-from greenview.db.jobs import Job
+from greenview.db.jobs import Basis, Job
 from greenview.db.report import Credit, RankedCaptures
 from greenview.db.results import has_level, read_level
 from greenview.reporting.report.exposure import Distribution, exposure_of
+from greenview.reporting.report.shapes import MAX_STREETS
 from greenview.settings import JobSettings
 from greenview.states import Stage, State
 
 # A row of one of the results' levels. A district also has its WKB `geometry`.
 Area = dict[str, Any]
-
-# More streets than this would slow the map.
-_MAX_STREETS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +33,9 @@ class Findings:
 
     job: Job
     settings: JobSettings
+    basis: Basis
     private: bool
+    target: float | None
     has_streets: bool
     city: Area | None
     exposure: list[Distribution]
@@ -46,7 +46,9 @@ class Findings:
     # These say where things are, and stay empty in a private report.
     groups: list[Area] = field(default_factory=list)
     districts: list[Area] = field(default_factory=list)
-    streets: list[bytes] = field(default_factory=list)
+    streets: list[Area] = field(default_factory=list)
+    # In the order of `streets`, or none if there are too many to draw.
+    street_shapes: list[bytes] = field(default_factory=list)
     points: list[Area] = field(default_factory=list)
     captures: RankedCaptures = field(default_factory=RankedCaptures.none)
     credits: list[Credit] = field(default_factory=list)
@@ -75,7 +77,9 @@ def has_own_districts(settings: JobSettings) -> bool:
     return bool(settings.districts or settings.place)
 
 
-def read_findings(connection: Connection, job: Job, *, show_points: bool) -> Findings:
+def read_findings(
+    connection: Connection, job: Job, *, show_points: bool, target: float | None
+) -> Findings:
     settings = JobSettings.model_validate(job.settings)
     larger = list(read_level(connection, job, "group").records())
     points = list(read_level(connection, job, "point").records()) if settings.points else []
@@ -84,10 +88,12 @@ def read_findings(connection: Connection, job: Job, *, show_points: bool) -> Fin
     whole = Findings(
         job=job,
         settings=settings,
+        basis=jobs.read_basis(connection, job.id),
         private=settings.points is not None and not show_points,
+        target=target,
         has_streets=has_level(connection, job, "street"),
         city=next((area for area in larger if area["level"] == "city"), None),
-        exposure=exposure_of(points, settings.buffer),
+        exposure=exposure_of(points, settings.buffer, target),
         given_states={state.value: given[state] for state in State if given[state]},
         point_states=jobs.count_points(connection, job.id) if lays_out_points else {},
         capture_states=jobs.count_captures(connection, job.id),
@@ -101,7 +107,8 @@ def read_findings(connection: Connection, job: Job, *, show_points: bool) -> Fin
         whole,
         groups=[area for area in larger if area["level"] == "group"],
         districts=list(read_level(connection, job, "district", shapes=True).records()),
-        streets=report.read_street_shapes(connection, job, _MAX_STREETS),
+        streets=list(read_level(connection, job, "street").records()),
+        street_shapes=report.read_street_shapes(connection, job, MAX_STREETS),
         points=[point for point in points if point["latitude"] is not None],
         captures=report.read_captures(connection, job),
         # An author's public uploads show where they took their photos.

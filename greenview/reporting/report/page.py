@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+import logging
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 from importlib.resources import files
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import shapely
@@ -15,14 +17,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from greenview.db.report import ScoredView
-from greenview.geo.features import MIN_CAPTURES, MIN_VIEWS, counted
+from greenview.geo.features import MIN_CAPTURES, MIN_STREET_CAPTURES, MIN_VIEWS, counted
 from greenview.geo.plan import DEFAULT_SPACING_M
-from greenview.reporting.report.choropleth import draw_choropleth, shapes_of
+from greenview.reporting.destination import replacing
+from greenview.reporting.report.choropleth import draw_choropleth, name_of
 from greenview.reporting.report.columns import COLUMNS, columns_of
 from greenview.reporting.report.exposure import BAND, MIN_FOR_SPREAD
 from greenview.reporting.report.findings import Area, Findings, has_own_districts
 from greenview.reporting.report.methods import describe_methods
 from greenview.reporting.report.samples import Samples
+from greenview.reporting.report.scales import signed
+from greenview.reporting.report.shapes import shapes_of
+from greenview.reporting.report.target import tally, verdict_in_words
+
+_log = logging.getLogger(__name__)
 
 # The calendar module would follow the locale of whichever program calls us.
 MONTH_NAMES = (
@@ -51,6 +59,9 @@ STATE_MEANINGS = {
     "failed": "Could not be fetched or processed after several tries.",
 }
 
+# How many streets or points a list of the lowest, or of the highest, names.
+LISTED = 20
+
 _TILE_SERVER = "https://tile.openstreetmap.org"
 _KANA = re.compile("[\u3041-\u30ff]")
 
@@ -69,6 +80,7 @@ def render_report(findings: Findings, samples: Samples, title: str | None) -> st
     areas = [*districts, *findings.groups, *filter(None, [city])]
     columns = columns_of(areas)
     photos = [sample.view for sample in samples.shown]
+    judged = [pair for pair in enumerate(findings.streets) if pair[1]["sufficient"]]
     mapped = columns_of(districts).values()
     return render_page(
         "report.html",
@@ -85,6 +97,9 @@ def render_report(findings: Findings, samples: Samples, title: str | None) -> st
         groups=sorted(findings.groups, key=_rank),
         ranked=[district for district in districts if district["sufficient"]],
         columns=columns,
+        target=findings.target,
+        judged_streets=len(judged),
+        least_green=sorted(judged, key=lambda pair: pair[1]["gvi"])[:LISTED],
         dated=any(area["first_taken"] for area in areas),
         interval_top=max([1, *(area["gvi_high"] or 0 for area in areas if area["sufficient"])]),
         map=draw_choropleth(findings, districts, mapped, photos) if districts else None,
@@ -117,6 +132,7 @@ def render_page(template: str, title: str, districts: Sequence[Area], **values: 
         style = _read("vendor/leaflet/leaflet.css") + style
     templates = _templates(title + "".join(district["name"] for district in districts))
     return templates.get_template(template).render(
+        district_names={district["district"]: district["name"] for district in districts},
         title=title,
         districts=districts,
         style=Markup(style),
@@ -124,6 +140,16 @@ def render_page(template: str, title: str, districts: Sequence[Area], **values: 
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **values,
     )
+
+
+def write_page(page: str, path: Path, *, private: bool) -> None:
+    if private:
+        _log.warning(
+            "The --points are taken to be homes, so the report has no map, districts or photos. "
+            "If they are public, add --show-points."
+        )
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode(errors="replace"))
 
 
 def _read(path: str) -> str:
@@ -160,7 +186,11 @@ def _templates(names: str) -> Environment:
         "language": lambda name: Markup(' lang="ja"' if japanese and not name.isascii() else ""),
         "metres": "{:,g}\N{NO-BREAK SPACE}m".format,
         "month": _month,
+        "name_of": name_of,
+        "signed": signed,
+        "tally": tally,
         "tenths": "{:.1f}".format,
+        "verdict": verdict_in_words,
         "whole": "{:,.0f}".format,
         "years": _years,
     }
@@ -170,6 +200,7 @@ def _templates(names: str) -> Environment:
         "default_spacing_m": DEFAULT_SPACING_M,
         "min_captures": MIN_CAPTURES,
         "min_for_spread": MIN_FOR_SPREAD,
+        "min_street_captures": MIN_STREET_CAPTURES,
         "min_views": MIN_VIEWS,
         "month_names": MONTH_NAMES,
         "state_meanings": STATE_MEANINGS,

@@ -2,6 +2,7 @@
 
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 import pypdfium2
@@ -14,6 +15,7 @@ from greenview.db import jobs, schema
 from greenview.db.database import open_database
 from tests.browser import PHONE, PHONE_SIDEWAYS
 from tests.jobs import photo_street, run, write_boxes
+from tests.photos import save_photo, street_photo
 from tests.reporting.report.conftest import MARKUP
 from tests.scored_jobs import Shot, scored_job
 
@@ -237,7 +239,10 @@ def test_a_sample_of_districts_is_called_one(show):
 
 def test_an_unfinished_job_says_what_is_waiting_and_depth_is_called_an_estimate(show):
     boxes = {"a": (135.75, 35.03, 135.76, 35.04), "b": (135.76, 35.03, 135.77, 35.04)}
-    run(source=photo_street("photos", 3), districts=write_boxes("a.json", boxes), depth=True)
+    for number in range(3):
+        panorama = street_photo(number, (1024, 512))
+        save_photo(Path(f"photos/{number}.jpg"), panorama, 35.031 + number / 1000, 135.751)
+    run(source="photos", districts=write_boxes("a.json", boxes), depth=True)
     with open_database().write() as connection:
         jobs.restart_job(connection, jobs.get_job(connection, "job").id)
         captures = schema.captures

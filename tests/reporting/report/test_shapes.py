@@ -3,17 +3,17 @@ import pytest
 import shapely
 
 from greenview.geo.shapes import cut_at_antimeridian
-from greenview.reporting.report import choropleth
+from greenview.reporting.report import shapes
 
 NO_STREETS = np.empty(0, object)
 
 
 def decoded(steps):
-    return np.reshape(steps, (-1, 2)).cumsum(axis=0)[:, ::-1] / choropleth.STEPS_PER_DEGREE
+    return np.reshape(steps, (-1, 2)).cumsum(axis=0)[:, ::-1] / shapes.STEPS_PER_DEGREE
 
 
 def outlines(*districts):
-    return choropleth.draw_shapes(np.array(districts), NO_STREETS)["districts"]
+    return shapes.draw_shapes(np.array(districts), NO_STREETS)["districts"]
 
 
 def test_holes_islands_and_specks_all_keep_a_ring():
@@ -26,7 +26,7 @@ def test_holes_islands_and_specks_all_keep_a_ring():
 
 def test_halves_at_the_antimeridian_are_joined_and_dots_follow():
     halves = cut_at_antimeridian(shapely.box(179.9, 0, 180.1, 1))
-    drawn = choropleth.draw_shapes(np.array([halves]), NO_STREETS, dots=np.array([[-179.95, 0.5]]))
+    drawn = shapes.draw_shapes(np.array([halves]), NO_STREETS, dots=np.array([[-179.95, 0.5]]))
     ((ring,),) = drawn["districts"]
     assert shapely.Polygon(decoded(ring)).bounds == pytest.approx((179.9, 0, 180.1, 1))
     assert decoded(drawn["dots"])[0] == pytest.approx([180.05, 0.5])
@@ -39,7 +39,7 @@ def test_other_places_stay_where_they_are(west):
 
 
 def test_detail_is_thinned_to_the_budget(monkeypatch):
-    monkeypatch.setattr(choropleth, "MAX_DISTRICT_VERTICES", 100)
+    monkeypatch.setattr(shapes, "MAX_DISTRICT_VERTICES", 100)
     disc = shapely.Point(10, 10).buffer(0.05, quad_segs=500)
     ((ring,),) = outlines(disc)
     assert len(decoded(ring)) <= 100

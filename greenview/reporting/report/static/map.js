@@ -109,6 +109,37 @@ function keepViewOnPaper(map) {
   });
 }
 
+// Streets as thin lines to find one's way by, or as thick ones in a layer's colours.
+function streetLines(map, streets) {
+  const group = L.layerGroup().addTo(map);
+  const draw = (lines, style) => L.polyline(lines.flat(), { ...style, interactive: false }).addTo(group);
+  let coloured = [];
+  const weight = () => Math.min(Math.max(map.getZoom() - 10.5, 1.5), 6);
+  map.on("zoomend", () => group.eachLayer((line) => "edge" in line.options && line.setStyle({ weight: weight() + line.options.edge })));
+  return {
+    paint({ colours, streets: classes }) {
+      group.clearLayers();
+      draw(streets, { color: "#1b2621", opacity: 0.28, weight: 0.8 });
+      coloured = classes ? [...streets.keys()].filter((index) => classes[index] >= 0) : [];
+      const thick = (indices, color, edge) =>
+        draw(indices.map((index) => streets[index]), { color, edge, weight: weight() + edge });
+      // A dark edge, without which the palest class would not show.
+      thick(coloured, "#3c4741", 1.6);
+      colours.forEach((colour, shade) => thick(coloured.filter((index) => classes[index] === shade), colour, 0));
+    },
+    // The index of a coloured street under this position, if there is one.
+    at(position) {
+      const squeeze = Math.cos((position.lat * Math.PI) / 180);
+      const flat = ({ lat, lng }) => L.point(lng * squeeze, lat);
+      const reach = (8 * 360 * squeeze) / (256 * 2 ** map.getZoom());
+      const here = flat(position);
+      const touches = (line) =>
+        line.some((end, at) => at && L.LineUtil.pointToSegmentDistance(here, flat(line[at - 1]), flat(end)) < reach);
+      return coloured.find((index) => streets[index].some(touches));
+    },
+  };
+}
+
 function districtMap(data, nameOf, onChoose) {
   const decode = (steps) => decodeLine(steps, data.stepsPerDegree);
   const map = L.map("map", {
@@ -153,30 +184,30 @@ function districtMap(data, nameOf, onChoose) {
   const base = L.tileLayer(`${data.tileServer}/{z}/{x}/{y}.png`, { attribution: OPENSTREETMAP, maxZoom: 19 });
   let layer = data.layers[0];
 
-  // Spots have the colours of the first measure, and would mislead beside another's legend.
-  const colourIn = (classes) => (index) =>
-    (layer === data.layers[0] && layer.colours[classes[index]]) || NO_COLOUR;
+  const colourOf = (kind) => (index) => layer.colours[layer[kind]?.[index]] ?? NO_COLOUR;
+  const streetsAt = data.streets.map((lines) => lines.map(decode));
+  const streets = streetLines(map, streetsAt);
   const photos = decode(data.photos).map((position, index) => photoNumber(position, index + 1));
   const overlays = {
     labels: districtLabels(map, districts, decode(data.centres), labelOf),
-    points: new Dots(pointsAt, colourIn(data.pointClasses), { diamonds: true }),
+    points: new Dots(pointsAt, colourOf("points"), { diamonds: true }),
     photos: L.layerGroup(photos),
   };
 
   function paint() {
     const fillOpacity = map.hasLayer(base) ? 0.7 : 1;
     districts.forEach((district, index) => {
-      const shade = layer.classes[index];
-      district.setStyle({ fillColor: layer.colours[shade] ?? textures[shade], fillOpacity });
+      const shade = layer.districts?.[index];
+      const fillColor = layer.colours[shade] ?? textures[shade] ?? "white";
+      district.setStyle({ fillColor, fillOpacity: layer.districts ? fillOpacity : 0.5 });
     });
+    streets.paint(layer);
+    for (const mark of marks) mark.bringToFront();
     overlays.dots?.draw();
     overlays.points.draw();
   }
 
-  paint();
   for (const district of districts) district.addTo(map);
-  const streetStyle = { color: "#1b2621", opacity: 0.28, weight: 0.8, interactive: false };
-  if (data.streets.length) L.polyline(data.streets.flat().map(decode), streetStyle).addTo(map);
   // The white edge shows on dark green to a reader who cannot tell it from purple.
   const marks = [{ color: "white", weight: 7 }, { color: "#b4008c", weight: 3 }].map((style) =>
     L.polyline([], { ...style, interactive: false }),
@@ -188,8 +219,8 @@ function districtMap(data, nameOf, onChoose) {
     district.on({ mouseover: () => (hovered = index), mouseout: () => (hovered = null) });
   });
   map.on("mousemove click", ({ latlng, containerPoint }) => {
-    const point = data.pointLabels[overlays.points.at(containerPoint)];
-    if (point) hint.setContent(Object.assign(document.createElement("bdi"), { textContent: point }));
+    const textContent = data.labels.points[overlays.points.at(containerPoint)] || data.labels.streets[streets.at(latlng)];
+    if (textContent) hint.setContent(Object.assign(document.createElement("bdi"), { textContent }));
     else if (hovered !== null) hint.setContent(labelOf(hovered));
     else return hint.remove();
     hint.setLatLng(latlng).addTo(map);
@@ -203,7 +234,7 @@ function districtMap(data, nameOf, onChoose) {
     },
     show(name, shown) {
       // A city's dots take a moment to lay out, so that waits until they are wanted.
-      if (shown) (overlays[name] ??= new Dots(decode(data.dots), colourIn(data.dotClasses))).addTo(map);
+      if (shown) (overlays[name] ??= new Dots(decode(data.dots), colourOf("dots"))).addTo(map);
       else overlays[name]?.remove();
     },
     showBase(shown, onTrouble) {
@@ -215,6 +246,17 @@ function districtMap(data, nameOf, onChoose) {
       for (const mark of marks) mark.setLatLngs(data.districts[index].map(decode)).addTo(map);
     },
     zoomTo: (index) => fit(districts[index].getBounds(), 40),
+    showPlace(kind, index) {
+      const lines = kind === "streets" ? streetsAt[index] : [[pointsAt[index]]];
+      const extent = L.latLngBounds(lines.flat());
+      fit(extent, 90);
+      // A frame round it, since a line on it would hide its colour.
+      const [from, to] = [extent.getNorthWest(), extent.getSouthEast()].map((corner, at) =>
+        map.unproject(map.project(corner).add(at ? [14, 14] : [-14, -14])),
+      );
+      const frame = [from, [from.lat, to.lng], to, [to.lat, from.lng], from];
+      for (const mark of marks) mark.setLatLngs(frame).addTo(map);
+    },
     showPhoto(index) {
       for (const mark of marks) mark.remove();
       photos.forEach((photo, other) => photo.getElement().classList.toggle("marked", other === index));

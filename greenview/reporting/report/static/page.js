@@ -20,7 +20,8 @@ function linkTableAndMap() {
     map.zoomTo(index);
     visitMap(button);
   });
-  const map = districtMap(JSON.parse(byId("map-data").textContent), table.nameOf, (index) => {
+  const data = JSON.parse(byId("map-data").textContent);
+  const map = districtMap(data, table.nameOf, (index) => {
     choose(index);
     byId("go-back").hidden = true;
     byId("chosen").scrollIntoView({ block: "nearest" });
@@ -31,15 +32,19 @@ function linkTableAndMap() {
     byId("chosen").classList.add("filled");
   }
 
+  function describeRow(row, { tHead }) {
+    const figures = document.createElement("dl");
+    for (const heading of [...tHead.rows[0].cells].slice(1)) {
+      figures.append(element("dt", heading.textContent), element("dd", row.cells[heading.cellIndex].textContent));
+    }
+    const name = row.querySelector("button");
+    describe(element("h3", name.textContent, name.closest("[lang]")?.lang), figures);
+  }
+
   function choose(index) {
     table.mark(index);
     map.mark(index);
-    const figures = document.createElement("dl");
-    for (const { label, text } of table.figuresOf(index)) {
-      figures.append(element("dt", label), element("dd", text));
-    }
-    const { textContent, lang } = table.nameOf(index);
-    describe(element("h3", textContent, lang), figures);
+    describeRow(table.nameOf(index).closest("tr"), byId("district-table"));
   }
 
   // The focus stays on the button, so the next Tab goes on from where the reader was.
@@ -59,7 +64,9 @@ function linkTableAndMap() {
     document.querySelectorAll(".legend").forEach((legend, index) => {
       legend.hidden = index !== selectedIndex;
     });
-    for (const words of document.querySelectorAll(".on-first-layer")) words.hidden = selectedIndex > 0;
+    for (const words of document.querySelectorAll("[data-colours]")) {
+      words.hidden = !(words.dataset.colours in data.layers[selectedIndex]);
+    }
   });
   for (const name of ["labels", "dots", "points", "photos"]) {
     follow(`show-${name}`, ({ checked }) => {
@@ -71,6 +78,19 @@ function linkTableAndMap() {
     byId("base-trouble").hidden = true;
     map.showBase(target.checked, () => (byId("base-trouble").hidden = false));
   });
+  for (const button of document.querySelectorAll("[data-kind]")) {
+    button.addEventListener("click", () => {
+      const { kind, index } = button.dataset;
+      const measure = byId("measure");
+      if (!(kind in data.layers[measure.selectedIndex])) {
+        measure.selectedIndex = data.layers.findIndex((layer) => kind in layer);
+        measure.dispatchEvent(new Event("change"));
+      }
+      map.showPlace(kind, index);
+      describeRow(button.closest("tr"), button.closest("table"));
+      visitMap(button);
+    });
+  }
   document.querySelectorAll(".where-taken").forEach((button, index) => {
     button.addEventListener("click", () => {
       if (!byId("show-photos").checked) byId("show-photos").click();

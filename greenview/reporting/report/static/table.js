@@ -11,7 +11,7 @@ function folded(text) {
 }
 
 function numberIn(text) {
-  return text === "<1" ? 0.5 : Number(text.replaceAll(",", "")) || 0;
+  return text === "<1" ? 0.5 : Number(text.replaceAll(",", "").replace("−", "-")) || 0;
 }
 
 function districtTable(onChoose) {
@@ -97,18 +97,13 @@ function districtTable(onChoose) {
   addEventListener("beforeprint", () => show(Math.max(limit, MOST_PRINTED_ROWS)));
   addEventListener("afterprint", () => show());
 
-  // The rows come greenest first.
+  // The rows come highest first.
   headings[1].setAttribute("aria-sort", "descending");
   show();
   table.classList.add("paged");
 
   return {
     nameOf: (index) => rows[index].querySelector("button"),
-    figuresOf: (index) =>
-      headings.slice(1).map((heading) => ({
-        label: heading.textContent,
-        text: rows[index].cells[heading.cellIndex].textContent,
-      })),
     mark(index) {
       chosen?.classList.remove("chosen");
       chosen = pinned = rows[index];
