@@ -42,7 +42,7 @@ from greenview.training.greenery.rectangles import (
     read_rectangles,
     refuse_small,
 )
-from greenview.training.loop import Step, Validation, choose_device, fit
+from greenview.training.loop import Step, Validation, choose_device, fit, mixed_precision
 from greenview.training.recipe import PatchRecipe
 
 # The size of the paper's Street View pictures.
@@ -221,7 +221,8 @@ def _chunks(
 
 def _loss(network: PatchNetwork, colours: Tensor, greenery: Tensor, totals: Tensor) -> Tensor:
     """Give a batch's mean loss, and add its loss, right answers and count to `totals`."""
-    logits = network(as_rgbx(colours)).flatten(1)
+    with mixed_precision(colours.device, on_cpu=True):
+        logits = network(as_rgbx(colours)).float().flatten(1)
     losses = functional.cross_entropy(logits, greenery.long(), reduction="none")
     right = (logits.argmax(1) == greenery).float()
     totals += torch.stack((losses.detach(), right, torch.ones_like(right))).sum(1)
