@@ -1,4 +1,4 @@
-"""Fail if a shipped model falls below its accuracy floors on the labelled test split."""
+"""Fail if a shipped model falls below its accuracy floors on the labelled test sets."""
 
 import argparse
 import sys
@@ -7,22 +7,34 @@ from pathlib import Path
 from greenview.errors import GreenviewError
 from greenview.training.greenery.evaluation import evaluate_greenery
 
-TEST_SPLIT = Path(__file__).resolve().parents[2] / "shared/data/labelled/test"
+LABELLED = Path(__file__).resolve().parents[2] / "shared/data/labelled"
+# These labels call a bare crown a tree, so the floors are on all vegetation. `patch` counts only
+# green leaves, and is held to KITTI, which is in leaf.
 AT_LEAST = {
-    ("default", "kitti", "iou"): 0.90,
-    ("default", "camvid", "iou"): 0.72,
-    ("default", "all", "sky_iou"): 0.90,
-    ("patch", "kitti", "iou"): 0.74,
-    ("patch", "camvid", "cell_accuracy"): 0.95,
+    ("default", "vistas", "vegetation_iou"): 0.80,
+    ("default", "vistas", "grass_iou"): 0.40,
+    ("default", "kitti", "vegetation_iou"): 0.90,
+    ("default", "kitti", "iou"): 0.85,
+    ("default", "kitti", "grass_iou"): 0.60,
+    ("default", "kitti", "sky_iou"): 0.90,
+    ("default", "camvid", "vegetation_iou"): 0.70,
+    ("patch", "kitti", "iou"): 0.60,
 }
-AT_MOST = {("default", "kitti", "gvi_error"): 1.5, ("default", "camvid", "gvi_error"): 1.4}
+AT_MOST = {
+    ("default", "vistas", "vegetation_error"): 2.0,
+    ("default", "kitti", "vegetation_error"): 2.0,
+    ("default", "camvid", "vegetation_error"): 2.0,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, default=TEST_SPLIT)
+    parser.add_argument("data", nargs="?", type=Path, default=LABELLED)
+    data, models = parser.parse_args().data, ["default", "patch"]
     try:
-        evaluations = evaluate_greenery(parser.parse_args().data, [model for model, *_ in AT_LEAST])
+        evaluations = [
+            e for part in ("test", "world") for e in evaluate_greenery(data / part, models)
+        ]
     except GreenviewError as error:
         sys.exit(str(error))
     figures = {(each.model, each.source): each.figures for each in evaluations}

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from greenview.models.classes import Classes
 from greenview.models.folder import PATCH, PATCH_SIDE, ModelFolder
-from greenview.models.torch_runtime import ENCODER, conv_norm, create_encoder, doubled, with_weights
+from greenview.models.torch_runtime import ENCODER, conv_norm, create_encoder, with_weights
 
 
 class GreeneryNetwork(nn.Module):
@@ -43,11 +43,11 @@ class GreeneryNetwork(nn.Module):
         stride8 = self.to_stride8(stride4)
         stride16 = self.to_stride16(stride8)
         stride32 = self.to_stride32(stride16)
-        context = doubled(self.from_stride32(stride32)) + self.from_stride16(stride16)
+        context = _doubled(self.from_stride32(stride32)) + self.from_stride16(stride16)
         context = self.mix_stride16(context).relu()
         detail = self.from_stride8(stride8) + self.from_stride4(stride4)
-        features = self.mix_stride8((doubled(context) + detail).relu()).relu()
-        return functional.pixel_shuffle(self.classify(features), 2)
+        features = self.mix_stride8((_doubled(context) + detail).relu()).relu()
+        return _quartered(self.classify(features))
 
 
 class RawPixelConv(nn.Conv2d):
@@ -99,6 +99,23 @@ def load_network(folder: ModelFolder) -> nn.Module:
     """Give a model's float32 network, on the CPU and in evaluation mode."""
     build = PatchNetwork if folder.kind == PATCH else GreeneryNetwork
     return with_weights(build(folder.classes), folder)
+
+
+def _doubled(planes: Tensor) -> Tensor:
+    """Nearest upsampling, as copies of whole rows, which ONNX Runtime makes faster in 8 bits."""
+    count, channels, height, width = planes.shape
+    cells = planes.permute(0, 2, 3, 1)
+    rows = torch.cat([cells, cells], 3).reshape(count, height, 2 * width * channels)
+    doubled = torch.cat([rows, rows], 2).reshape(count, 2 * height, 2 * width, channels)
+    return doubled.permute(0, 3, 1, 2)
+
+
+def _quartered(planes: Tensor) -> Tensor:
+    """`pixel_shuffle` by 2, as transposes that ONNX Runtime can keep in 8 bits."""
+    count, channels, height, width = planes.shape
+    pairs = planes.permute(0, 2, 3, 1).reshape(count * height, width, channels // 2, 2)
+    rows = pairs.transpose(1, 2).reshape(count, height, channels // 4, 4 * width)
+    return rows.transpose(1, 2).reshape(count, channels // 4, 2 * height, 2 * width)
 
 
 def _stem_for_raw_pixels(encoder: Any) -> nn.Sequential:
