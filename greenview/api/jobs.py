@@ -13,7 +13,7 @@ from greenview import environment
 from greenview.api.in_memory import frames_as_files
 from greenview.api.results import districts
 from greenview.api.status import Status, condition, showing_progress, status
-from greenview.db import captures, jobs, providers, scores, work
+from greenview.db import captures, jobs, lost, scores, work
 from greenview.db.database import Database, database_at, open_database
 from greenview.db.jobs import Job
 from greenview.environment import database_url
@@ -228,16 +228,13 @@ def retry(
         states = [State.FAILED, State.UNREADABLE]
         settings = JobSettings.model_validate(job.settings)
         if provider := settings.provider:
-            # A provider can send a placeholder or a cut file for a while.
-            providers.forget_downloads(
-                connection, provider, job.id, [State.UNREADABLE, State.BLANK]
-            )
+            lost.forget_bad_downloads(connection, provider, job.id)
             states.append(State.BLANK)
         if source_of(settings).stored_image_bytes:
             # Fetching finds what is still in the store, and downloads only the rest.
             work.send_back(connection, job.id, Stage.INFER, Stage.FETCH)
         count = captures.reopen_captures(connection, job.id, states)
-        count += providers.reopen_failed_points(connection, job.id)
+        count += lost.reopen_points(connection, job.id)
         count += scores.reopen_measures(connection, job)
         jobs.restart_job(connection, job.id)
     log.info("Trying %s points and captures again.", f"{count:,}")

@@ -20,7 +20,6 @@ from sqlalchemy import (
     update,
 )
 
-from greenview.db import work
 from greenview.db.schema import (
     captures,
     holds,
@@ -324,11 +323,6 @@ def count_measured(connection: Connection, job_id: int, stage: Stage) -> dict[st
 def total_of_stage(connection: Connection, job_id: int, stage: Stage) -> int:
     table = points if stage is Stage.LOCATE else captures
     return connection.scalar(select(func.count()).where(table.c.job_id == job_id)) or 0
-
-
-def left_of_stage(connection: Connection, job_id: int, stage: Stage) -> tuple[int, int]:
-    """How many rows wait for a stage, and how many go through it in all."""
-    return work.count_work(connection, job_id)[stage], total_of_stage(connection, job_id, stage)
 
 
 def problem_captures(connection: Connection, job_id: int, limit: int) -> list[tuple[str, str]]:

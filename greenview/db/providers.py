@@ -3,23 +3,43 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Connection, case, delete, select, update
+from sqlalchemy import Connection, case, exists, select
 
-from greenview.db import work
 from greenview.db.jobs import change_job
-from greenview.db.schema import captures, downloads, images, jobs, points, rate_limits
-from greenview.db.statements import Now, update_many, upsert
+from greenview.db.schema import (
+    captures,
+    claims,
+    downloading,
+    downloads,
+    images,
+    jobs,
+    placeholders,
+    points,
+    rate_limits,
+)
+from greenview.db.statements import Now, insert_many, update_many, upsert
 from greenview.sources.contract import Snap
-from greenview.states import Rejection, Stage, State
+from greenview.states import Rejection, State
 
 
 def read_points(
     connection: Connection, job_id: int, positions: Collection[int]
-) -> dict[int, tuple[float, float]]:
-    query = select(points.c.position, points.c.latitude, points.c.longitude)
+) -> tuple[dict[int, tuple[float, float]], set[int]]:
+    """Each point's latitude and longitude, and the points whose capture was lost."""
+    query = select(*points.c["position", "latitude", "longitude", "passed_over"])
     query = query.where(points.c.job_id == job_id, points.c.position.in_(positions))
-    rows = connection.execute(query.order_by(points.c.position))
-    return {position: (latitude, longitude) for position, latitude, longitude in rows}
+    rows = connection.execute(query.order_by(points.c.position)).all()
+    again = {row.position for row in rows if row.passed_over is not None}
+    return {row.position: (row.latitude, row.longitude) for row in rows}, again
+
+
+def located_point(connection: Connection, job_id: int) -> tuple[float, float] | None:
+    """A point about which the provider has answered."""
+    unasked = (State.PENDING, State.OUTSIDE, State.FAILED)
+    answered = points.c.state.is_(None) | ~points.c.state.in_(unasked)
+    query = select(points.c.latitude, points.c.longitude).where(points.c.job_id == job_id, answered)
+    row = connection.execute(query.limit(1)).first()
+    return None if row is None else (row.latitude, row.longitude)
 
 
 def settle_points(
@@ -32,27 +52,6 @@ def settle_points(
         for position, outcome in outcomes.items()
     )
     update_many(connection, points, ("state", "reason", "capture_key", "distance_m"), rows)
-
-
-def reopen_failed_points(connection: Connection, job_id: int) -> int:
-    return _reopen(connection, job_id, points.c.state == State.FAILED)
-
-
-def reopen_points_of(connection: Connection, job_id: int, capture_ids: Collection[int]) -> None:
-    if capture_ids:
-        keys = select(captures.c.key).where(captures.c.id.in_(capture_ids))
-        _reopen(connection, job_id, points.c.capture_key.in_(keys))
-
-
-def _reopen(connection: Connection, job_id: int, which: ColumnElement[bool]) -> int:
-    positions = connection.scalars(
-        update(points)
-        .where(points.c.job_id == job_id, which)
-        .values(state=State.PENDING, reason=None, capture_key=None, distance_m=None)
-        .returning(points.c.position)
-    ).all()
-    work.add_work(connection, job_id, Stage.LOCATE, positions)
-    return len(positions)
 
 
 def book_requests(connection: Connection, provider: str, duration_s: float) -> float:
@@ -88,19 +87,34 @@ def refund_images(connection: Connection, job_id: int, unsent: int) -> None:
 def read_downloads(
     connection: Connection, provider: str, locators: Collection[str]
 ) -> dict[str, str]:
-    query = select(downloads.c.locator, downloads.c.sha256)
+    """The hash of each that came before, unless it was a placeholder."""
+    real = ~exists().where(placeholders.c.sha256 == downloads.c.sha256)
+    query = select(downloads.c.locator, downloads.c.sha256).where(real)
     query = query.where(downloads.c.provider == provider, downloads.c.locator.in_(locators))
     return {row.locator: row.sha256 for row in connection.execute(query)}
 
 
-def forget_downloads(
-    connection: Connection, provider: str, job_id: int, states: Collection[State]
-) -> None:
-    """Have the images of the job's captures in those states downloaded afresh."""
-    spoilt = select(images.c.locator).join(captures)
-    spoilt = spoilt.where(captures.c.job_id == job_id, captures.c.state.in_(states))
-    connection.execute(
-        delete(downloads).where(downloads.c.provider == provider, downloads.c.locator.in_(spoilt))
+def served_images(connection: Connection, job_id: int, host: str) -> list[str]:
+    """The locators of the job's last few images that came, among those that name a host."""
+    query = select(images.c.locator).join(captures).where(captures.c.job_id == job_id)
+    query = query.where(images.c.sha256.is_not(None), images.c.position == 0)
+    query = query.where(images.c.locator.contains(host, autoescape=True))
+    return list(connection.scalars(query.order_by(captures.c.id.desc()).limit(3)))
+
+
+def begin_downloads(
+    connection: Connection, provider: str, locators: Collection[str], token: int
+) -> set[str]:
+    """Give those of these images that no other claim is downloading, and keep others off them."""
+    # The lock keeps the claim from being freed meanwhile. One that has been gets nothing.
+    alive = select(claims.c.token).where(claims.c.token == token)
+    if connection.scalar(alive.with_for_update(read=True, key_share=True)) is None:
+        return set()
+    # In order, so that two claims wait for each other and do not deadlock.
+    rows = ((provider, locator, token) for locator in sorted(locators))
+    insert_many(connection, downloading, downloading.c.keys(), rows, skip_existing=True)
+    return set(
+        connection.scalars(select(downloading.c.locator).where(downloading.c.token == token))
     )
 
 

@@ -7,7 +7,7 @@ Code outside this package may depend on that difference, and on nothing else abo
 import calendar
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -56,7 +56,10 @@ class PriceTier(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    """Which captures a job accepts. With `leaf_on`, a point takes none from the leaf-off season."""
+    """Which captures a job accepts. With `leaf_on`, a point takes none from the leaf-off season.
+
+    `lost` has the ids of captures that gave no picture, which a point takes only as a last resort.
+    """
 
     max_distance_m: float = 50.0
     months: tuple[int, ...] = ()
@@ -64,6 +67,7 @@ class Wanted:
     until: date | None = None
     panoramas_only: bool = False
     leaf_on: bool = False
+    lost: frozenset[str] = frozenset()
 
     @classmethod
     def by(cls, job: JobSettings) -> Self:
@@ -267,6 +271,10 @@ class Provider(Source):
         connections and recent searches.
         """
 
+    def host_of(self, locator: str) -> str:
+        """The part of a locator that names its server, where a provider has several."""
+        return ""
+
     def check_options(self, settings: JobSettings) -> None:
         if not any(getattr(settings, option) for option in (*FILE_OPTIONS, "place")):
             raise InputError("say where to look: --place, --districts, --streets or --points")
@@ -320,6 +328,8 @@ def choose(offered: Sequence[Snap], wanted: Wanted) -> Snap | Rejection:
     """Of the wanted captures in reach: a panorama, then the nearest band, then the newest."""
     if not offered:
         return Rejection(State.NO_IMAGERY, "the provider has no imagery here")
+    # The filters' verdicts are remembered, and what is lost plays no part in them.
+    filters = replace(wanted, lost=frozenset()) if wanted.lost else wanted
     nearest = min(offered, key=lambda snap: (snap.distance_m, snap.capture.id))
     if nearest.distance_m > wanted.max_distance_m:
         return Rejection(State.TOO_FAR, f"the nearest capture is {nearest.distance_m:,.0f} m away")
@@ -327,14 +337,14 @@ def choose(offered: Sequence[Snap], wanted: Wanted) -> Snap | Rejection:
         snap
         for snap in offered
         if snap.distance_m <= wanted.max_distance_m
-        and not why_unwanted(snap.capture.taken, snap.capture.panorama, wanted)
+        and not why_unwanted(snap.capture.taken, snap.capture.panorama, filters)
     ]
     if in_season := [snap for snap in accepted if not (wanted.leaf_on and _leafless(snap.capture))]:
-        return min(in_season, key=_rank)
+        return min(in_season, key=lambda snap: (snap.capture.id in wanted.lost, _rank(snap)))
     if accepted:
         taken = min(accepted, key=_rank).capture.taken
         return Rejection(State.OUT_OF_SEASON, f"it has only leaf-off imagery, as from {taken}")
-    reason = why_unwanted(nearest.capture.taken, nearest.capture.panorama, wanted)
+    reason = why_unwanted(nearest.capture.taken, nearest.capture.panorama, filters)
     return Rejection(State.FILTERED, f"no capture in reach is wanted; the nearest is {reason}")
 
 

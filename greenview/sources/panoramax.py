@@ -36,6 +36,10 @@ class Panoramax(Provider):
     def connect(self, gate: Gate) -> "PanoramaxClient":
         return PanoramaxClient(gate)
 
+    def host_of(self, locator: str) -> str:
+        link = locator.partition(" ")[2]
+        return "/".join(link.split("/")[:3]) + "/"
+
 
 class PanoramaxClient:
     """Sends only `bbox`, `ids` and `limit`, which the federation and instances treat alike."""

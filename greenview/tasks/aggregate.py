@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from sqlalchemy import Connection
 
-from greenview.db import inputs, jobs, scores, summaries, work
+from greenview.db import inputs, jobs, lost, scores, summaries, work
 from greenview.db.basis import write_windows
 from greenview.db.database import Database
 from greenview.db.jobs import Job
@@ -32,11 +32,13 @@ from greenview.geo.shapes import in_any
 from greenview.geo.summary import Table, as_table, summarise
 from greenview.imagery.signatures import are_near_duplicates
 from greenview.measures import averaged
+from greenview.models.greenery.contract import METHOD_VERSION
 from greenview.settings import JobSettings
 from greenview.states import Stage, State
 from greenview.tasks.basis import make_alike
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
+from greenview.tasks.fetch_provider import settle_losses
 
 NEAR_DUPLICATE_M = 10.0
 # A running job's figures are renewed this often, or less if that would take over 5% of a core.
@@ -78,6 +80,8 @@ def aggregate(context: Context, claim: Claim) -> None:
         if work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}:
             # Batches that were in hand when a stage was added to the job did not know of it.
             scores.request_missing(connection, claim.job)
+            if provider := claim.settings.provider:
+                settle_losses(connection, provider, claim.job.id)
         last = work.stages_with_work(connection, claim.job.id) == {Stage.AGGREGATE}
         # Read after the check, so that the revision covers every row that was finished by then.
         job = jobs.job_by_id(connection, claim.job.id) or claim.job
@@ -97,6 +101,9 @@ def summarise_job(database: Database, job: Job) -> None:
     settings = JobSettings.model_validate(job.settings)
     measures = averaged("capture", Stage.INFER, *job.optional_stages)
     sampled = settings.provider is not None
+    if sampled and job.state != "done" and job.method == METHOD_VERSION:
+        with database.write() as connection:
+            lost.drop_placeholders(connection, job.id)
     with database.read() as connection:
         given = inputs.given_districts(connection, job.id)
         streets = inputs.read_streets(connection, job.id)

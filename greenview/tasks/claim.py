@@ -48,7 +48,7 @@ class Claim:
         self.stage = stage
         self.rows: Mapping[int, Claimed] = {row.subject: row for row in rows}
         self._database = database
-        self._token = token
+        self.token = token
         self._batch = Batch(job.id, stage, list(self.rows))
 
     @classmethod
@@ -77,7 +77,7 @@ class Claim:
             while not done.wait(lease_s / 5):
                 try:
                     with self._database.write() as connection:
-                        work.renew(connection, self._token, lease_s)
+                        work.renew(connection, self.token, lease_s)
                 except DatabaseUnavailableError as error:
                     log.warning("Cannot renew a claim. %s", error)
 
@@ -91,7 +91,7 @@ class Claim:
     def recording(self, outcomes: Outcomes) -> Iterator[Connection]:
         """End the claim. What the block writes is committed with the outcomes, or not at all."""
         with self._database.write() as connection:
-            if len(work.end_claim(connection, self._batch, self._token)) < len(self.rows):
+            if len(work.end_claim(connection, self._batch, self.token)) < len(self.rows):
                 raise StaleClaimError
             yield connection
             self._move_rows(connection, outcomes)
@@ -108,7 +108,7 @@ class Claim:
     def abandon(self, error: str | None) -> None:
         """Hand back whatever is still held. With an error, the try counts."""
         with self._database.write() as connection:
-            held = work.end_claim(connection, self._batch, self._token)
+            held = work.end_claim(connection, self._batch, self.token)
             if error is None:
                 work.release(connection, self.job.id, self.stage, held)
             else:

@@ -1,74 +1,73 @@
 """The fetch stage for providers: find each point's capture, then download each capture once."""
 
-import threading
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
-from greenview.db import captures, jobs, providers
+from sqlalchemy import Connection
+
+from greenview.db import captures, jobs, lost, providers, summaries
 from greenview.db.captures import Facts, Image, NewCapture
 from greenview.db.statements import chunks
-from greenview.errors import (
-    BlockedError,
-    DatabaseUnavailableError,
-    ThrottledError,
-    UnavailableError,
-)
+from greenview.errors import BlockedError, DatabaseUnavailableError, UnavailableError
 from greenview.sources.contract import Capture, Snap, Wanted
 from greenview.sources.registry import provider_named
 from greenview.states import Rejection, Stage, State
+from greenview.tasks.asking import MAX_WAITS, OUTAGE_FAILURES, Asking
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
 
-# About three minutes of backing off.
-MAX_WAITS = 8
-# If no more than this is left of a job, the rest went through, so the provider is not down.
-_STRAGGLER_SHARE = 0.01
-_STRAGGLER_COUNT = 3
-# This many failures, if they outnumber the answers, mean an outage and not bad luck.
-_OUTAGE_FAILURES = 8
-
-Request = TypeVar("Request", bound=Hashable)
-Answer = TypeVar("Answer")
-
-
-@dataclass
-class _Replies(Generic[Request, Answer]):
-    """A request that is in neither mapping was never sent."""
-
-    answers: dict[Request, Answer] = field(default_factory=dict)
-    failures: dict[Request, UnavailableError | BlockedError] = field(default_factory=dict)
-    # What should hold up the whole stage, and not only the rows that met it.
-    obstacle: UnavailableError | BlockedError | None = None
+# How often a job looks whether another has finished a download that it needs too.
+_SHARED_WAIT_S = 0.5
 
 
 def locate(context: Context, claim: Claim) -> None:
-    name = claim.settings.source
+    name, job_id = claim.settings.source, claim.job.id
     provider, client = provider_named(name), context.client(name)
     with context.database.read() as connection:
-        positions = providers.read_points(connection, claim.job.id, claim.rows)
+        positions, again = providers.read_points(connection, job_id, claim.rows)
+        lost_keys = lost.lost_keys(connection, job_id) if again else frozenset()
+    wanted = Wanted.by(claim.settings)
 
     def search(group: tuple[int, ...]) -> list[Snap | Rejection]:
-        return client.locate([positions[point] for point in group], Wanted.by(claim.settings))
+        its_wish = replace(wanted, lost=lost_keys) if group[0] in again else wanted
+        return client.locate([positions[point] for point in group], its_wish)
 
-    groups = map(tuple, chunks(positions, provider.points_per_search))
-    replies = _ask_all(search, groups, provider.parallel_requests, context.stopping)
+    def others_served() -> bool:
+        with context.database.read() as connection:
+            located = providers.located_point(connection, job_id)
+        with suppress(UnavailableError):
+            return located is not None and bool(client.locate([located], wanted))
+        return False
+
+    asking = Asking(search, provider.parallel_requests, context.stopping)
+    # A point first takes its best capture even if that is lost, so that `retry` can find it.
+    kinds = [point for point in positions if point not in again], sorted(again)
+    asking.send(tuple(some) for kind in kinds for some in chunks(kind, provider.points_per_search))
+    outcomes = Outcomes()
+    # A search by area is not about one point, so its failure is never that point's fault.
+    if provider.points_per_search == 1:
+        spent = [group for group in asking.failures if claim.rows[group[0]].waits >= MAX_WAITS]
+        for group in asking.failing_alone(spent, others_served):
+            outcomes.rejected[group[0]] = Rejection(State.FAILED, str(asking.failures.pop(group)))
     found = {
         point: outcome
-        for group, answer in replies.answers.items()
+        for group, answer in asking.answers.items()
         for point, outcome in zip(group, answer, strict=True)
     }
-    outcomes = Outcomes(finished=list(found))
-    failures = {point: error for group, error in replies.failures.items() for point in group}
-    _postpone(context, claim, failures, outcomes)
+    outcomes.finished = list(found)
+    outcomes.postponed = {point: None for group in asking.failures for point in group}
 
-    chosen = {snap.capture.id: snap.capture for snap in found.values() if isinstance(snap, Snap)}
+    chosen = {point: snap.capture for point, snap in found.items() if isinstance(snap, Snap)}
     with claim.recording(outcomes) as connection:
-        captures.add_captures(connection, claim.job.id, [*map(_new_capture, chosen.values())])
-        providers.settle_points(connection, claim.job.id, found)
-    if replies.obstacle:
-        raise replies.obstacle
+        new = {capture.id: capture for capture in chosen.values()}
+        captures.add_captures(connection, job_id, [*map(_new_capture, new.values())])
+        providers.settle_points(connection, job_id, found)
+        last_resorts = {p: c.id for p, c in chosen.items() if p in again and c.id in lost_keys}
+        lost.note_last_resorts(connection, job_id, last_resorts)
+    if asking.obstacle:
+        raise asking.obstacle
 
 
 def _new_capture(found: Capture) -> NewCapture:
@@ -78,138 +77,196 @@ def _new_capture(found: Capture) -> NewCapture:
 
 
 def download(context: Context, claim: Claim) -> None:
-    name = claim.settings.source
-    provider, client = provider_named(name), context.client(name)
     # Before paying for images that could not be kept.
     context.store.check_writable()
-    with context.database.read() as connection:
-        images = captures.read_images(connection, claim.rows)
-    stored = _already_stored(context, name, images)
-    missing = [
-        [image.locator for image in its_images if image.locator not in stored]
-        for its_images in images.values()
-    ]
-    allowed = _within_budget(context, claim, [locators for locators in missing if locators])
-
-    def store(locator: str) -> str | Rejection:
-        data = client.download(locator)
-        return data if isinstance(data, Rejection) else context.store.put(data)
-
-    replies = _ask_all(store, allowed, provider.parallel_requests, context.stopping)
-    _keep_downloads(context, name, replies.answers)
-
-    outcomes, hashed, failures = Outcomes(), {}, {}
-    answers = stored | replies.answers
-    for capture_id, its_images in images.items():
-        hashes = [answers.get(image.locator) for image in its_images]
-        if refused := [answer for answer in hashes if isinstance(answer, Rejection)]:
-            outcomes.rejected[capture_id] = refused[0]
-        elif all(hashes):
-            outcomes.advanced[capture_id] = Stage.DEDUPE
-            hashed[capture_id] = [
-                _downloaded(claim, i, str(answers[i.locator])) for i in its_images
-            ]
-        elif failed := [i.locator for i in its_images if i.locator in replies.failures]:
-            failures[capture_id] = replies.failures[failed[0]]
-    _postpone(context, claim, failures, outcomes)
-
-    with claim.recording(outcomes) as connection:
-        captures.write_images(connection, hashed)
-        # Ids get retired. A point that is offered the same capture again ends there.
-        gone = [key for key, why in outcomes.rejected.items() if why.state is State.UNREADABLE]
-        providers.reopen_points_of(connection, claim.job.id, gone)
-        unsent = len(allowed) - len(replies.answers) - len(replies.failures)
-        providers.refund_images(connection, claim.job.id, unsent)
-    if replies.obstacle:
-        raise replies.obstacle
-    if any(missing) and not allowed:
-        raise BlockedError(
-            f"The job has reached its cap of {claim.job.max_images:,} images. To go on, raise it: "
-            "`greenview resume NAME --max-images N`."
-        )
+    _Download(context, claim).run()
 
 
-def _downloaded(claim: Claim, image: Image, sha256: str) -> Image:
-    if projection := claim.settings.projection:
-        image = image._replace(projection=projection, guessed=False)
-    return image._replace(sha256=sha256)
+def settle_losses(connection: Connection, provider: str, job_id: int) -> None:
+    """Act on what is known only once a job's work has run dry. That may give it more."""
+    dropped = [lost.drop_unchosen(connection, job_id), lost.drop_placeholders(connection, job_id)]
+    lost.forget_bad_downloads(connection, provider, job_id)
+    lost.look_further(connection, job_id)
+    if any(dropped):
+        jobs.note_progress(connection, job_id, 0)
 
 
-def _already_stored(
-    context: Context, provider: str, images: Mapping[int, Sequence[Image]]
-) -> dict[str, str]:
-    locators = [image.locator for its_images in images.values() for image in its_images]
-    with context.database.read() as connection:
-        recorded = providers.read_downloads(connection, provider, locators)
-    intact: dict[str, str] = {}
-    for some in chunks(recorded, 16):
-        contents = context.store.get_many([recorded[locator] for locator in some])
-        intact |= {key: recorded[key] for key, data in zip(some, contents, strict=True) if data}
-    return intact
+class _Download:
+    """One batch of captures."""
 
-
-def _within_budget(context: Context, claim: Claim, wanted: Sequence[Sequence[str]]) -> list[str]:
-    """Reserve whole captures' images before any is requested. A crash leaves them counted."""
-    with context.database.write() as connection:
-        count = providers.reserve_images(connection, claim.job.id, [*map(len, wanted)])
-    return [locator for locators in wanted[:count] for locator in locators]
-
-
-def _keep_downloads(
-    context: Context, provider: str, answers: Mapping[str, str | Rejection]
-) -> None:
-    """What was paid for is recorded even if the claim has gone stale or the server restarts."""
-    hashes = {locator: answer for locator, answer in answers.items() if isinstance(answer, str)}
-    for last in (False, True):
-        try:
-            with context.database.write() as connection:
-                providers.add_downloads(connection, provider, hashes)
-        except DatabaseUnavailableError:
-            if last:
-                raise
-        else:
-            break
-
-
-def _postpone(
-    context: Context, claim: Claim, failures: Mapping[int, Exception], outcomes: Outcomes
-) -> None:
-    """Rows wait out any outage. Only a few that fail while the rest of the job passes give up."""
-    waiting = [key for key, error in failures.items() if not isinstance(error, BlockedError)]
-    at_fault = (key for key in waiting if not isinstance(failures[key], ThrottledError))
-    spent = [key for key in at_fault if claim.rows[key].waits >= MAX_WAITS]
-    if spent:
+    def __init__(self, context: Context, claim: Claim) -> None:
+        self._context, self._claim, self._name = context, claim, claim.settings.source
+        self._provider, self._client = provider_named(self._name), context.client(self._name)
+        self._asking = Asking(self._store, self._provider.parallel_requests, context.stopping)
+        self._capped = False
         with context.database.read() as connection:
-            left, total = jobs.left_of_stage(connection, claim.job.id, claim.stage)
-        if left < total and left <= max(_STRAGGLER_COUNT, total * _STRAGGLER_SHARE):
-            outcomes.rejected |= {key: Rejection(State.FAILED, str(failures[key])) for key in spent}
-    outcomes.postponed = {key: None for key in waiting if key not in outcomes.rejected}
+            self._images = captures.read_images(connection, claim.rows)
+        self._capture_of = {i.locator: key for key, its in self._images.items() for i in its}
 
-
-def _ask_all(
-    ask: Callable[[Request], Answer],
-    requests: Iterable[Request],
-    threads: int,
-    stopping: threading.Event,
-) -> _Replies[Request, Answer]:
-    replies: _Replies[Request, Answer] = _Replies()
-
-    def attempt(request: Request) -> None:
-        if replies.obstacle or stopping.is_set():
-            return
+    def run(self) -> None:
+        claim, asking = self._claim, self._asking
+        with self._context.database.write() as connection:
+            # First, so that nobody can finish one of them between the look and the request.
+            ours = providers.begin_downloads(connection, self._name, self._capture_of, claim.token)
+        stored = self._already_stored()
+        needed = ours - stored.keys()
+        missing = [[i.locator for i in its if i.locator in needed] for its in self._images.values()]
+        allowed = self._within_budget([locators for locators in missing if locators])
         try:
-            replies.answers[request] = ask(request)
-        except BlockedError as error:
-            replies.failures[request] = replies.obstacle = error
-        except UnavailableError as error:
-            replies.failures[request] = error
-            down = len(replies.failures) >= max(_OUTAGE_FAILURES, len(replies.answers))
-            if down or error.retry_after_s is not None:
-                replies.obstacle = replies.obstacle or error
+            asking.send(allowed)
+            unsent = len(allowed) - len(asking.answers) - len(asking.failures)
+            self._weigh_failures()
+        finally:
+            self._keep_downloads()
 
-    with ThreadPoolExecutor(threads) as pool:
-        for future in [pool.submit(attempt, request) for request in requests]:
-            future.result()
-    if not replies.answers:
-        replies.obstacle = replies.obstacle or next(iter(replies.failures.values()), None)
-    return replies
+        outcomes, hashed = self._outcomes(stored | self._without_placeholders(), ours)
+        with claim.recording(outcomes) as connection:
+            captures.write_images(connection, hashed)
+            if outcomes.rejected:
+                captures.reject_captures(connection, outcomes.rejected)
+                lost.look_further(connection, claim.job.id)
+            providers.refund_images(connection, claim.job.id, unsent)
+        if self._capped and not (asking.answers or outcomes.moved):
+            raise BlockedError(
+                f"The job has reached its cap of {claim.job.max_images:,} images. To go on, raise "
+                "it: `greenview resume NAME --max-images N`."
+            )
+        if asking.obstacle:
+            raise asking.obstacle
+
+    def _store(self, locator: str) -> str | Rejection:
+        data = self._client.download(locator)
+        return data if isinstance(data, Rejection) else self._context.store.put(data)
+
+    def _outcomes(
+        self, answers: Mapping[str, str | Rejection], ours: Collection[str]
+    ) -> tuple[Outcomes, dict[int, list[Image]]]:
+        outcomes, hashed = Outcomes(), {}
+        for key, its_images in self._images.items():
+            hashes = [answers.get(image.locator) for image in its_images]
+            if refused := [answer for answer in hashes if isinstance(answer, Rejection)]:
+                outcomes.rejected[key] = refused[0]
+            elif all(hashes):
+                outcomes.advanced[key] = Stage.DEDUPE
+                hashed[key] = [self._downloaded(i, str(answers[i.locator])) for i in its_images]
+            elif any(image.locator in self._asking.failures for image in its_images):
+                outcomes.postponed[key] = None
+            elif any(image.locator not in ours for image in its_images):
+                outcomes.postponed[key] = _SHARED_WAIT_S
+        return outcomes, hashed
+
+    def _downloaded(self, image: Image, sha256: str) -> Image:
+        if projection := self._claim.settings.projection:
+            image = image._replace(projection=projection, guessed=False)
+        return image._replace(sha256=sha256)
+
+    def _weigh_failures(self) -> None:
+        """Give up on a picture only while others are served. Anything else is an outage."""
+        asking = self._asking
+        spent: dict[str, dict[int, str]] = {}
+        for locator in sorted(asking.failures):
+            if self._claim.rows[key := self._capture_of[locator]].waits >= MAX_WAITS:
+                # One image settles its capture, and each host has outages of its own.
+                spent.setdefault(self._provider.host_of(locator), {}).setdefault(key, locator)
+        for suspects in (list(of_host.values()) for of_host in spent.values()):
+            served = partial(self._others_served, suspects[0])
+            for locator in asking.failing_alone(suspects, served, self._may_send):
+                asking.answers[locator] = Rejection(State.FAILED, str(asking.failures.pop(locator)))
+        if not (spent or self._provider.price):
+            self._check_first_impression()
+
+    def _check_first_impression(self) -> None:
+        """Where a request is free, one more tells a batch of bad pictures from a bad moment."""
+        asking = self._asking
+        refused = {
+            locator: answer.reason
+            for locator, answer in asking.answers.items()
+            if isinstance(answer, Rejection)
+        }
+        if refused and len(refused) == len(asking.answers):
+            # A host that has lost its disk or shut us out refuses what it served before, too.
+            served_before = self._served(next(iter(refused)))
+            if served_before and not self._any_comes(served_before):
+                for locator, reason in refused.items():
+                    del asking.answers[locator]
+                    asking.failures[locator] = asking.obstacle = UnavailableError(
+                        f"No picture is being served: {reason}."
+                    )
+        elif asking.obstacle and asking.may_be_own_faults:
+            # A run of lost pictures must not hold up the others.
+            many = len(asking.failures) >= OUTAGE_FAILURES
+            if many and self._others_served(next(iter(asking.failures))):
+                asking.obstacle = None
+
+    def _others_served(self, suspect: str) -> bool:
+        return self._any_comes(self._served(suspect)) or self._any_comes(self._next_best(suspect))
+
+    def _served(self, suspect: str) -> list[str]:
+        """A few pictures that the job has had: from the same host, if that has given it any."""
+        with self._context.database.read() as connection:
+            for host in (self._provider.host_of(suspect), ""):
+                if found := providers.served_images(connection, self._claim.job.id, host):
+                    return found
+        return []
+
+    def _next_best(self, suspect: str) -> Iterator[str]:
+        key = self._capture_of[suspect]
+        with self._context.database.read() as connection:
+            facts = captures.read_facts(connection, [key])[key]
+            waiting = set(summaries.keys_of_captures(connection, [*self._claim.rows]).values())
+            passed_over = lost.lost_keys(connection, self._claim.job.id) | waiting
+        wanted = replace(Wanted.by(self._claim.settings), lost=passed_over)
+        with suppress(UnavailableError):
+            (snap,) = self._client.locate([(facts.latitude or 0, facts.longitude or 0)], wanted)
+            if isinstance(snap, Snap) and snap.capture.id not in passed_over:
+                yield snap.capture.shots[0].locator
+
+    def _any_comes(self, locators: Iterable[str]) -> bool:
+        for locator in locators:
+            with suppress(UnavailableError):
+                if self._may_send() and isinstance(self._client.download(locator), bytes):
+                    return True
+        return False
+
+    def _may_send(self) -> bool:
+        return bool(self._within_budget([["one more"]]))
+
+    def _within_budget(self, wanted: Sequence[Sequence[str]]) -> list[str]:
+        """Reserve whole captures' images before any is requested. A crash leaves them counted."""
+        with self._context.database.write() as connection:
+            count = providers.reserve_images(connection, self._claim.job.id, [*map(len, wanted)])
+        self._capped |= bool(wanted) and not count
+        return [locator for locators in wanted[:count] for locator in locators]
+
+    def _already_stored(self) -> dict[str, str | Rejection]:
+        with self._context.database.read() as connection:
+            recorded = providers.read_downloads(connection, self._name, self._capture_of)
+        intact: dict[str, str | Rejection] = {}
+        for some in chunks(recorded, 16):
+            contents = self._context.store.get_many([recorded[locator] for locator in some])
+            intact |= {key: recorded[key] for key, data in zip(some, contents, strict=True) if data}
+        return intact
+
+    def _hashes(self) -> dict[str, str]:
+        return {
+            key: answer for key, answer in self._asking.answers.items() if isinstance(answer, str)
+        }
+
+    def _without_placeholders(self) -> dict[str, str | Rejection]:
+        hashes = self._hashes()
+        with self._context.database.read() as connection:
+            known = lost.known_placeholders(connection, hashes.values())
+        spoilt = (locator for locator, sha256 in hashes.items() if sha256 in known)
+        return self._asking.answers | dict.fromkeys(spoilt, lost.PLACEHOLDER)
+
+    def _keep_downloads(self) -> None:
+        """What was paid for is recorded even if the claim has gone stale or the server restarts."""
+        for last in (False, True):
+            try:
+                with self._context.database.write() as connection:
+                    providers.add_downloads(connection, self._name, self._hashes())
+            except DatabaseUnavailableError:
+                if last:
+                    raise
+            else:
+                break

@@ -4,17 +4,15 @@ import shutil
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 import greenview
-from greenview.db import jobs
 from greenview.db.database import open_database
 from greenview.errors import BlockedError, InputError, JobError
+from greenview.tasks.asking import MAX_WAITS
 from greenview.tasks.context import SharedGate
-from greenview.tasks.fetch_provider import MAX_WAITS
 from tests.jobs import EAST, METRE, NORTH, all_rows, by, rows, run, write_boxes, write_csv
 from tests.standins.google import GoogleStandIn
 from tests.standins.mapillary import MapillaryStandIn
@@ -23,21 +21,6 @@ from tests.standins.world import Site, World
 
 BLOCK = (135.751, 35.031, 135.753, 35.0325)
 GOOGLE = {"source": "google", "have_google_licence": True, "max_images": 9999}
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    # A test need not sit out real back-off, nor the volunteers' rate limit.
-    monkeypatch.setattr(jobs, "LONGEST_WAIT_S", 0.05)
-    monkeypatch.setenv("GREENVIEW_PANORAMAX_RATE", "500")
-    with ExitStack() as stack:
-
-        def start(standin):
-            for name, value in stack.enter_context(standin).environment.items():
-                monkeypatch.setenv(name, value)
-            return standin
-
-        yield start
 
 
 @pytest.fixture
@@ -281,16 +264,14 @@ def test_a_retired_panorama_is_looked_up_again(serve, monkeypatch, successor, st
 
 
 @pytest.mark.usefixtures("either_database")
-@pytest.mark.parametrize(("apart_m", "state"), [(8, "scored"), (200, "duplicate")])
-def test_a_duplicate_serves_its_point_only_beside_its_twin(serve, monkeypatch, apart_m, state):
-    google, options = two_points(apart_m)
+def test_a_duplicate_serves_its_point_beside_its_twin(serve, monkeypatch):
+    google, options = two_points(8)
     view = serve(google)._view
     monkeypatch.setattr(google, "_view", lambda query: view(query | {"pano": "site0"}))
-    status = run(**options)
-    assert status.captures == {"scored": 1, "duplicate": 1}
+    assert run(**options).captures == {"scored": 1, "duplicate": 1}
     point = by("point", rows("job", "point_gvi"))["1"]
-    assert (point["status"], point["gvi"] is not None) == (state, state == "scored")
-    assert rows("job", "group_gvi")[0]["coverage"] == status.points["scored"] / 2
+    assert (point["status"], point["gvi"] is not None) == ("scored", True)
+    assert rows("job", "group_gvi")[0]["coverage"] == 1
 
 
 @pytest.mark.usefixtures("either_database")

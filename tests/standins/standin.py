@@ -40,7 +40,8 @@ class StandIn(ABC):
 
     - `fault` spoils every reply; `flakiness` is the share spoilt by a random passing fault;
     - `delay_s` is the wait before each reply; `stall_s` the silence before a stall hangs up;
-    - `gone` holds ids that searches still list but whose images have been removed.
+    - `gone` holds ids that searches still list but whose images have been removed;
+    - `spoilt` gives, by an image's name, the reply that it gets in place of its picture.
 
     `requests` counts by kind ("search", "lookup", "image"), spoilt ones included. `downloads`
     counts, by image, the times that it was sent whole. `log` holds the latest requests.
@@ -63,6 +64,7 @@ class StandIn(ABC):
         self.fault: Fault | None = None
         self.stall_s = 0.2
         self.gone: set[str] = set()
+        self.spoilt: dict[str, Response] = {}
         self.requests: Counter[str] = Counter()
         self.downloads: Counter[str] = Counter()
         self.log: list[tuple[str, Request]] = []
@@ -97,6 +99,8 @@ class StandIn(ABC):
         return drawn_photo(name, (1024, 512) if site.panorama else (480, 360))
 
     def _image(self, name: str, site: Site) -> Response:
+        if name in self.spoilt:
+            return self.spoilt[name]
         if self.photos:
             photo = self.photos[int(draws(name)[0] * len(self.photos))]
         else:
