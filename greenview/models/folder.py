@@ -13,7 +13,7 @@ from typing import Any
 
 from greenview.errors import ModelError
 from greenview.measures import Definition
-from greenview.models.classes import GREENERY_OR_NOT, Classes, classes_fault
+from greenview.models.classes import GREENERY_OR_NOT, Classes, classes_fault, definition_of_classes
 from greenview.models.hub.files import HUB_PREFIX as HUB_PREFIX
 from greenview.models.hub.files import fetch_model
 
@@ -68,8 +68,8 @@ class ModelFolder:
     of them is the same model, and editing the card does not make a new one. `name` opens
     this same model again, from any working folder. `classes` are those that a greenery model
     finds or a depth model reads. An `hf:` model has labels of its own instead. `helpers`
-    holds, by task, the models whose outputs it reads. `definition` is what a greenery model with
-    two classes says that it counts.
+    holds, by task, the models whose outputs it reads. `definition` is what a greenery model
+    says that it counts, where its classes do not.
     """
 
     path: Path
@@ -256,11 +256,15 @@ def _manifest_fault(manifest: dict[str, Any]) -> str | None:
     # The colour rule is code, so its manifest cannot change what it finds.
     if kind == COLOUR and tuple(manifest["classes"]) != GREENERY_OR_NOT:
         return f"its classes must be {', '.join(GREENERY_OR_NOT)}, in that order"
-    if (definition := manifest.get("definition")) is not None:
-        if definition not in list(Definition):
-            return f"its definition must be one of {', '.join(Definition)}"
-        if {*manifest["classes"]} != {*GREENERY_OR_NOT}:
-            return "its definition follows from its classes, and cannot be given"
+    if (definition := manifest.get("definition")) not in [None, *Definition]:
+        return f"its definition must be one of {', '.join(Definition)}"
+    named = {*manifest["classes"]} != {*GREENERY_OR_NOT}
+    if named and definition not in (
+        None,
+        Definition.AS_TRAINED,
+        definition_of_classes(manifest["classes"]),
+    ):
+        return f'its definition follows from its classes, and cannot be "{definition}"'
     side = manifest.get("short_side")
     if not isinstance(side, int) or side <= 0 or side % INPUT_MULTIPLE:
         return f"its short_side is {side!r} and must be a positive multiple of {INPUT_MULTIPLE}"

@@ -51,7 +51,7 @@ def test_a_truncated_or_missing_file_is_named(copied: Path, name: str) -> None:
         ("short_side", 300, "multiple of 32"),
         ("short_side", "320", "multiple of 32"),
         ("definition", "leaves", "one of green plants"),
-        ("definition", "green plants", "follows from its classes"),
+        ("definition", "green pixels", "follows from its classes"),
         ("sha256", None, "no checksums"),
     ],
 )

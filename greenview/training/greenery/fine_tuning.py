@@ -21,9 +21,11 @@ from torch.nn import functional
 from greenview.errors import InputError
 from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Camera
+from greenview.measures import Definition
 from greenview.models.classes import MASK_CODES, channels_of
-from greenview.models.folder import ModelFolder
+from greenview.models.folder import ModelFolder, seal_model
 from greenview.models.greenery.networks import GreeneryNetwork
+from greenview.models.greenery.shares import is_class
 from greenview.models.torch_runtime import with_weights
 from greenview.options import FilePath
 from greenview.training.card import NOTHING_HELD_OUT, markdown_table, settings_table, write_card
@@ -101,6 +103,14 @@ def fine_tune_greenery(
         device = choose_device(recipe.device)
         make_empty_folder(out)
         model = _tune(first, marks, extra, recipe, device, out)
+        # Marks that never name a dormant plant can draw the line around greenery anywhere.
+        in_leaf = not greenery and any(
+            is_class(read(), "dormant").any() for read in marks.kept.values()
+        )
+        if not (in_leaf and "dormant" in model.classes):
+            model = seal_model(
+                out, model.kind, model.short_side, model.classes, Definition.AS_TRAINED
+            )
         stages = {"before": first, "after": model} if marks.held else {}
         held_out = {k: evaluate_against(marks.held, m)[ALL_SOURCES] for k, m in stages.items()}
     _write_card(out, first, len(marks.kept), len(extra), recipe, held_out)
@@ -136,8 +146,7 @@ def read_marked_set(data: Path, greenery: Sequence[str], recipe: Recipe, scratch
 def _drawn(photo: MarkedPhoto) -> Codes:
     codes = np.full(photo.size[::-1], UNLABELLED, np.uint8)
     # A small rectangle within a large one is an exception to it.
-    for box, is_greenery, _ in sorted(photo.rectangles, key=lambda r: -r.box.area):
-        name = "greenery" if is_greenery else "other"
+    for box, name, _ in sorted(photo.rectangles, key=lambda r: -r.box.area):
         codes[box.slices(photo.size, photo.size)] = MASK_CODES[name]
     return codes
 
@@ -178,20 +187,19 @@ def spread_marks(network: GreeneryNetwork, photos: Sequence[Photo], short_side: 
     classes = network.classes
     greenery, dormant = channels_of("greenery", classes), channels_of("dormant", classes)
     is_other = torch.tensor([name == "other" for name in classes]).view(-1, 1, 1)
-    # Where only greenery and the rest are told apart, "other" may as well be sky or a building,
-    # and "greenery" is whatever the user counts, in leaf or not.
+    # Where only greenery and the rest are told apart, "other" may as well be sky or a building.
     named = [at for at, name in enumerate(classes) if name in ("sky", "building", "ground")]
     told = any(photo.targets[..., named].any() for photo in photos)
     labels = [torch.tensor(photo.targets).permute(2, 0, 1) / 255 for photo in photos]
     regions = []
     for photo, allowed in zip(photos, labels, strict=True):
         start = _activations(network, photo, short_side)
-        marks = _marks(start, allowed, greenery, told)
+        marks = _marks(start, allowed, greenery)
         regions += _regions(start, marks, greenery)
     overruling = {found: _learn_overruling(regions, found) for found in (True, False)}
     for photo, allowed in zip(photos, labels, strict=True):
         start, size = _activations(network, photo, short_side), allowed.shape[1:]
-        logits, marks = _resized(start.logits, size), _marks(start, allowed, greenery, told)
+        logits, marks = _resized(start.logits, size), _marks(start, allowed, greenery)
         lost, gained = (_chance(overruling[found], start, size) for found in (True, False))
         green = torch.lerp(gained, 1 - lost, logits.softmax(0)[greenery].sum(0))
         kinds_of_green = logits[greenery].softmax(0)
@@ -207,12 +215,12 @@ def spread_marks(network: GreeneryNetwork, photos: Sequence[Photo], short_side: 
         photo.targets = (255 * chances).round().byte().permute(1, 2, 0).contiguous().numpy()
 
 
-def _marks(start: _Activations, allowed: Tensor, greenery: list[int], told: bool) -> Tensor:
+def _marks(start: _Activations, allowed: Tensor, greenery: list[int]) -> Tensor:
     """Give [C, h, w] shares. Where a label allows several classes, the start network chooses."""
     chosen = allowed * (_resized(start.logits, allowed.shape[1:]).softmax(0) + 0.02)
-    if not told:
-        rest = [at for at in range(len(allowed)) if at not in greenery]
-        chosen[rest] *= allowed[greenery].amax(0) < 0.5
+    # What the user marks as greenery counts, in leaf or not.
+    rest = [at for at in range(len(allowed)) if at not in greenery]
+    chosen[rest] *= allowed[greenery].amax(0) < 0.5
     return chosen / (chosen.sum(0) + 1e-9) * allowed.sum(0).clamp(max=1)
 
 

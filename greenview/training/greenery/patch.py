@@ -133,11 +133,11 @@ def chop(photos: Sequence[MarkedPhoto]) -> Patches:
     for photo in photos:
         size = scaled_size(photo)
         pixels = read_pixels(photo, size)
-        for box, greenery, _ in photo.rectangles:
-            inside = pixels[box.slices(photo.size, size)][..., :3]
+        for rectangle in photo.rectangles:
+            inside = pixels[rectangle.box.slices(photo.size, size)][..., :3]
             windows = sliding_window_view(inside, parts[0].shape[1:])[::STRIDE, ::STRIDE]
             parts.append(windows.reshape(-1, *parts[0].shape[1:]))
-            labels += [greenery] * len(parts[-1])
+            labels += [rectangle.greenery] * len(parts[-1])
     return Patches(np.concatenate(parts), np.array(labels, np.bool_))
 
 

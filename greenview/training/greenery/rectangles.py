@@ -31,15 +31,18 @@ _COLUMNS = (
     Column("height", number(), ("h",), required=False),
 )
 
-GREENERY_WORDS = (
-    *("greenery", "green", "vegetation", "tree", "trees", "shrub", "bush", "hedge", "plant"),
-    *("grass", "positive", "pos", "yes", "true", "1"),
-)
-OTHER_WORDS = (
-    *("other", "others", "not", "not greenery", "no greenery", "non-greenery", "not green"),
-    *("non-green", "background", "sky", "building", "ground", "road", "car"),
-    *("negative", "neg", "no", "false", "0"),
-)
+_WORDS = {
+    "greenery": ("greenery", "green", "vegetation", "plant", "positive", "pos", "yes", "true", "1"),
+    "tree": ("tree", "trees", "shrub", "bush", "hedge"),
+    "grass": ("grass", "lawn"),
+    "dormant": ("dormant", "leafless", "bare tree", "dry grass"),
+    "other": (
+        *("other", "others", "not", "not greenery", "no greenery", "non-greenery", "not green"),
+        *("non-green", "background", "sky", "building", "ground", "road", "car"),
+        *("negative", "neg", "no", "false", "0"),
+    ),
+}
+_COUNTED = ("greenery", "tree", "grass")
 # Drawing tools let a corner dragged to the edge stray by a fraction of a pixel.
 _STRAY_PIXELS = 1
 _FAULTS_NAMED = 10
@@ -147,11 +150,15 @@ def _between(columns: Sequence[float], rows: Sequence[float]) -> Box:
 
 
 class Rectangle(NamedTuple):
-    """`origin` says where the user can find it, for messages."""
+    """`kind` is the name of its class. `origin` says where the user can find it, for messages."""
 
     box: Box
-    greenery: bool
+    kind: str
     origin: str
+
+    @property
+    def greenery(self) -> bool:
+        return self.kind in _COUNTED
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,7 +188,7 @@ def read_rectangles(data: Path, greenery: Sequence[str] = ()) -> list[MarkedPhot
         photo.rectangles.append(Rectangle(box, meanings[mark.label], mark.origin))
     _refuse_faults(faults)
     for is_greenery, name in ((True, "greenery"), (False, "other")):
-        if is_greenery not in meanings.values():
+        if is_greenery not in {kind in _COUNTED for kind in meanings.values()}:
             raise InputError(
                 f'The class "{name}" has no example in {data}. '
                 "Mark rectangles both of greenery and of what is not greenery."
@@ -238,22 +245,30 @@ def hold_out_photos(
     return [p for p in photos if p.image not in held], [p for p in photos if p.image in held]
 
 
-def _meanings(marks: Sequence[Mark], greenery: Sequence[str]) -> dict[str, bool]:
-    """Whether each label means greenery. A misspelt one must not silently mean the opposite."""
+def _meanings(marks: Sequence[Mark], greenery: Sequence[str]) -> dict[str, str]:
+    """Give each label's class. A misspelt one must not silently mean the opposite."""
     origins = {mark.label: mark.origin for mark in reversed(marks)}
     words = {label: _word(label) for label in origins}
     for label in greenery:
         if _word(label) not in words.values():
             found = ", ".join(sorted(origins)) or "none"
             raise InputError(f'No rectangle has the label "{label}"; there are {found}.')
-    counted = set(map(_word, greenery or GREENERY_WORDS))
+    known = {_word(word): kind for kind, its_words in _WORDS.items() for word in its_words}
+    counted, kinds = set(map(_word, greenery)), {}
     for label, word in words.items():
-        if not greenery and word not in {*counted, *map(_word, OTHER_WORDS)}:
+        kind = known.get(word)
+        if greenery and (word in counted) != (kind in _COUNTED):
+            kind = "greenery" if word in counted else "other"
+        if not greenery and kind is None:
             raise InputError(
                 f'{origins[label]}: is "{label}" greenery? Label it "greenery" or "other", '
                 "or name every label that counts with --greenery."
             )
-    return {label: word in counted for label, word in words.items()}
+        kinds[label] = kind or "other"
+    if "greenery" in kinds.values():
+        # A mask has one code for trees and for greenery of either kind, so grass must have it too.
+        return {label: "greenery" if kind in _COUNTED else kind for label, kind in kinds.items()}
+    return kinds
 
 
 def _word(label: str) -> str:

@@ -9,7 +9,7 @@ import greenview
 from greenview.errors import InputError
 from greenview.models.classes import MASK_CODES, channels_of
 from greenview.models.folder import open_model
-from greenview.models.greenery.networks import load_network
+from greenview.models.greenery.networks import GreeneryNetwork, load_network
 from greenview.training.greenery.fine_tuning import (
     fine_tune_greenery,
     read_marked_set,
@@ -17,6 +17,7 @@ from greenview.training.greenery.fine_tuning import (
 )
 from greenview.training.greenery.photos import load_photos
 from greenview.training.recipe import FINE_TUNING
+from tests.classes import SEVEN
 from tests.marked import BANDS, banded_photo, marked_photos
 
 
@@ -55,6 +56,26 @@ def test_masks_of_greenery_alone_keep_the_other_classes_and_fuller_ones_rule(sky
     assert bands["sky"][sky_class] > 0.8
 
 
+@pytest.mark.parametrize(
+    ("label", "greenery", "wanted"),
+    [
+        ("lawn", (), "grass"),
+        ("dry grass", (), "dormant"),
+        ("dry grass", ("dry grass",), "greenery"),
+    ],
+)
+def test_a_rectangle_that_names_a_kind_of_plant_teaches_that_class(label, greenery, wanted):
+    data = marked_photos("set", 3)
+    text = data.read_text(encoding="utf-8").replace("grass", "hedge").replace("tree", label)
+    data.write_text(text, encoding="utf-8")
+    kept, _ = read_marked_set(data, greenery, FINE_TUNING, Path.cwd())
+    photos = load_photos(list(kept), SEVEN, 320, kept)
+    spread_marks(GreeneryNetwork(SEVEN, pretrained=False).eval(), photos, 320)
+    left = 100 * int(next(iter(kept)).image.stem)
+    marked = photos[0].targets[40:56, left // 2 + 4 : left // 2 + 44].mean((0, 1)) / 255
+    assert marked[channels_of(wanted, SEVEN)].sum() > 0.95
+
+
 def test_crops_are_seen_at_their_own_scale():
     for name, top in (("greenery", 64), ("other", 0)):
         Path("crops", name).mkdir(parents=True)
@@ -75,6 +96,7 @@ def test_fine_tuning_changes_the_definition_and_reports_before_and_after():
     banded_photo(99).save("new.png")
     row = greenview.score("new.png", model="model").iloc[0]
     assert (row.gvi, row.sky) == pytest.approx((25, 25), abs=6)
+    assert row.definition == "as trained"
     card = Path("model/README.md").read_text()
     assert "| before | after |" in card
     assert "non-commercial" in card

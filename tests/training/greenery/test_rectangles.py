@@ -116,7 +116,12 @@ def test_a_split_parts_whole_photos_and_keeps_both_classes_for_training(seed):
     draw = random.Random(seed)
     marks = [[True], [False], *draw.choices([[True], [False], [True, False]], k=draw.randrange(40))]
     photos = [
-        MarkedPhoto(Path(str(at)), (9, 9), None, [Rectangle(SKY, kind, "") for kind in kinds])
+        MarkedPhoto(
+            Path(str(at)),
+            (9, 9),
+            None,
+            [Rectangle(SKY, "tree" if kind else "other", "") for kind in kinds],
+        )
         for at, kinds in enumerate(marks)
     ]
     kept, held = hold_out_photos(photos, 0.2, seed)
