@@ -63,7 +63,7 @@ def compare_jobs(
         raise InputError(f'Jobs cannot be compared by "{level}". Choose {", ".join(_PLACES)}.')
     _refuse_unlike(first, second)
     earlier, later = (counted_captures(connection, job.id) for job in (first, second))
-    (before, after), ahead = on_one_basis(connection, (first, second), (earlier, later))
+    (before, after), cameras = on_one_basis(connection, (first, second), (earlier, later))
     has = [_has_own(connection, job, level) for job in (first, second)]
     drawn_by = second if has == [False, True] else first
     check_level(connection, drawn_by, level)
@@ -84,9 +84,7 @@ def compare_jobs(
         kinds | by_place.kinds,
         [labels | batch for batch in by_place.batches],
     )
-    notes = _notes(first, second, city)
-    if ahead:
-        notes.append("The cameras differ, so the figures are of the window straight ahead.")
+    notes = _notes(first, second, city) + cameras
     if len(used := runtimes(connection, first.id) | runtimes(connection, second.id)) > 1:
         notes.append(
             f"The captures were scored on different runtimes ({', '.join(sorted(used))}), whose "

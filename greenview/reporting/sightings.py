@@ -19,8 +19,8 @@ _LENSES_ALIKE_DEG = 5
 
 def on_one_basis(
     connection: Connection, jobs: Sequence[Job], captures: Sequence[Arrays]
-) -> tuple[list[Sightings], bool]:
-    """Give each job's sightings, and whether their figures are of the window ahead."""
+) -> tuple[list[Sightings], list[str]]:
+    """Give each job's sightings, and what the reader must know of their cameras."""
     cameras = [
         Cameras.of(its, job.settings.get("fov")) for job, its in zip(jobs, captures, strict=True)
     ]
@@ -41,4 +41,10 @@ def on_one_basis(
         kinds = kinds_of_camera(camera, extent)
         stored = {name: its[name] for name in _AS_STORED}
         sightings.append(Sightings(gvi=gvi, camera=kinds, heading_deg=heading_deg, **stored))
-    return sightings, ahead
+    notes = ["The cameras differ, so the figures are of the window straight ahead."] * ahead
+    if all((each.assumed & ~each.all_round & ~each.device.astype(bool)).any() for each in cameras):
+        notes.append(
+            "Some photos tell neither their lens nor their camera. Their change is real only if "
+            "both jobs used one lens. If they did not, run each job again with its --fov."
+        )
+    return sightings, notes

@@ -127,7 +127,7 @@ def test_winter_photos_neither_count_nor_displace_summer_ones():
     assert "is leaf-off" in " ".join(status.basis_notes)
 
 
-def test_a_change_of_lens_is_no_change():
+def test_a_change_of_lens_is_no_change(caplog):
     def survey(name, fov, size, told):
         job(
             name, street(name, 0, lambda at: through_lens(at, fov, size), fov=fov if told else None)
@@ -141,10 +141,12 @@ def test_a_change_of_lens_is_no_change():
     city = greenview.compare("wide", "phone").attrs["city"]
     assert city["pairs"] == PLACES
     assert abs(city["change"]) < 1
+    assert "--fov" not in caplog.text
     for first, second in (("square", "oblong"), ("wide", "square")):
         city = greenview.compare(first, second).attrs["city"]
         assert (city["pairs"], city["other_camera"]) == (0, PLACES)
     assert greenview.compare("square", "square").attrs["city"]["pairs"] == PLACES
+    assert "--fov" in caplog.text
 
 
 @pytest.mark.parametrize(
