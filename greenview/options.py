@@ -219,7 +219,8 @@ def listed_paths(paths: Paths) -> list[Path]:
 
 def described(options: type) -> list[tuple[str, Any, Help]]:
     """Each option's name, type and help. A quoted type stays text, so nothing is imported."""
-    entries = ((name, *get_args(hint)) for name, hint in options.__annotations__.items())
+    hints = options.__annotations__.items()
+    entries: Iterable[tuple[Any, ...]] = ((name, *get_args(hint)) for name, hint in hints)
     return [(name, getattr(kind, "__forward_arg__", kind), about) for name, kind, about in entries]
 
 
