@@ -1,9 +1,9 @@
-"""How often the 95% intervals hold the truth, on real districts with simulated greenery.
+"""How often the 95% intervals hold the truth, and how wide they are, with simulated greenery.
 
-    python benchmarks/intervals.py GEO_FOLDER [--repeats 200] [--layouts kita cambridge ...]
+    python -m benchmarks.intervals GEO_FOLDER [--repeats 40] [--layouts cambridge kita ...]
 
 GEO_FOLDER holds kyoto/estat2020_kita (e-Stat's small areas) and cambridge (the city's
-neighbourhoods and street centre lines). docs/accuracy.md explains the two truths.
+neighbourhoods and street centre lines). docs/accuracy.md describes the simulation.
 """
 
 import argparse
@@ -11,40 +11,48 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft
+from scipy.sparse import csr_array
 from scipy.special import expit
 
-from greenview.geo import intervals
-from greenview.geo.earth import degree_east_m, degree_north_m
+from greenview.geo.coverage import district_ground
+from greenview.geo.earth import cartesian, degree_east_m, degree_north_m, length_m, points_along
 from greenview.geo.features import (
     MIN_CAPTURES,
     Captures,
-    Flags,
     Floats,
     Points,
+    Positions,
     SnappedPoints,
     Study,
+    geometries_of,
 )
-from greenview.geo.hexagons import hexagon_districts
+from greenview.geo.intervals import Areas, Variation
 from greenview.geo.plan import plan_job
-from greenview.geo.shapes import in_any
-from greenview.geo.summary import Summary, summarise
+from greenview.geo.runs import Matrix, incidence, scaled_rows
+from greenview.geo.sampling import grid_in_each
+from greenview.geo.shapes import districts_of
+from greenview.geo.summary import summarise
 from greenview.settings import JobSettings
 
-RASTER_M = 10
-SPATIAL_SHARE = 0.7
+RASTER_M, TRUTH_STEP_M = 10, 6.0
+SPATIAL_SHARE, DISTRICT_SPREAD = 0.7, 0.6
 RADII_M = (100.0, 300.0, 500.0)
-LAYOUTS = ("kita", "cambridge", "hexagons", "buffers", "metropolis")
+# How alike a place's greenery is in two years, and how much of it is kept between them.
+PERSISTENCE, KEPT = 0.8, 0.9
+LAYOUTS = ("cambridge", "kita", "buffers", "small")
+IMAGERY = ("patchy", "random", "nearly full")
 
 
 class Layout(NamedTuple):
-    """Districts, homes and points, and the tables of the summary to judge, by their labels."""
+    """A job, the places a few metres apart that make its truth, and each table's rows of those."""
 
     study: Study
-    tables: dict[str, str]
+    places: Positions
+    tables: dict[str, tuple[str, slice, Matrix]]
 
 
 def greenery(normal: Floats) -> Floats:
@@ -52,17 +60,20 @@ def greenery(normal: Floats) -> Floats:
     return np.asarray(100 * expit(0.85 * normal - 1.4))
 
 
-def underlying_level() -> float:
-    nodes, weights = np.polynomial.hermite_e.hermegauss(60)
-    return float(np.average(greenery(nodes), weights=weights))
+def without_noise(normal: Floats, noise: float) -> Floats:
+    """What many captures of each place would give on average."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(30)
+    steps = np.linspace(-8, 8, 400)
+    table = np.average(greenery(steps[:, None] + noise * nodes), axis=1, weights=weights)
+    return np.interp(normal, steps, table)
 
 
 class Field:
-    """Draws standard normal values at the points, whose correlation falls to 5% at the range."""
+    """Draws standard normal values at the places, whose correlation falls to 5% at the range."""
 
-    def __init__(self, points: SnappedPoints, range_m: float) -> None:
-        north = points.latitude * degree_north_m(points.latitude[:1])
-        east = points.longitude * degree_east_m(points.latitude[:1])
+    def __init__(self, places: Positions, range_m: float) -> None:
+        north, east = places[0] * degree_north_m(places[0][:1]), places[1]
+        east = east * degree_east_m(places[0][:1])
         self.cells = tuple(((axis - axis.min()) / RASTER_M).astype(int) for axis in (north, east))
         margin = int(2 * range_m / RASTER_M) + 1
         self.shape = tuple(fft.next_fast_len(int(c.max()) + margin, True) for c in self.cells)
@@ -76,104 +87,162 @@ class Field:
 
 
 def layout(name: str, folder: Path) -> Layout:
-    random = np.random.default_rng(0)
+    options: dict[str, Any] = {"districts": folder / "cambridge/BOUNDARY_CDDNeighborhoods.geojson"}
+    options |= {"streets": folder / "cambridge/TRANS_Centerlines.geojson"}
     if name == "kita":
         options = {"districts": folder / "kyoto/estat2020_kita", "spacing": 30}
         options |= {"group_field": "KIHON1", "weight_field": "JINKO"}
-    else:
-        options = {"districts": folder / "cambridge/BOUNDARY_CDDNeighborhoods.geojson"}
-        options |= {"streets": folder / "cambridge/TRANS_Centerlines.geojson"}
     plan = plan_job(JobSettings.model_validate({"source": "panoramax", **options}), folder)
-    districts, homes = plan.districts, Points()
-    latitude, longitude = plan.points.latitude, plan.points.longitude
-    tables = {"Cambridge, neighbourhoods": "districts", "Cambridge, city": "city"}
+    # The mountains north of Kita's town have almost no streets.
+    districts = [
+        each for each in plan.districts if name != "kita" or each.geometry.bounds[3] < 35.08
+    ]
+    districts = districts[2:4] if name == "small" else districts
+    kept = np.unique(districts_of(plan.points.latitude, plan.points.longitude, districts)[0])
+    points = SnappedPoints(plan.points.latitude[kept], plan.points.longitude[kept], kept)
+    study = Study(
+        districts, plan.streets, Points(), (), 50, captures_at(points, kept * 0.0), points
+    )
     if name == "kita":
-        # The mountains north of the town have almost no streets.
-        districts = [district for district in districts if district.geometry.bounds[3] < 35.08]
-        town = in_any(latitude, longitude, districts)
-        latitude, longitude = latitude[town], longitude[town]
-        tables = {"Kita, districts": "districts", "Kita, weighted groups": "groups"}
-    elif name == "hexagons":
-        districts, tables = hexagon_districts(latitude, longitude), {"Hexagons": "districts"}
-    elif name == "metropolis":
-        north, east = np.mgrid[:12_000:100, :12_000:100].reshape(2, -1)
-        latitude, longitude = 42.3 + north / 111_100, -71.2 + east / 82_400
-        districts = hexagon_districts(latitude, longitude)
-        tables = {"A city of 12 by 12 km": "city"}
+        places, _ = grid_in_each(
+            geometries_of(districts), np.full(len(districts), 2 * TRUTH_STEP_M)
+        )
+    else:
+        lines = geometries_of(plan.streets)
+        counts = np.ceil(length_m(lines) / TRUTH_STEP_M).astype(int)
+        places = points_along(lines, counts)
+    everywhere = np.arange(len(places[0]))
+    place, district = districts_of(*places, districts)
+    inside, every = incidence(district, place, (len(districts), len(everywhere))), slice(None)
+    tables = {"districts": ("districts", every, inside)}
+    if name == "kita":
+        _, group = np.unique([each.group for each in districts], return_inverse=True)
+        people = scaled_rows(inside, np.array([each.weight or 0.0 for each in districts]))
+        members = incidence(group, np.arange(len(group)), (group.max() + 1, len(group)))
+        tables["weighted groups"] = "groups", every, members @ people
     elif name == "buffers":
-        chosen = random.choice(len(latitude), 100, replace=False)
-        homes = Points.at(latitude[chosen] + 1e-4, longitude[chosen])
-        districts, tables = [], {"Buffers": "buffers"}
-    points = SnappedPoints(latitude, longitude, np.arange(len(latitude)))
-    captures = captures_at(latitude, longitude, np.zeros(len(latitude)))
-    return Layout(Study(districts, [], homes, RADII_M, 50, captures, points), tables)
+        chosen = np.random.default_rng(0).choice(len(kept), 100, replace=False)
+        homes = Points.at(points.latitude[chosen] + 1e-4, points.longitude[chosen])
+        study = replace(study, districts=[], homes=homes, radii_m=RADII_M)
+        centres, sites = cartesian(homes.latitude, homes.longitude), cartesian(*places)
+        distance_m = np.linalg.norm(centres[:, None] - sites, axis=-1)
+        tables = {
+            f"{m:.0f} m": (
+                "buffers",
+                slice(at, None, len(RADII_M)),
+                csr_array(1.0 * (distance_m <= m)),
+            )
+            for at, m in enumerate(RADII_M)
+        }
+    else:
+        tables["city"] = "city", every, incidence(place * 0, place, (1, len(everywhere)))
+    if name == "cambridge":
+        street = np.repeat(np.arange(len(lines)), counts)
+        tables["streets"] = (
+            "streets",
+            every,
+            incidence(street, everywhere, (len(lines), len(street))),
+        )
+    return Layout(study, places, tables)
 
 
-def captures_at(latitude: Floats, longitude: Floats, gvi: Floats) -> Captures:
+def captures_at(points: SnappedPoints, gvi: Floats) -> Captures:
     views, taken = np.full(len(gvi), 4), np.full(len(gvi), np.datetime64("NaT", "D"))
-    return Captures(latitude, longitude, {"gvi": gvi}, views, views > 0, taken)
+    return Captures(points.latitude, points.longitude, {"gvi": gvi}, views, views > 0, taken)
 
 
-def observed(study: Study, gvi: Floats, seen: Flags) -> Summary:
-    assert study.points is not None
-    points = replace(study.points, capture=np.where(seen, np.cumsum(seen) - 1, -1))
-    captures = captures_at(points.latitude[seen], points.longitude[seen], gvi[seen])
-    return summarise(replace(study, captures=captures, points=points))
+def judged(found: dict[str, Any], rows: slice, truth: Floats, least: int) -> Floats:
+    """For each sufficient area: whether its interval held, its width, and its error."""
+    mean, low, high, count = (
+        np.array(found[name], float)[rows] for name in ("gvi", "gvi_low", "gvi_high", "captures")
+    )
+    table = np.column_stack([(low <= truth) & (truth <= high), high - low, mean - truth])
+    return np.asarray(table[(count >= least) & (truth != 0)])
 
 
-def rows(summary: Summary, tables: dict[str, str]) -> Iterator[tuple[str, dict[str, Floats]]]:
-    for label, name in tables.items():
-        wanted = ("gvi", "gvi_low", "gvi_high", "captures", "radius_m")
-        table = {k: np.array(v, float) for k, v in getattr(summary, name).items() if k in wanted}
-        if name != "buffers":
-            yield label, table
-            continue
-        for radius in RADII_M:
-            kept = table["radius_m"] == radius
-            yield f"{label}, {radius:.0f} m", {key: column[kept] for key, column in table.items()}
+def simulate(
+    name: str, place: Layout, range_m: float, repeats: int
+) -> Iterator[tuple[str, str, Floats]]:
+    study, places, tables = place
+    points, random, count = study.captures, np.random.default_rng(int(range_m)), len(study.captures)
+    latitude, longitude = np.concatenate([points.positions, places], axis=1)
+    field, patches = Field((latitude, longitude), range_m), Field(points.positions, 200)
+    where, district = districts_of(latitude, longitude, study.districts)
+    spatial = SPATIAL_SHARE * (range_m > 0)
+    noise, ground = (1 - spatial) ** 0.5, district_ground(study.districts, study.streets)
+
+    def scores(normal: Floats) -> tuple[Floats, Floats]:
+        seen = greenery(normal[:count] + noise * random.standard_normal(count))
+        return seen, without_noise(normal[count:], noise)
+
+    for repeat in range(repeats):
+        normal, later = spatial**0.5 * field.draw(random), spatial**0.5 * field.draw(random)
+        later = PERSISTENCE * normal + (1 - PERSISTENCE**2) ** 0.5 * later
+        # In every other repeat the districts really differ.
+        levels = random.normal(0, DISTRICT_SPREAD * (repeat % 2), len(study.districts))
+        normal[where] += levels[district]
+        later[where] += levels[district]
+        (gvi, truth), (later_gvi, later_truth) = scores(normal), scores(later)
+        reached = patches.draw(random) > 0.67, *(random.random(count) < s for s in (0.25, 0.9))
+        for imagery, seen in zip(IMAGERY, reached, strict=True):
+            seen &= random.random(count) < (0.12 if name == "small" else 1)
+            snapped = SnappedPoints(*points.positions, np.where(seen, np.cumsum(seen) - 1, -1))
+            captures = replace(points, measures={"gvi": gvi}).take(np.flatnonzero(seen))
+            summary = summarise(replace(study, captures=captures, points=snapped))
+            for label, (table, rows, weights) in tables.items():
+                own = scaled_rows(weights, np.ones(weights.shape[0])) @ truth
+                least = 3 if table == "streets" else MIN_CAPTURES
+                yield label, imagery, judged(getattr(summary, table), rows, own, least)
+            if name == "cambridge":
+                found = change(study, captures, (KEPT * later_gvi - gvi)[seen], ground)
+                own = scaled_rows(tables["districts"][2], np.ones(len(levels))) @ (
+                    KEPT * later_truth - truth
+                )
+                yield "change in districts", imagery, judged(found, slice(None), own, MIN_CAPTURES)
 
 
-def simulate(place: Layout, range_m: float, repeats: int, patchy: bool) -> dict[str, Floats]:
-    """Per label: how many intervals held the truth, how many there were, and how many areas."""
-    study, tables = place
-    assert study.points is not None
-    random = np.random.default_rng(1)
-    field, imagery = Field(study.points, range_m), Field(study.points, 200)
-    counts: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
-    for _ in range(repeats):
-        own = random.standard_normal(len(study.captures))
-        gvi = greenery(SPATIAL_SHARE**0.5 * field.draw(random) + (1 - SPATIAL_SHARE) ** 0.5 * own)
-        whole = dict(rows(observed(study, gvi, np.ones(len(gvi), bool)), tables))
-        # Imagery comes in patches that take in about a quarter of the points.
-        part = rows(observed(study, gvi, imagery.draw(random) > 0.67), tables) if patchy else ()
-        for label, table in part or whole.items():
-            truth = whole[label]["gvi"] if patchy else underlying_level()
-            held = (table["gvi_low"] <= truth) & (truth <= table["gvi_high"])
-            given = ~np.isnan(table["gvi_low"])
-            counts[label] += held.sum(), given.sum(), (table["captures"] >= MIN_CAPTURES).sum()
-    return counts
+def change(study: Study, captures: Captures, differences: Floats, ground: Any) -> dict[str, Any]:
+    """The interval that `compare` gives for pairs with these differences."""
+    capture, district = districts_of(*captures.positions, study.districts)
+    sample = incidence(district, capture, (len(study.districts), len(captures)))
+    its_district = np.zeros(len(captures), int)
+    its_district[capture] = district
+    variation = Variation(captures.positions, differences, its_district, percentages=False)
+    low, high = variation.interval(Areas.owning(sample, ground))
+    return {"gvi": (low + high) / 2, "gvi_low": low, "gvi_high": high, "captures": sample.sum(1)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--repeats", type=int, default=200)
+    parser.add_argument("--repeats", type=int, default=40)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
-    parser.add_argument("--ranges", nargs="+", type=float, default=[0, 50, 100, 200, 400])
-    parser.add_argument("--patchy", action="store_true", help="the truth is complete imagery")
-    parser.add_argument("--smallest-block", type=float, default=intervals.SMALLEST_BLOCK_M)
-    parser.add_argument("--enough-blocks", type=float, default=intervals.ENOUGH_BLOCKS)
+    parser.add_argument("--ranges", nargs="+", type=float, default=[0, 100, 400])
     args = parser.parse_args()
-    intervals.SMALLEST_BLOCK_M, intervals.ENOUGH_BLOCKS = args.smallest_block, args.enough_blocks
 
-    print("| Areas | With an interval |", " | ".join(f"{r:.0f} m" for r in args.ranges), "|")
-    print("|---" * (2 + len(args.ranges)) + "|")
+    print(
+        "| Areas | Imagery | Intervals a cell |", " | ".join(f"{r:.0f} m" for r in args.ranges), "|"
+    )
+    print("|---" * (3 + len(args.ranges)) + "|")
     for name in args.layouts:
-        place = layout(name, args.folder)
-        results = [simulate(place, range_m, args.repeats, args.patchy) for range_m in args.ranges]
-        for label, (_, given, areas) in results[0].items():
-            shares = (f"{r[label][0] / r[label][1]:.1%}" if r[label][1] else "-" for r in results)
-            print(f"| {label} | {given / max(areas, 1):.0%} |", " | ".join(shares), "|", flush=True)
+        place, found = layout(name, args.folder), defaultdict(lambda: defaultdict(list))
+        for range_m in args.ranges:
+            for label, imagery, table in simulate(name, place, range_m, args.repeats):
+                # One interval a repeat is too few to tell the kinds of imagery apart.
+                found[label, "all three" if label == "city" else imagery][range_m].append(table)
+        for (label, imagery), by_range in sorted(found.items()):
+            tables = [np.concatenate(parts).T for parts in by_range.values()]
+            cells = (
+                f"{held.mean():.1%}, {np.sqrt(np.mean(width**2) / np.mean(error**2)) / 3.92:.2f}×"
+                for held, width, error in tables
+            )
+            count = min(table.shape[1] for table in tables)
+            print(
+                f"| {name.title()}, {label} | {imagery} | {count:,} |",
+                " | ".join(cells),
+                "|",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

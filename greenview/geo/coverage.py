@@ -29,7 +29,7 @@ _PROBES_AT_ONCE = 100_000
 _PIECE_M = (2, 20)
 _PIECES = 300_000
 # An interval averages its fields over whole pieces, so these can be coarse.
-_GROUND_PIECE_M, _GROUND_DISCS = 30, (50, 1000)
+_GROUND_PIECE_M, _GROUND_DISCS = 40, (40, 1000)
 # A longer step between captures is taken for the way to another ride.
 _LONGEST_STEP_M = 2000
 

@@ -6,7 +6,7 @@ fitted once for the job. An area's error is then the mean of the parts over its 
 their mean over its ground. docs/methods/statistics.md has the method in words.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -161,12 +161,13 @@ class Variation:
     def _field_errors(self, areas: Areas) -> Floats:
         (sample, seen), (target, used) = map(_used_columns, areas[:2])
         difference = hstack([sample, -target], format="csr", dtype=np.float32)
+        del sample, target
         start, end = (flattened(ends[used], self._centre) for ends in areas.ground[:2])
         middle = np.concatenate([self._sites[seen], (start + end) / 2], dtype=np.float32)
         half = np.asarray((end - start) / 2, np.float32)
         radii_m, disc = np.unique(areas.ground.radius_m[used], return_inverse=True)
-        errors = np.zeros((sample.shape[0], len(SCALES_M)))
-        step = max(8, _VALUES_AT_ONCE // len(middle))
+        errors = np.zeros((difference.shape[0], len(SCALES_M)))
+        step = max(4, _VALUES_AT_ONCE // len(middle))
         for first in range(0, len(_WAVE_NUMBERS), step):
             some = slice(first, first + step)
             # A wave's mean over a disc or a line is its value at the middle, times these.
@@ -176,21 +177,24 @@ class Variation:
                 along = np.abs(half @ _WAVES[:, some]) + np.float32(1e-6)
                 damping *= np.sin(along) / along
             phase = middle @ _WAVES[:, some]
-            for wave in (np.cos(phase), np.sin(phase)):
+            for wave in (shape(phase) for shape in (np.cos, np.sin)):
                 wave[len(seen) :] *= damping
                 errors += (difference @ wave) ** 2 @ _WAVE_SHARES[some]
         return errors
 
     @cached_property
     def _fitted(self) -> tuple[Floats, Floats]:
-        members = np.concatenate(list(self._groups()))
+        return _fit([(self._values[each], self._correlations(each)) for each in self._groups()])
+
+    def _correlations(self, members: Integers) -> Floats:
+        """[Groups, parts, size, size]."""
         sites = self._sites[members]
         distance_m = np.linalg.norm(sites[:, None] - sites[:, :, None], axis=-1)
         parts: list[NDArray[Any]] = [np.broadcast_to(np.eye(members.shape[1]), distance_m.shape)]
         parts += [np.exp(-distance_m / scale_m) for scale_m in SCALES_M]
         if self._district is not None:
             parts.append(self._district[members][:, None] == self._district[members][..., None])
-        return _fit(self._values[members], np.stack(parts, axis=1))
+        return np.stack(parts, axis=1)
 
     def _groups(self) -> Iterator[Integers]:
         order = np.lexsort((self._values, *self._positions, curve_index(*self._positions, 10)))
@@ -202,25 +206,16 @@ class Variation:
             order = order[_STRIDE // 2 :: _STRIDE]
 
 
-def _fit(values: Floats, correlations: Floats) -> tuple[Floats, Floats]:
-    """Give the parts' variances and the covariance of their logarithms.
+def _fit(batches: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """Give the parts' variances and the covariance of their logarithms, by Fisher scoring.
 
-    This is Fisher scoring of the restricted likelihood (REML), in which each group of `values` has
-    a level of its own. `correlations` is [groups, parts, size, size].
+    Each batch is some groups' values and their correlations.
     """
-    count = correlations.shape[1]
-    variances = np.full(count, max(values.var(), 1e-12) / count)
+    count = batches[0][1].shape[1]
+    variances = np.full(count, max(*(values.var() for values, _ in batches), 1e-12) / count)
     for _ in range(_MOST_ROUNDS):
-        covariances = correlations * variances[:, None, None]
-        inverse = np.linalg.inv(covariances.sum(axis=1))
-        sums = inverse.sum(axis=2)
-        projection = inverse - sums[:, None] * sums[..., None] / sums.sum(axis=1)[:, None, None]
-        residual = np.einsum("gij,gj->gi", projection, values)
-        products = projection[:, None] @ covariances
-        found = np.einsum("gi,gkij,gj->k", residual, covariances, residual, optimize=True)
-        slope = (found - np.einsum("gkii->k", products)) / 2
-        information = np.einsum("gkij,glji->kl", products, products, optimize=True) / 2
-
+        scores = (_score(values, each * variances[:, None, None]) for values, each in batches)
+        slope, information = (np.sum(terms, axis=0) for terms in zip(*scores, strict=True))
         share = variances / variances.sum()
         slope += _CAUTION * (1 - count * share)
         information += _CAUTION * (np.diag(1 + count * share) - count * np.outer(share, share))
@@ -231,6 +226,18 @@ def _fit(values: Floats, correlations: Floats) -> tuple[Floats, Floats]:
         if np.abs(step).max() < _SETTLED:
             break
     return variances, uncertainty
+
+
+def _score(values: Floats, covariances: Floats) -> tuple[Floats, Floats]:
+    """The slope and information of the restricted likelihood (REML). Groups differ in level."""
+    inverse = np.linalg.inv(covariances.sum(axis=1))
+    sums = inverse.sum(axis=2)
+    projection = inverse - sums[:, None] * sums[..., None] / sums.sum(axis=1)[:, None, None]
+    residual = np.einsum("gij,gj->gi", projection, values)[:, None, :, None]
+    found = (residual * (covariances @ residual)).sum(axis=(0, 2, 3))
+    products = projection[:, None] @ covariances
+    information = np.einsum("gkij,glji->kl", products, products, optimize=True)
+    return (found - np.einsum("gkii->k", products)) / 2, information / 2
 
 
 def _used_columns(matrix: Matrix) -> tuple[Matrix, Integers]:

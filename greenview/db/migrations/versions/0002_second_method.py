@@ -61,7 +61,7 @@ def _add_what_was_seen() -> None:
 def _add_streets_and_standpoints() -> None:
     """An earlier job's points go on showing one capture each, and its streets get no interval."""
     shares = ("gvi", "tree", "grass", "dormant", "vegetation", "sky", "building")
-    added = {
+    added: dict[str, list[sa.Column[Any]]] = {
         "street_results": [
             *(sa.Column(name, sa.Double()) for name in ("gvi_low", "gvi_high")),
             sa.Column("district_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
