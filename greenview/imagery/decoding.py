@@ -9,7 +9,6 @@ import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import product
 from typing import Generic, NamedTuple, TypeVar, cast
 
 import cv2
@@ -19,6 +18,14 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from greenview.errors import UnreadableImageError
+from greenview.imagery.jpeg import (
+    END,
+    bare_jpeg,
+    first_scans,
+    first_warning,
+    has_every_scan,
+    means_lost_data,
+)
 
 Pixels = NDArray[np.uint8]
 Size = tuple[int, int]
@@ -51,18 +58,9 @@ _RAW_TAGS = frozenset({330, 50706})
 # Their readers turn the pixels upright themselves.
 _UPRIGHT_FORMATS = ("TIFF", "HEIF")
 
-_SCAN, _APP0, _END = 0xDA, 0xE0, b"\xff\xd9"
-_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
-_FRAMES = frozenset({0xC0, 0xC1, 0xC2, 0xC9, 0xCA})
-_PROGRESSIVE_FRAMES = frozenset({0xC2, 0xCA})
-_MARKERS_WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
-
 # libjpeg's other scales, such as 3/8, have no SIMD code and are slower than the next one up.
 _MAX_DCT_REDUCTION = 8
-_LOST_DATA = re.compile(r"premature end|bad \w+ code|instead of RST|Inconsistent progr", re.I)
-_SPARE_SCAN_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
-# Some cameras pad a scan by a few bytes. Many more mean that the decoder lost its place.
-_MAX_SPARE_SCAN_BYTES = 64
+_ROOM_FOR_FIRST_SCANS = 1.5
 
 # For each EXIF orientation: transpose, then flip top to bottom, then flip left to right.
 ORIENTATION_STEPS = {
@@ -101,15 +99,20 @@ class Header(NamedTuple):
     baseline_colour_jpeg: bool
     scan_offset: int
     transparent: bool
+    progressive: bool
 
 
 class Layout(NamedTuple):
-    """How to decode a picture. `size` is upright, and `reduction` a power of two."""
+    """How to decode a picture. `size` is upright, and `reduction` a power of two.
+
+    `room` is how many times as wide and high as needed it is.
+    """
 
     header: Header
     orientation: int
     size: Size
     reduction: int
+    room: float
 
 
 class _JpegFile(JpegImagePlugin.JpegImageFile):
@@ -163,8 +166,8 @@ def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
     transposed = ORIENTATION_STEPS[orientation][0]
     width, height = (header.height, header.width) if transposed else (header.width, header.height)
     least_width, least_height = needed((width, height)) if needed else (width, height)
-    room = max(min(width // least_width, height // least_height), 1)
-    return Layout(header, orientation, (width, height), 1 << room.bit_length() - 1)
+    room = max(min(width / least_width, height / least_height), 1)
+    return Layout(header, orientation, (width, height), 1 << int(room).bit_length() - 1, room)
 
 
 def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
@@ -176,8 +179,10 @@ def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
 
 
 def decode_layout(data: bytes, layout: Layout) -> Decoded[Pixels]:
-    header, orientation, size, reduction = layout
+    header, orientation, size, reduction, room = layout
     if header.format == "JPEG":
+        if header.progressive and room >= _ROOM_FOR_FIRST_SCANS and _has_jpeg_ending(data, header):
+            data = first_scans(data, dc_only=reduction >= _MAX_DCT_REDUCTION)
         pixels = _decode_jpeg(data, header, min(reduction, _MAX_DCT_REDUCTION))
         if reduction > _MAX_DCT_REDUCTION:
             scale = _MAX_DCT_REDUCTION / reduction
@@ -189,7 +194,7 @@ def decode_layout(data: bytes, layout: Layout) -> Decoded[Pixels]:
 
 def is_sound_jpeg(data: bytes, header: Header) -> bool:
     """Say whether libjpeg reads a file to its end without a warning."""
-    return _has_jpeg_ending(data, header) and not _first_warning(data)
+    return _has_jpeg_ending(data, header) and not first_warning(data)
 
 
 @contextmanager
@@ -224,7 +229,16 @@ def _read_header(data: bytes) -> Header:
         baseline = image.format == "JPEG" and image.mode == "RGB" and "progressive" not in info
         xmp = written if isinstance(written := info.get("xmp"), bytes) else b""
         transparent = image.format != "JPEG" and image.has_transparency_data
-        return Header(image.format, *image.size, exif, xmp, baseline, scan_offset, transparent)
+        return Header(
+            image.format,
+            *image.size,
+            exif,
+            xmp,
+            baseline,
+            scan_offset,
+            transparent,
+            "progressive" in info,
+        )
 
 
 def _orientation(exif: Image.Exif) -> int:
@@ -236,22 +250,14 @@ def _orientation(exif: Image.Exif) -> int:
 
 def _has_jpeg_ending(data: bytes, header: Header) -> bool:
     # Not always the last two bytes: phones append videos and more.
-    return data.rfind(_END, header.scan_offset) >= 0
-
-
-def _first_warning(data: bytes) -> str:
-    try:
-        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1)
-    except ValueError as error:
-        return str(error)
-    return ""
+    return data.rfind(END, header.scan_offset) >= 0
 
 
 def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
     if not _has_jpeg_ending(data, header):
         # Some phones write every pixel and no end marker. With one, libjpeg tells if any is lost.
-        data = data.removesuffix(b"\xff") + _END
-        if not _has_every_scan(data) or _means_lost_data(_first_warning(_bare_jpeg(data))):
+        data = data.removesuffix(b"\xff") + END
+        if not has_every_scan(data) or means_lost_data(first_warning(bare_jpeg(data))):
             raise UnreadableImageError("the JPEG file is truncated")
     width, height = -(-header.width // reduction), -(-header.height // reduction)
     try:
@@ -260,54 +266,11 @@ def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
         )
     except ValueError:
         # libjpeg tells only its first warning, so an odd header would hide any loss after it.
-        warning = _first_warning(_bare_jpeg(data))
-    if _means_lost_data(warning):
+        warning = first_warning(bare_jpeg(data))
+    if means_lost_data(warning):
         raise UnreadableImageError(f"the JPEG file is damaged: {warning}")
     # Pillow passes over harmless warnings, and knows the rarer colour spaces and samplings.
     return _decode_with_pillow(data, header, reduction)
-
-
-def _has_every_scan(data: bytes) -> bool:
-    """A file that is cut between two scans decodes without a warning, but is not all there."""
-    components, progressive, at = 0, False, 2
-    finished: set[tuple[int, int]] = set()
-    while (found := _MARKER.search(data, at)) and found[0] != _END:
-        marker, start = found[0][1], found.end()
-        at = start + int.from_bytes(data[start : start + 2])
-        body = data[start + 2 : at]
-        if marker in _FRAMES and len(body) > 5:
-            components, progressive = body[5], marker in _PROGRESSIVE_FRAMES
-        elif marker == _SCAN and len(body) > 5:
-            first, last, bits = body[-3:] if progressive else (0, 63, 0)
-            if not bits & 0xF:
-                finished.update(product(body[1:-3:2], range(first, last + 1)))
-    return len(finished) == 64 * components > 0
-
-
-def _bare_jpeg(data: bytes) -> bytes:
-    """Give a JPEG file whose header holds only what decoding needs, in standard form."""
-    parts, progressive, at = [data[:2]], False, 2
-    # Searching, not assuming, because some cameras leave stray bytes between segments.
-    while (start := data.find(b"\xff", at, -1)) >= 0:
-        marker, at = data[start + 1], start + 1
-        if marker in _MARKERS_WITHOUT_LENGTH:
-            continue
-        at = start + 2 + int.from_bytes(data[start + 2 : start + 4])
-        progressive |= marker in _PROGRESSIVE_FRAMES
-        if marker == _SCAN:
-            # Some phones write zeros for these three bytes, which only progressive scans use.
-            selection = data[at - 3 : at] if progressive else b"\x00\x3f\x00"
-            parts += data[start : at - 3], selection, data[at:]
-            break
-        if marker < _APP0:
-            parts.append(data[start:at])
-    return b"".join(parts)
-
-
-def _means_lost_data(warning: str) -> bool:
-    if spare := _SPARE_SCAN_BYTES.search(warning):
-        return int(spare[1]) > _MAX_SPARE_SCAN_BYTES
-    return bool(_LOST_DATA.search(warning))
 
 
 def _decode_with_pillow(data: bytes, header: Header, reduction: int) -> Pixels:

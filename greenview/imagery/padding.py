@@ -92,7 +92,7 @@ def find_padding(pixels: Pixels, transparent: bool) -> Padding:
     if min(height, width) < _MIN_SIDE:
         return Padding()
     corners = pixels[:: height - 1, :: width - 1]
-    if not may_be_padded(corners):
+    if not may_be_padded(corners) or not _has_even_outline(pixels, corners[..., 1]):
         return Padding()
     grey = cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY))
     if corners[..., 1].min() >= _WHITE:
@@ -133,6 +133,14 @@ def mirror_into_unseen(pixels: Pixels, seen: Pixels) -> Pixels:
     filled = cv2.remap(pixels, x, y, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
     mask = cv2.resize(seen, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     return cast(Pixels, cv2.copyTo(pixels, mask, filled))
+
+
+def _has_even_outline(pixels: Pixels, corners: Pixels) -> bool:
+    """Many photos have a dark corner or two, but few have four, or a whole dark side."""
+    if corners.max() <= _LENS_BLACK or corners.min() >= _WHITE:
+        return True
+    sides = pixels[0, ::16, 1], pixels[-1, ::16, 1], pixels[::16, 0, 1], pixels[::16, -1, 1]
+    return any(np.count_nonzero(side > _BLACK + _STEP) * 10 <= len(side) for side in sides)
 
 
 def _shrunk(plane: Pixels) -> Pixels:

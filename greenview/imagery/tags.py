@@ -80,7 +80,7 @@ def read_tags(data: bytes, projection: Projection | None = None) -> Tags:
     Raises UnreadableImageError for an empty file, another kind of file or an oversized image.
     Damaged tags count as absent.
     """
-    header, _, size, _ = read_layout(data)
+    header, _, size, *_ = read_layout(data)
     exif = _exif_fields(header.exif)
     written = _XMP_PROPERTY.findall(header.xmp.decode("latin-1"))
     xmp = {name: text.strip() for name, text in written} | _mapillary_fields(exif)

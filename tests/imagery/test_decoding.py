@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import decode
+from greenview.imagery.jpeg import first_scans
 from greenview.imagery.tags import read_tags
 from tests.photos import encoded, street_photo
 
@@ -152,3 +153,19 @@ def test_heic_is_read_upright_with_its_tags():
     for end in (40, len(data) // 2, len(data) - 20):
         with pytest.raises(UnreadableImageError):
             decode(data[:end])
+
+
+def test_a_reduced_progressive_picture_needs_only_its_first_scans_but_damage_is_noticed():
+    photo = street_photo(1, (640, 480))
+    data, half = encoded(photo, progressive=True), lambda _: (320, 240)
+    assert len(first_scans(data, dc_only=True)) < len(first_scans(data, False)) < len(data) / 2
+    assert difference(decode(data, half).pixels, photo.reduce(2)) < 5
+    for share in np.linspace(0.1, 0.8, 15):
+        at = int(len(data) * share)
+        for damaged in (
+            data[:at],
+            data[:at] + data[-2:],
+            data[:at] + bytes(len(data) - at) + data[-2:],
+        ):
+            with pytest.raises(UnreadableImageError):
+                decode(damaged, half)
