@@ -43,10 +43,10 @@ class GreeneryNetwork(nn.Module):
         stride8 = self.to_stride8(stride4)
         stride16 = self.to_stride16(stride8)
         stride32 = self.to_stride32(stride16)
-        context = _doubled(self.from_stride32(stride32)) + self.from_stride16(stride16)
+        context = _doubled(self.from_stride32(stride32), stride16) + self.from_stride16(stride16)
         context = self.mix_stride16(context).relu()
         detail = self.from_stride8(stride8) + self.from_stride4(stride4)
-        features = self.mix_stride8((_doubled(context) + detail).relu()).relu()
+        features = self.mix_stride8((_doubled(context, stride8) + detail).relu()).relu()
         return _quartered(self.classify(features))
 
 
@@ -101,12 +101,14 @@ def load_network(folder: ModelFolder) -> nn.Module:
     return with_weights(build(folder.classes), folder)
 
 
-def _doubled(planes: Tensor) -> Tensor:
-    """Nearest upsampling, as copies of whole rows, which ONNX Runtime makes faster in 8 bits."""
-    count, channels, height, width = planes.shape
-    cells = planes.permute(0, 2, 3, 1)
-    rows = torch.cat([cells, cells], 3).reshape(count, height, 2 * width * channels)
-    doubled = torch.cat([rows, rows], 2).reshape(count, 2 * height, 2 * width, channels)
+def _doubled(planes: Tensor, like: Tensor) -> Tensor:
+    """Nearest upsampling, as copies of whole rows, which ONNX Runtime makes faster in 8 bits.
+
+    The size is that of `like`: reading its own would keep its normalisation from being folded.
+    """
+    cells = planes.permute(0, 2, 3, 1)[:, :, None]
+    rows = torch.cat([cells, cells], 4)
+    doubled = torch.cat([rows, rows], 2).reshape(-1, *like.shape[2:], planes.shape[1])
     return doubled.permute(0, 3, 1, 2)
 
 

@@ -46,7 +46,7 @@ def test_training_gives_a_working_8_bit_model(
     options.optimized_model_filepath = str(tmp_path / "as-run.onnx")
     session = onnxruntime.InferenceSession(trained.onnx_path, options)
     operations = {node.op_type for node in onnx.load(tmp_path / "as-run.onnx").graph.node}
-    assert not operations & {"Conv", "FusedConv", "Add", "Cast", "QuantizeLinear"}
+    assert not operations & {"Conv", "FusedConv", "BatchNormalization", "Cast", "QuantizeLinear"}
     assert b"site-packages" not in trained.onnx_path.read_bytes()
 
     photos = load_photos(find_labelled(stripes), FIVE, 64)
