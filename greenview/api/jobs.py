@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from greenview import environment
 from greenview.api.in_memory import frames_as_files
 from greenview.api.results import districts
-from greenview.api.status import Status, condition, showing_progress, status
+from greenview.api.status import showing_progress, status
 from greenview.db import captures, jobs, lost, scores, work
 from greenview.db.database import Database, database_at, open_database
 from greenview.db.jobs import Job
@@ -26,6 +26,7 @@ from greenview.sources.registry import source_of
 from greenview.states import Stage, State
 from greenview.tasks.earlier_jobs import refuse_if_earlier
 from greenview.tasks.job_options import check_settings, read_job_file
+from greenview.tasks.status import Status, condition
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

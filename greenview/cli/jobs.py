@@ -12,7 +12,7 @@ from greenview.cli.flags import Device, Name, TableOrJson, with_flags
 from greenview.options import JobOptions
 
 if TYPE_CHECKING:
-    from greenview.api.status import Status
+    from greenview.tasks.status import Status
 
 JobFile = Annotated[
     Path | None,

@@ -24,7 +24,8 @@ from greenview.states import State
 
 if TYPE_CHECKING:
     from greenview.api.jobs import Estimate
-    from greenview.api.status import JobListing, Status
+    from greenview.api.status import JobListing
+    from greenview.tasks.status import Status
 
 
 Record = Mapping[str, Any]

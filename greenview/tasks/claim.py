@@ -50,6 +50,7 @@ class Claim:
         self._database = database
         self.token = token
         self._batch = Batch(job.id, stage, list(self.rows))
+        self.recorded = Outcomes()
 
     @classmethod
     def take(cls, database: Database, batch: Batch, lease_s: float) -> "Claim | None":
@@ -100,6 +101,7 @@ class Claim:
                 ended = len(outcomes.finished) + len(outcomes.rejected)
                 settles_captures = self.stage not in (Stage.LOCATE, *OPTIONAL_STAGES)
                 jobs.note_progress(connection, self.job.id, ended if settles_captures else 0)
+        self.recorded = outcomes
 
     def record(self, outcomes: Outcomes) -> None:
         with self.recording(outcomes):

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
+from typing import NamedTuple
 
 from greenview.db import jobs
 from greenview.db.work import Batch
@@ -47,17 +48,26 @@ STAGES: dict[Stage, Callable[[Context, Claim], None]] = {
 }
 
 
-def run_batch(context: Context, batch: Batch) -> None:
+class Ending(NamedTuple):
+    """What a batch recorded, and the error for which its stage is now held."""
+
+    outcomes: Outcomes
+    obstacle: GreenviewError | None = None
+
+
+def run_batch(context: Context, batch: Batch) -> Ending:
     """Claim a batch's rows, run their stage and record the outcomes. Safe to repeat."""
     alone = len(batch.subjects) == 1 and QUEUE_OF[batch.stage] == "infer"
     with _one_suspect if alone else nullcontext():
         claim = Claim.take(context.database, batch, context.lease_s)
-        if claim is not None:
-            with claim.renewed(context.lease_s):
-                _run_claim(context, claim)
+        if claim is None:
+            return Ending(Outcomes())
+        with claim.renewed(context.lease_s):
+            obstacle = _run_claim(context, claim)
+        return Ending(claim.recorded, obstacle)
 
 
-def _run_claim(context: Context, claim: Claim) -> None:
+def _run_claim(context: Context, claim: Claim) -> GreenviewError | None:
     try:
         if any(row.tries >= MAX_TRIES for row in claim.rows.values()):
             _give_up(claim)
@@ -77,10 +87,12 @@ def _run_claim(context: Context, claim: Claim) -> None:
             else:
                 jobs.pause(connection, claim.job.id, claim.stage, str(error))
         claim.abandon(None)
+        return error
     except Exception as error:
         # A bug. It counts as a try, so that its row ends as failed and the job goes on.
         claim.abandon(f"{type(error).__name__}: {error}"[:300])
         raise
+    return None
 
 
 def _give_up(claim: Claim) -> None:
