@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from greenview.geo.earth import cartesian, curve_index, pairs_around
 from greenview.geo.features import BLOCK_M, Flags, Floats, Integers, is_sufficient
 from greenview.geo.intervals import Areas, Variation
-from greenview.geo.runs import expand, means, totals, unique_pairs
+from greenview.geo.runs import entries, expand, means, totals, unique_pairs
 
 SAME_PLACE_M = 20.0
 DAYS_APART = 15
@@ -77,7 +77,7 @@ def changes(
 ) -> dict[str, NDArray[Any]]:
     """Each area's figures. The areas' samples and `district` are of the earlier captures."""
     size = areas.sample.shape[0]
-    area, capture = areas.sample.nonzero()
+    area, capture = entries(areas.sample)
 
     def count(index: Integers) -> Integers:
         return np.bincount(index, minlength=size)

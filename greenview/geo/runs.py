@@ -66,6 +66,12 @@ def incidence(
     return csr_array((np.ones(len(row)) if weights is None else weights, (row, column)), shape)
 
 
+def entries(matrix: Matrix) -> tuple[Integers, Integers]:
+    """The row and the column of each entry."""
+    row, column = matrix.nonzero()
+    return row.astype(np.int64), column.astype(np.int64)
+
+
 def scaled_rows(matrix: Matrix, sums: Floats) -> Matrix:
     """The matrix with these sums of its rows. An empty row stays empty."""
     factor = np.repeat(np.nan_to_num(ratio(sums, matrix.sum(axis=1))), np.diff(matrix.indptr))

@@ -33,6 +33,7 @@ from greenview.geo.features import (
 from greenview.geo.intervals import Areas, Variation
 from greenview.geo.runs import (
     date_ranges,
+    entries,
     incidence,
     means,
     ratio,
@@ -218,7 +219,7 @@ def _dates(area: Integers, taken: NDArray[np.datetime64], size: int) -> _Columns
 def _street_table(study: Study, pieces: Edges, variation: Variation) -> Table:
     size, captures, lines = len(study.streets), study.captures, geometries_of(study.streets)
     areas = street_areas(captures.positions, study.streets, pieces, study.max_distance_m)
-    street, capture = areas.sample.nonzero()
+    street, capture = entries(areas.sample)
     low, high = variation.interval(areas)
     count, measures = np.bincount(street, minlength=size), captures.averaged_at("street")
     columns = {
@@ -238,14 +239,13 @@ def districts_of_streets(
     streets: Sequence[Street], districts: Sequence[District]
 ) -> list[str | None]:
     """The district that holds most of each street. A border street goes to the first."""
-    size = len(streets)
+    if not (size := len(streets)):
+        return []
     probes = points_along(geometries_of(streets), np.full(size, _PROBES_PER_STREET))
     probe, district = districts_of(*probes, districts)
     shape = size, len(districts) + 1
     # A street in no district has an empty row, whose greatest is its first column.
-    most = (
-        incidence(probe // _PROBES_PER_STREET, district + 1, shape).argmax(axis=1) if size else []
-    )
+    most = incidence(probe // _PROBES_PER_STREET, district + 1, shape).argmax(axis=1)
     ids = [None, *(district.id for district in districts)]
     return [ids[index] for index in most]
 

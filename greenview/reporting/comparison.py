@@ -19,7 +19,7 @@ from greenview.geo.change import SAME_PLACE_M, changes, pair
 from greenview.geo.coverage import district_ground, street_areas, street_pieces
 from greenview.geo.features import MIN_STREET_CAPTURES, District, Integers
 from greenview.geo.intervals import Areas, Ground
-from greenview.geo.runs import incidence, unique_pairs
+from greenview.geo.runs import entries, incidence, unique_pairs
 from greenview.geo.shapes import districts_of
 from greenview.geo.summary import districts_of_streets
 from greenview.measures import ComparedLevel
@@ -77,7 +77,7 @@ def compare_jobs(
     by_place = _rows({name: values[:-1] for name, values in figures.items()})
     [city] = _rows({name: values[-1:] for name, values in figures.items()}).records()
 
-    labels = {"job_before": [first.name] * count, "job_after": [second.name] * count}
+    labels: Batch = {"job_before": [first.name] * count, "job_after": [second.name] * count}
     labels = labels | places.labels
     kinds = {name: float if name in ("latitude", "longitude") else str for name in labels}
     rows = Rows(
@@ -169,13 +169,14 @@ def _points(connection: Connection, drawn_by: Job, first: Job, captures: Arrays)
     nearest, _, near = standpoints(
         (latitude[placed], longitude[placed]), positions, first.settings["max_distance"], spread_m
     )
-    point, capture = near.nonzero()
+    point, capture = entries(near)
     sample = incidence(placed[point], capture, (len(rows), len(captures["id"])))
     # A point's own change is that of its standpoint, so only the captures' noise is in doubt.
     seen = np.unique(point)
     centres = positions[0][nearest[seen]], positions[1][nearest[seen]]
     ground = Ground.around(centres, np.full(len(seen), STANDPOINT_M), placed[seen])
-    shapes = np.where(np.isfinite(latitude), shapely.points(longitude, latitude), np.array(None))
+    shapes = np.asarray(shapely.points(longitude, latitude))
+    shapes[np.isnan(latitude)] = None
     return _Places(labels, shapes.tolist(), Areas.owning(sample, ground))
 
 

@@ -91,7 +91,7 @@ def write_geoparquet(rows: Rows, file: Path) -> None:
     def packed(batch: Batch) -> RecordBatch:
         batch = batch | {"geometry": shapely.to_wkb(np.array(batch["geometry"], object)).tolist()}
         columns = {name: Array(list(batch[name]), types[kind]) for name, kind in rows.kinds.items()}
-        return RecordBatch.from_pydict(columns)
+        return RecordBatch.from_pydict({**columns})
 
     none = packed(dict.fromkeys(rows.kinds, ()))
     column = {"encoding": "WKB", "geometry_types": [], "crs": CRS(WGS84).to_json_dict()}

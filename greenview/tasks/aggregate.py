@@ -27,7 +27,7 @@ from greenview.geo.features import (
     Study,
 )
 from greenview.geo.hexagons import hexagon_districts
-from greenview.geo.runs import means
+from greenview.geo.runs import entries, means
 from greenview.geo.shapes import in_any
 from greenview.geo.summary import Table, as_table, summarise
 from greenview.imagery.signatures import are_near_duplicates
@@ -264,7 +264,7 @@ def _at_homes(homes: Points, scored: Arrays, usable: Flags, settings: JobSetting
         settings.max_distance,
         0 if settings.provider else STANDPOINT_M,
     )
-    home, capture = members.nonzero()
+    home, capture = entries(members)
     count, keys = np.bincount(home, minlength=len(homes)), scored["key"][usable]
     shares = {
         name: means(home, scored[name][usable][capture], len(homes)) for name in averaged("point")
