@@ -30,6 +30,7 @@ DEFAULT_SPACING_M = 10.0
 # A frame stands for a spot that is at most so far away, which is less than GPS errs by.
 _REACH_M, _REACH_FRAMES = 2.0, 30
 _COMPARED_FRAMES = 10
+_HURRIED_S = 0.5
 # Hero 5 and earlier write GOPR0042, GP010042; later ones GH010042, GH020042.
 _GOPRO_CHAPTER = re.compile(r"(G[HXPS])(\d\d)(\d{4}\.\w+)$", re.IGNORECASE)
 _TIME_IN_NAME = re.compile(r"(20\d{6})[-_]?(\d{6})[^/]*$")
@@ -269,7 +270,9 @@ def _spots(
             # Frames are far apart, so the spot moves on to the next one.
             time, near = float(clock[following]), np.array([following])
         # Decoding takes most of the time, so compare the run of frames that needs the least.
-        count = min(len(near), _COMPARED_FRAMES)
+        # At a car's speed, comparing all that are in reach would mean decoding most of the video.
+        hurried = np.ptp(clock[near]) < _HURRIED_S
+        count = min(math.ceil(len(near) / 2) if hurried else len(near), _COMPARED_FRAMES)
         firsts = near[: len(near) - count + 1]
         first = int(firsts[np.lexsort((abs(firsts + count / 2 - following), lead_in[firsts]))[0]])
         yield time, first, first + count - 1
