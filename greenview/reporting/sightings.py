@@ -26,7 +26,7 @@ def on_one_basis(
     ]
     has_windows = jobs[0].method > 1
     ahead = has_windows and not all_alike(*cameras)
-    sightings = []
+    sightings: list[Sightings] = []
     for job, its, camera in zip(jobs, captures, cameras, strict=True):
         gvi, heading_deg = its["gvi"], its["heading_deg"]
         if ahead:

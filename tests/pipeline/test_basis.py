@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import greenview
 from greenview.errors import InputError
 from tests.jobs import EAST, METRE, NORTH, by, cli, rows, run, write_boxes, write_csv
 from tests.photos import street_photo
+from tests.standins.mapillary import MapillaryStandIn
+from tests.standins.world import Site, World
 
 PLACES = 5
 
@@ -180,3 +182,42 @@ def test_excluded_captures_leave_a_finished_job_with_their_duplicates(written, c
     assert gvi("job") == gvi("without")
     job("job", listed)
     assert gvi("job") == whole
+
+
+def test_a_camera_lends_its_lens_and_half_a_panorama_does_not_see_all_round():
+    listed = street("dash", 0, lambda place: through_lens(place, 105))
+    for row in listed:
+        exif = Image.Exif()
+        exif[ExifTags.Base.Model] = "Dash 2"
+        Image.open(row["path"]).save(row["path"], quality=92, exif=exif)
+    listed[0]["fov"] = 105
+    listed += street("round", 1, panorama)
+    assert "lens of" not in " ".join(job("lent", listed).basis_notes)
+    assert gvi("lent")["a"] == pytest.approx(gvi("lent")["b"], abs=2)
+
+    def front_half(place):
+        half = Image.new("RGB", (1024, 512))
+        half.paste(panorama(place).crop((256, 0, 768, 512)), (256, 0))
+        # Ends that matched would pass for a whole panorama between bars.
+        half.paste(street_photo(place + 9, (40, 512), green=0.9), (256, 0))
+        return half
+
+    assert job("halves", listed[PLACES:] + street("half", 0, front_half)).basis == "ahead"
+    assert gvi("halves")["a"] == pytest.approx(gvi("halves")["b"], abs=2)
+
+
+def test_a_provider_s_points_take_summer_captures_and_show_the_window(monkeypatch):
+    places = [(NORTH + 300 * at * METRE, EAST) for at in range(3)]
+    sites = [Site(f"1{at}", *place, "2025-01-10") for at, place in enumerate(places)]
+    sites += [Site(f"2{at}", *places[at], "2019-07-10", panorama=at == 0) for at in range(2)]
+    listed = [{"id": at, "latitude": y, "longitude": x} for at, (y, x) in enumerate(places)]
+    with MapillaryStandIn(World(sites=sites)) as standin:
+        for name, value in standin.environment.items():
+            monkeypatch.setenv(name, value)
+        status = run(source="mapillary", points=write_csv("points.csv", listed), model="colour")
+    assert (status.basis, status.points) == ("ahead", {"scored": 2, "out of season": 1})
+    assert "1 point with only leaf-off imagery" in " ".join(status.basis_notes)
+    windows = {row["capture"]: row["gvi_ahead"] for row in rows("job", "capture_gvi")}
+    points = {row["capture"]: row["gvi"] for row in rows("job", "point_gvi")}
+    assert points == {"20": windows["20"], "21": windows["21"], None: None}
+    assert None not in windows.values()
