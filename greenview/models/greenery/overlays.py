@@ -132,6 +132,9 @@ def _paint_cells(layer: Mask, greenery: NDArray[np.bool_], chequer: Mask) -> Non
     layer[greenery] = red
     layer[lines & greenery] = (*red[:3], 255)
     layer[lines & ~greenery] = (*green[:3], 130)
+    # Red alone is faint to those who cannot see it.
+    inner = cv2.erode(greenery.view(np.uint8), _SQUARE, iterations=2)
+    layer[greenery & (inner == 0)] = _EDGE
 
 
 def _legend(entries: list[tuple[Tint, float | None]], gvi: float | None, width: int) -> Image.Image:
