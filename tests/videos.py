@@ -70,7 +70,7 @@ def save_video(
     return Path(path)
 
 
-def tag_as_sphere(path, *, pitch=0, roll=0, kind=b"equi"):
+def tag_as_sphere(path, *, pitch=0, roll=0, kind=b"equi", stereo=0):
     """Add the boxes of Spherical Video V2. The index comes last, so no offset moves."""
 
     def box(name, body):
@@ -78,6 +78,7 @@ def tag_as_sphere(path, *, pitch=0, roll=0, kind=b"equi"):
 
     pose = box(b"prhd", struct.pack(">4i", 0, 0, pitch << 16, roll << 16))
     added = box(b"sv3d", box(b"svhd", bytes(5)) + box(b"proj", pose + box(kind, bytes(20))))
+    added = box(b"st3d", bytes([0, 0, 0, 0, stereo])) + added
     data = bytearray(path.read_bytes())
     at = data.rindex(b"moov")
     for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):

@@ -198,7 +198,7 @@ def _sharpness(frame: av.VideoFrame) -> float:
 def _sphere_pose(stream: av.VideoStream) -> tuple[float, float] | None:
     """The pitch and roll of a video that is tagged as a sphere, in degrees."""
     side_data = stream.codec_context.coded_side_data
-    if any(side_data.get("stereo3d", b"")[:4]):
+    if any(side_data.get("stereo_3d", b"")[:4]):
         raise UnreadableImageError("it is a 3D video; export it as monoscopic")
     if "spherical" not in side_data:
         return None

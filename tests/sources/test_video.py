@@ -194,6 +194,7 @@ def test_a_cut_video_gives_the_frames_that_it_has(flags, caplog):
         ("a.mp4", Path.touch, "no GPS track, of its own or from --gpx"),
         ("a.mp4", lambda file: file.write_bytes(file.read_bytes()[:3000]), "before its index"),
         ("a.mp4", lambda file: tag_as_sphere(file, kind=b"cbmp"), "export it as equirectangular"),
+        ("a.mp4", lambda file: tag_as_sphere(file, stereo=1), "export it as monoscopic"),
         ("a.360", Path.touch, "export it from GoPro Player"),
         ("a.INSV", Path.touch, "export it from Insta360 Studio"),
     ],
