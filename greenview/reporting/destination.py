@@ -20,7 +20,7 @@ from greenview.sources.downloads import reader_of
 from greenview.sources.registry import own_photos_of
 
 
-def check_destination(file: FilePath, _job: Job | None = None) -> Path:
+def check_destination(file: FilePath) -> Path:
     """Give the path to write, or say why results must not go there."""
     # A link stays a link, and what it points to is replaced.
     path = Path(os.path.realpath(Path(file).expanduser()))

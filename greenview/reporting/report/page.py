@@ -50,7 +50,7 @@ STATE_MEANINGS = {
     "excluded": "Left out by the survey\u2019s author.",
     "blank": "The picture shows nothing.",
     "blurred": "Too blurred to measure.",
-    "dark": "Too dark to measure.",
+    "dark": "Too dark to measure, or taken at night.",
     "no street": "It shows a room or only the ground, not a street.",
     "duplicate": "The same scene as another capture, which counts instead.",
     "unreadable": "The file is missing or damaged.",
@@ -100,6 +100,8 @@ def render_report(findings: Findings, samples: Samples, title: str | None) -> st
         target=findings.target,
         judged_streets=len(judged),
         least_green=sorted(judged, key=lambda pair: pair[1]["gvi"])[:LISTED],
+        # Points near the edge of the districts also see captures beyond it.
+        beyond=findings.capture_states.get("scored", 0) - (city["captures"] if city else 0),
         dated=any(area["first_taken"] for area in areas),
         interval_top=max([1, *(area["gvi_high"] or 0 for area in areas if area["sufficient"])]),
         map=draw_choropleth(findings, districts, mapped, photos) if districts else None,

@@ -73,7 +73,7 @@ def _scaled_by(figures: Iterable[float | None], trusted: Iterable[bool]) -> Floa
     values = np.array([*figures], float)
     known = ~np.isnan(values)
     coloured = known & np.array([*trusted], bool)
-    return values[coloured if coloured.any() else known]
+    return np.asarray(values[coloured if coloured.any() else known])
 
 
 def _top(values: Floats) -> float:

@@ -1,8 +1,12 @@
+import io
+import re
 from contextlib import chdir
 from types import SimpleNamespace
 from unittest import mock
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import greenview
 from tests.jobs import EAST, METRE, NORTH, run, write_boxes, write_csv
@@ -11,6 +15,24 @@ from tests.photos import save_photo, street_photo
 MARKUP = "</script><script>window.hacked=1</script><img src=x onerror='window.hacked=1'>"
 # Name, share of foliage and number of photos, from south to north.
 DISTRICTS = (("Émile Park", 0.45, 10), (MARKUP, 0.04, 10), ("もみじ町", 0.7, 1), ("Moor", 0, 0))
+
+
+def colours_on_map(page, aside=0):
+    """The colours of a small square this many pixels right of and below the map's centre."""
+    picture = np.asarray(Image.open(io.BytesIO(page.locator("#map").screenshot())).convert("RGB"))
+    y, x = (side // 2 + aside for side in picture.shape[:2])
+    return {*map(tuple, picture[y - 8 : y + 8, x - 8 : x + 8].reshape(-1, 3).tolist())}
+
+
+def legend_colour(page, wanted):
+    """The colour of the class that holds a figure, or that has a label."""
+    for entry in page.locator(".legend:not([hidden]) li").all():
+        label = entry.inner_text()
+        least = float((re.match(r"[\d.]+", label) or "0")[0])
+        if label == wanted or (not isinstance(wanted, str) and wanted >= least):
+            colour = entry.locator("i").evaluate("(swatch) => swatch.style.backgroundColor")
+            return tuple(map(int, re.findall(r"\d+", colour)))
+    raise AssertionError(f"no class holds {wanted}")
 
 
 def survey_town(folder):

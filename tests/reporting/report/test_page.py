@@ -1,23 +1,23 @@
 """The report as a reader meets it, in Chromium."""
 
-import io
 import re
 from pathlib import Path
 
 import numpy as np
 import pypdfium2
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 import greenview
 from greenview.db import jobs, schema
 from greenview.db.database import open_database
 from tests.browser import PHONE, PHONE_SIDEWAYS
-from tests.jobs import photo_street, run, write_boxes
+from tests.jobs import EAST, NORTH, photo_street, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
-from tests.reporting.report.conftest import MARKUP
+from tests.reporting.report.conftest import MARKUP, colours_on_map, legend_colour
 from tests.scored_jobs import Shot, scored_job
+from tests.standins.panoramax import PanoramaxStandIn
+from tests.standins.world import KYOTO, World
 
 NAMES = "#district-table tbody th button"
 LOWEST_PIXEL = """(canvas) => {
@@ -40,17 +40,7 @@ def names(page):
 def colours_at_centre(page, name):
     """Zoom to a district, and give the colours on the screen just beside its label."""
     page.locator(NAMES, has_text=name).click()
-    picture = Image.open(io.BytesIO(page.locator("#map").screenshot())).convert("RGB")
-    x, y = picture.width // 2, picture.height // 2 + 40
-    return {*map(tuple, np.asarray(picture)[y : y + 16, x : x + 16].reshape(-1, 3).tolist())}
-
-
-def legend_colour(page, value):
-    for entry in page.locator(".legend:not([hidden]) li").all():
-        if value >= float((re.match(r"[\d.]+", entry.inner_text()) or "0")[0]):
-            colour = entry.locator("i").evaluate("(swatch) => swatch.style.backgroundColor")
-            return tuple(map(int, re.findall(r"\d+", colour)))
-    raise AssertionError(f"no class holds {value}")
+    return colours_on_map(page, 40)
 
 
 def test_figures_are_those_of_the_job(town, show):
@@ -226,6 +216,20 @@ def test_public_points_are_mapped_and_the_headline_is_theirs_and_not_every_photo
     page.locator("#map").hover(position={"x": x, "y": y - 5})
     figure = town.homes.gvi_200["Ms Tanaka"]
     assert page.inner_text(".leaflet-tooltip-top") == f"Ms Tanaka: {figure:.1f}%"
+
+
+def test_a_ward_with_photos_at_one_point_is_not_called_covered(show, monkeypatch):
+    ward = write_boxes(
+        "a.json", {"ward": (EAST - 0.004, NORTH - 0.004, EAST + 0.004, NORTH + 0.004)}
+    )
+    points = write_csv("points.csv", [{"lat": NORTH, "lon": EAST}])
+    with PanoramaxStandIn(World(KYOTO, panoramas=0)) as standin:
+        for name, value in standin.environment.items():
+            monkeypatch.setenv(name, value)
+        run(source="panoramax", districts=ward, points=points, model="colour")
+    page = show(greenview.report("job", "job.html", show_points=True))
+    assert re.search(r"\s1% coverage", page.inner_text(".facts"))
+    assert "share of a district\u2019s surface" in page.inner_text("#methods")
 
 
 def test_a_sample_of_districts_is_called_one(show):

@@ -35,7 +35,8 @@ function linkTableAndMap() {
   function describeRow(row, { tHead }) {
     const figures = document.createElement("dl");
     for (const heading of [...tHead.rows[0].cells].slice(1)) {
-      figures.append(element("dt", heading.textContent), element("dd", row.cells[heading.cellIndex].textContent));
+      const pair = figures.appendChild(document.createElement("div"));
+      pair.append(element("dt", heading.textContent), element("dd", row.cells[heading.cellIndex].textContent));
     }
     const name = row.querySelector("button");
     describe(element("h3", name.textContent, name.closest("[lang]")?.lang), figures);
