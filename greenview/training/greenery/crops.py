@@ -82,7 +82,7 @@ class Cropper:
 
     def crop(self, rng: Generator, height: int, width: int) -> Crop:
         """Cut one crop, after a random zoom, tilt, flip and shift."""
-        photo = self._photos[np.searchsorted(self._thresholds, rng.random())]
+        photo = self._photos[int(np.searchsorted(self._thresholds, rng.random()))]
         rows, columns = photo.pixels.shape[:2]
         zoom = math.exp(rng.uniform(*np.log(_ZOOM_RANGE)))
         # A crop may be wider than its photo, since a mirrored street is still a street, but not
@@ -217,7 +217,7 @@ def _paste(crop: Crop, pixels: Array, targets: Array, cover: Array) -> None:
 
 def _green(rng: Generator) -> Array:
     """Channel gains from lime through olive to teal."""
-    return rng.uniform((0.2, 1.05, 0.15), (1.05, 1.4, 1))
+    return np.asarray(rng.uniform((0.2, 1.05, 0.15), (1.05, 1.4, 1)))
 
 
 def _brown(rng: Generator, redness: float) -> Array:

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from greenview.errors import InputError
 from greenview.models.classes import MASK_CODES, Classes, channel_for, channels_of
-from greenview.models.folder import MANIFEST_FILE, SEGMENTER, ModelFolder, open_model, read_terms
+from greenview.models.folder import SEGMENTER, ModelFolder, open_model, read_terms
 from greenview.models.greenery.networks import GreeneryNetwork
 from greenview.models.torch_runtime import sum_channels, with_weights
 from greenview.options import FilePath
@@ -62,6 +62,7 @@ WITHOUT_LEAF_STATE: Classes = ("other", "greenery", "sky", "building", "ground")
 # Heights and widths in short sides. Wide crops teach what a wide photo's middle looks like, where
 # no padding is within the network's reach.
 _CROP_SHAPES = ((0.8, 0.8), (0.6, 1.1))
+_FEATURES_FOLDER = "teacher-features"
 _STEPS_PER_CHECKPOINT = 500
 _SETTLING_SHARE = 0.02
 _CALIBRATION_BATCHES, _CALIBRATION_BATCH_SIZE = 32, 4
@@ -92,18 +93,18 @@ def train_greenery(
     _check_sources(recipe, examples, needs_teacher=bool(extra or points or cache))
     start = open_segmenter(recipe.start) if recipe.start else None
     device = choose_device(recipe.device)
-    if not resume or (out / MANIFEST_FILE).exists():
+    file, folder = out / CHECKPOINT_FILE, Path(cache or out / _FEATURES_FOLDER)
+    if not (resume and (file.exists() or (out / _FEATURES_FOLDER).exists())):
         make_empty_folder(out)
-    elif not out.is_dir():
-        raise InputError(f"There is no training to resume in {out}.")
 
     torch.manual_seed(recipe.seed)
     classes = _classes_for(labelled, points)
     _log.info("reading %d photos, for the classes %s", len(examples), ", ".join(classes))
     photos = load_photos(examples, classes, recipe.short_side)
     if recipe.teacher:
-        folder = Path(cache or out / "teacher")
         tokens = teacher.Features(recipe, folder, device).of(photos)
+        # Again, so that the labels are the same whether or not the features were kept.
+        torch.manual_seed(recipe.seed)
         teacher.relabel(photos, tokens, points, classes, recipe, start)
         del tokens
         if cache:
@@ -111,12 +112,11 @@ def train_greenery(
     network = _first_network(classes, start, recipe).to(device)
     cropper = Cropper(photos, classes, recipe.weights, recipe.short_side)
     settings = {name: getattr(recipe, name) for name in ("steps", "batch_size", "start")}
-    file = out / CHECKPOINT_FILE
     checkpoint = Checkpoint(file, {**settings, "classes": classes}, resume and file.exists())
     model = fit_and_write(network, cropper, recipe, _CROP_SHAPES, out, checkpoint)
     file.unlink()
     if recipe.teacher and not cache:
-        shutil.rmtree(out / "teacher")
+        shutil.rmtree(folder)
 
     sections = _describe(examples, recipe, start)
     metrics = evaluate_examples(validation, model) if validation else {}

@@ -64,7 +64,7 @@ class Features:
         mean, axes = _kept(self._folder / "components.pt", lambda: self._components(photos))
 
         def reduced(photo: Photo) -> Tensor:
-            return ((self._tokens(photo) - mean) @ axes).bfloat16()
+            return torch.matmul(self._tokens(photo) - mean, axes).bfloat16()
 
         found = []
         for done, photo in enumerate(photos, 1):
@@ -189,16 +189,21 @@ def _alike(tokens: Tensor, point: Judgement) -> Tensor:
 
 
 def _fit(
-    name: str, network: nn.Module, weights: Tensor, loss: Callable[[Tensor], Tensor], **size: int
+    name: str,
+    network: nn.Module,
+    weights: Tensor,
+    loss: Callable[[Tensor], Tensor],
+    batch: int,
+    steps: int,
 ) -> None:
     """Train on rows that are drawn by their weights."""
     totals = weights.double().cumsum(0)
 
     def draw() -> Tensor:
-        places = torch.rand(size["batch"], dtype=torch.double) * totals[-1]
+        places = torch.rand(batch, dtype=torch.double) * totals[-1]
         return loss(torch.searchsorted(totals, places))
 
-    fit_random_batches(name, network, 3e-3, [draw], size["steps"], epochs=1)
+    fit_random_batches(name, network, 3e-3, [draw], steps, epochs=1)
 
 
 def _jittered(tokens: Tensor, spread: float) -> Tensor:
@@ -214,9 +219,8 @@ def _head_rows(
         rows, columns, _ = tokens.shape
         cells = resized(photo.targets, (rows * _CELLS, columns * _CELLS)) > 127
         planes = torch.tensor(cells).permute(2, 0, 1)
-        allowed = (
-            functional.pixel_unshuffle(planes, _CELLS).flatten(1).T.unflatten(1, (-1, _CELLS**2))
-        )
+        allowed = functional.pixel_unshuffle(planes, _CELLS).reshape(len(classes), _CELLS**2, -1)
+        allowed = allowed.permute(2, 0, 1)
         known = allowed.flatten(1).any(1)
         noisy = photo.source in recipe.noisy
         weight = _WEIGHT_OF_NOISY if noisy else recipe.weights.get(photo.source, 1)

@@ -95,10 +95,11 @@ def test_a_recipe_that_cannot_work_is_refused_at_once(
         train_greenery(stripes, tmp_path, replace(QUICK, **changes))
 
 
-def test_an_existing_model_is_not_overwritten(stripes: Path, tmp_path: Path) -> None:
+@pytest.mark.parametrize("resume", [False, True])
+def test_an_existing_model_is_not_overwritten(stripes, tmp_path, resume):
     (tmp_path / "model.json").touch()
     with pytest.raises(InputError, match="not empty"):
-        train_greenery(stripes, tmp_path, QUICK)
+        train_greenery(stripes, tmp_path, QUICK, resume=resume)
 
 
 def test_labels_of_dormant_plants_give_a_model_that_tells_them_and_can_be_fine_tuned(stripes):
