@@ -1,58 +1,45 @@
-"""Finding captures box by box, for providers that are searched by area.
+"""Finding captures square by square, for providers that list what they have in an area.
 
-The boxes are the tiles of one fixed quadtree over the globe, and a point looks only at the tiles
-around itself. So its answer cannot depend on which other points are asked about.
+A square of the web map is listed from its vector tile, which gives only each picture's id, place,
+date and kind. Details are fetched for the few that a point may choose. Where there is no tile, the
+square is searched, in quarters if need be. Both ways choose the same capture, and a point looks
+only at the squares around itself, so its answer cannot depend on which other points are asked.
 """
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from cachetools import TTLCache, cached
 from numpy.typing import NDArray
 
-from greenview.errors import UnavailableError
+from greenview.errors import ThrottledError, UnavailableError
+from greenview.imagery.tags import believable_date
 from greenview.sources.contract import Capture, Snap, Wanted, choose, with_distances
+from greenview.sources.http import TimedOutError
+from greenview.sources.vector_tiles import Box, Square, rounding_m, squares_over
 from greenview.states import Rejection
 
-# About 870 m. A power of two keeps the edges of all tiles exact.
-_ROOT_DEG = 1 / 128
-_SMALLEST_DEG = _ROOT_DEG / 256
+Point = tuple[float, float]
+
+# About 3 m.
+_SMALLEST_DEG = 1 / 32768
 _SHORTEST_DEGREE_M = 110_500
 # A provider may search by the position that the device recorded, and report a corrected one.
 _CORRECTION_M = 10.0
 # Imagery within this many times the job's distance is "too far"; beyond, there is "no imagery".
 _TOO_FAR_FACTOR = 2
-_REMEMBERED_CAPTURES = 60_000
+_REMEMBERED_BYTES = 100_000_000
+_CAPTURE_BYTES, _LISTED_BYTES = 1000, 70
+_REMEMBERED_DETAILS = 10_000
 _REMEMBERED_S = 1800
-
-
-class Box(NamedTuple):
-    west: float
-    south: float
-    east: float
-    north: float
-
-    def __str__(self) -> str:
-        return ",".join(f"{edge:.8f}" for edge in self)
-
-    def overlaps(self, other: "Box") -> bool:
-        return (
-            self.west <= other.east
-            and other.west <= self.east
-            and self.south <= other.north
-            and other.south <= self.north
-        )
-
-    def quarters(self) -> list["Box"]:
-        longitude, latitude = (self.west + self.east) / 2, (self.south + self.north) / 2
-        return [
-            Box(west, south, east, north)
-            for west, east in ((self.west, longitude), (longitude, self.east))
-            for south, north in ((self.south, latitude), (latitude, self.north))
-        ]
+# So many make an address of under 4,000 characters, which every server takes.
+_IDS_PER_REQUEST = 100
 
 
 class Page(NamedTuple):
@@ -66,72 +53,212 @@ class Page(NamedTuple):
 REFUSED = Page([], full=True)
 
 
-class _Tile(NamedTuple):
-    captures: list[Capture]
+class Listing(NamedTuple):
+    """The pictures of a tile. A day is YYYY-MM-DD, or any other text."""
+
+    ids: NDArray[Any]
     latitudes: NDArray[np.float64]
+    longitudes: NDArray[np.float64]
+    days: NDArray[Any]
+    panoramas: NDArray[np.bool_]
 
 
-class AreaSearch:
-    """Locates points through `search`, which asks a provider for everything in a box.
+class _Area(NamedTuple):
+    """Captures from south to north. One that is only listed has no shots."""
+
+    latitudes: NDArray[np.float64]
+    longitudes: NDArray[np.float64]
+    capture: Callable[[int], Capture]
+    size: int
+
+    def within(self, window: Box) -> Iterable[Capture]:
+        first, last = self.latitudes.searchsorted((window.south, window.north))
+        strip = self.longitudes[first:last]
+        inside = np.flatnonzero((strip >= window.west) & (strip <= window.east))
+        return map(self.capture, (first + inside).tolist())
+
+
+class AreaClient(ABC):
+    """Locates points for a provider that says how to list, describe and search.
 
     Filters are never sent: some servers ignore or refuse them, and only the whole answer tells
     "filtered" from "no imagery".
     """
 
-    def __init__(self, search: Callable[[Box], Page]) -> None:
-        self._search = search
-        # Neighbouring batches share tiles, and a batch that met an outage resumes where it was.
-        remembered: TTLCache[object, _Tile | None] = TTLCache(
-            _REMEMBERED_CAPTURES,
-            _REMEMBERED_S,
-            getsizeof=lambda tile: 1 + (len(tile.captures) if tile else 0),
-        )
-        self._tile = cached(remembered, condition=threading.Condition())(self._fetch_tile)
+    zoom: ClassVar[int]
 
-    def locate(
-        self, points: Sequence[tuple[float, float]], wanted: Wanted
-    ) -> list[Snap | Rejection]:
-        # In this order, a tile is finished with before it can be forgotten.
-        in_order = sorted(set(points), key=lambda p: (p[0] // _ROOT_DEG, p[1] // _ROOT_DEG, p))
-        answers = {point: self._locate_one(point, wanted) for point in in_order}
+    def __init__(self) -> None:
+        # Neighbouring batches share areas, and a batch that met an outage resumes where it was.
+        # However large they are, the four around a point must fit.
+        areas: TTLCache[object, _Area | None] = TTLCache(
+            _REMEMBERED_BYTES,
+            _REMEMBERED_S,
+            getsizeof=lambda area: min(1000 + (area.size if area else 0), _REMEMBERED_BYTES // 8),
+        )
+        self._area = cached(areas, condition=threading.Condition())(self._fetch_area)
+        self._details: TTLCache[str, Capture | None] = TTLCache(_REMEMBERED_DETAILS, _REMEMBERED_S)
+        self._details_lock = threading.Lock()
+
+    @abstractmethod
+    def _list(self, square: Square) -> Listing | None:
+        """Read a square's tile, or give None if it has to be searched."""
+
+    @abstractmethod
+    def _describe(self, ids: Sequence[str]) -> Iterable[Capture]:
+        """The captures with these ids, but for those that have been removed."""
+
+    @abstractmethod
+    def _search(self, box: Box) -> Page: ...
+
+    def locate(self, points: Sequence[Point], wanted: Wanted) -> list[Snap | Rejection]:
+        reach_m = wanted.max_distance_m
+        undecided = {
+            point: self.around(point, reach_m) or self.around(point, _TOO_FAR_FACTOR * reach_m)
+            for point in self.in_order(set(points))
+        }
+        answers: dict[Point, Snap | Rejection] = {}
+        details: dict[str, Capture | None] = {}
+        while undecided:
+            needed: set[str] = set()
+            for point, offered in list(undecided.items()):
+                answers[point], contenders = self._choose(point, offered, wanted, details)
+                needed |= contenders
+                if not contenders:
+                    del undecided[point]
+            details |= self._details_of(needed)
         return [answers[point] for point in points]
 
-    def _locate_one(self, point: tuple[float, float], wanted: Wanted) -> Snap | Rejection:
-        reach_m = wanted.max_distance_m
-        offered = self._around(point, reach_m) or self._around(point, _TOO_FAR_FACTOR * reach_m)
-        return choose(offered, wanted)
+    def in_order(self, points: Iterable[Point]) -> list[Point]:
+        """In this order, a square is finished with before it can be forgotten."""
+        side_deg = 360 / 2**self.zoom
+        return sorted(points, key=lambda p: (p[1] // side_deg, p[0]))
 
-    def _around(self, point: tuple[float, float], radius_m: float) -> list[Snap]:
+    def around(self, point: Point, radius_m: float) -> list[Snap]:
+        """What may lie within a radius. A listed capture has the least distance that it can."""
         captures = [
-            tile.captures[index]
+            capture
             for window in _windows(point, radius_m + _CORRECTION_M)
-            for root in _roots(window)
-            for tile in self._leaves(root, window)
-            for index in range(*tile.latitudes.searchsorted((window.south, window.north)))
+            for square in squares_over(window, self.zoom)
+            for area in self._areas_in(square, window)
+            for capture in area.within(window)
         ]
-        return [snap for snap in with_distances(point, captures) if snap.distance_m <= radius_m]
+        slack_m = rounding_m(self.zoom, point[0])
+        nearest = (
+            Snap(capture, metres if capture.shots else max(metres - slack_m, 0))
+            for capture, metres in with_distances(point, captures)
+        )
+        return [snap for snap in nearest if snap.distance_m <= radius_m]
 
-    def _leaves(self, box: Box, window: Box) -> Iterator[_Tile]:
-        if (tile := self._tile(box)) is not None:
-            yield tile
+    def _choose(
+        self,
+        point: Point,
+        offered: list[Snap],
+        wanted: Wanted,
+        details: Mapping[str, Capture | None],
+    ) -> tuple[Snap | Rejection, set[str]]:
+        """The choice, which holds only if there are no contenders whose details are lacking."""
+        contenders: set[str] = set()
+        while True:
+            answer = choose(offered, wanted)
+            best = answer if isinstance(answer, Snap) else _behind_rejection(offered, wanted)
+            if best is None or best.capture.shots or (key := best.capture.id) in contenders:
+                return answer, contenders
+            offered = [snap for snap in offered if snap.capture.id != key]
+            if key not in details:
+                # Whatever could beat it at its farthest is asked for in the same request.
+                contenders.add(key)
+                farthest_m = best.distance_m + 2 * rounding_m(self.zoom, point[0])
+                offered.append(Snap(best.capture, farthest_m))
+            elif capture := details[key]:
+                (exact,) = with_distances(point, [capture])
+                if exact.distance_m <= _TOO_FAR_FACTOR * wanted.max_distance_m:
+                    offered.append(exact)
+
+    def _details_of(self, ids: set[str]) -> dict[str, Capture | None]:
+        with self._details_lock:
+            known = {key: self._details.get(key, False) for key in ids}
+        details = {key: each for key, each in known.items() if not isinstance(each, bool)}
+        lacking = sorted(ids - details.keys())
+        for start in range(0, len(lacking), _IDS_PER_REQUEST):
+            some = lacking[start : start + _IDS_PER_REQUEST]
+            found = {capture.id: capture for capture in self._describe_patiently(some)}
+            new = {key: found.get(key) for key in some}
+            details |= new
+            with self._details_lock:
+                self._details.update(new)
+        return details
+
+    def _describe_patiently(self, ids: Sequence[str]) -> list[Capture]:
+        try:
+            return list(self._describe(ids))
+        except TimedOutError:
+            if not (half := len(ids) // 2):
+                raise
+        return self._describe_patiently(ids[:half]) + self._describe_patiently(ids[half:])
+
+    def _areas_in(self, part: Square | Box, window: Box) -> Iterator[_Area]:
+        if (area := self._area(part)) is not None:
+            yield area
             return
-        for quarter in box.quarters():
+        for quarter in (part.box if isinstance(part, Square) else part).quarters():
             if quarter.overlaps(window):
-                yield from self._leaves(quarter, window)
+                yield from self._areas_in(quarter, window)
 
-    def _fetch_tile(self, box: Box) -> _Tile | None:
-        """A box's captures from south to north, or None if it has to be split."""
-        page = self._search(box)
-        if page.full and box.north - box.south > _SMALLEST_DEG:
-            return None
-        # A full page from three metres of street is a parked camera, and any of it will do.
-        if page == REFUSED:
-            raise UnavailableError("The provider refuses to search even a few metres of street.")
-        captures = sorted(page.captures, key=lambda capture: capture.latitude)
-        return _Tile(captures, np.array([capture.latitude for capture in captures]))
+    def _fetch_area(self, part: Square | Box) -> _Area | None:
+        """None says that it has to be split."""
+        if isinstance(part, Square):
+            try:
+                if (listing := self._list(part)) is not None:
+                    return _listed(listing)
+            except ThrottledError:
+                raise
+            except UnavailableError:
+                # A server can fail for good on a dense tile. In an outage the search fails too.
+                pass
+        box = part.box if isinstance(part, Square) else part
+        if box.north - box.south <= _SMALLEST_DEG:
+            # A full page from three metres of street is a parked camera, and any of it will do.
+            if (page := self._search(box)) == REFUSED:
+                raise UnavailableError(
+                    "The provider refuses to search even a few metres of street."
+                )
+            return _searched(page.captures)
+        with suppress(TimedOutError):
+            if not (page := self._search(box)).full:
+                return _searched(page.captures)
+        return None
 
 
-def _windows(point: tuple[float, float], radius_m: float) -> Iterator[Box]:
+def _behind_rejection(offered: Sequence[Snap], wanted: Wanted) -> Snap | None:
+    """The capture whose date or distance a point's reason gives."""
+    if isinstance(leafless := choose(offered, replace(wanted, leaf_on=False)), Snap):
+        return leafless
+    return min(offered, key=lambda snap: (snap.distance_m, snap.capture.id), default=None)
+
+
+def _searched(found: list[Capture]) -> _Area:
+    captures = sorted(found, key=lambda capture: capture.latitude)
+    latitudes, longitudes = np.reshape([(c.latitude, c.longitude) for c in captures], (-1, 2)).T
+    return _Area(latitudes, longitudes, captures.__getitem__, len(captures) * _CAPTURE_BYTES)
+
+
+def _listed(listing: Listing) -> _Area:
+    order = np.argsort(listing.latitudes)
+    ids, latitudes, longitudes, days, panoramas = (column[order] for column in listing)
+    ids = np.char.encode(ids.astype(str))
+    distinct, day_of = np.unique(days.astype("U10"), return_inverse=True)
+    dates = [believable_date(day) for day in distinct.tolist()]
+
+    def capture(n: int) -> Capture:
+        place = float(latitudes[n]), float(longitudes[n])
+        return Capture(
+            ids[n].decode(), *place, dates[day_of[n]], bool(panoramas[n]), None, None, ()
+        )
+
+    return _Area(latitudes, longitudes, capture, len(ids) * _LISTED_BYTES)
+
+
+def _windows(point: Point, radius_m: float) -> Iterator[Box]:
     """The box around a circle, or its two parts across the antimeridian."""
     latitude, longitude = point
     height = radius_m / _SHORTEST_DEGREE_M
@@ -140,9 +267,3 @@ def _windows(point: tuple[float, float], radius_m: float) -> Iterator[Box]:
         west, east = max(longitude + turn - width, -180), min(longitude + turn + width, 180)
         if west < east:
             yield Box(west, max(latitude - height, -90), east, min(latitude + height, 90))
-
-
-def _roots(window: Box) -> Iterator[Box]:
-    for x in range(math.floor(window.west / _ROOT_DEG), math.ceil(window.east / _ROOT_DEG)):
-        for y in range(math.floor(window.south / _ROOT_DEG), math.ceil(window.north / _ROOT_DEG)):
-            yield Box(x * _ROOT_DEG, y * _ROOT_DEG, (x + 1) * _ROOT_DEG, (y + 1) * _ROOT_DEG)

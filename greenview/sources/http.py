@@ -30,8 +30,13 @@ from greenview.states import Rejection, State
 _CONNECTIONS_PER_HOST = 64
 _REDIRECTS = 4
 _LONGEST_WAIT_S = 3600.0
+_SILENT = "did not answer in time"
 _IMAGE_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"RIFF")
-_SECRET_PARAMETER = re.compile(r"(?<=[?&])(key|signature)=[^&\s\"']+")
+_SECRET_PARAMETER = re.compile(r"(?<=[?&])(key|signature|access_token)=[^&\s\"']+")
+
+
+class TimedOutError(UnavailableError):
+    """A server took the request and gave no answer in time. It may manage a smaller one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +70,8 @@ class Reply(NamedTuple):
             return self.throttled()
         if problem is None and self.status == 200:
             problem = "sent something other than what was asked for"
-        return UnavailableError(*self._complaint(problem or "cannot answer"))
+        kind = TimedOutError if self.status in (408, 504) else UnavailableError
+        return kind(*self._complaint(problem or "cannot answer"))
 
     def throttled(self, problem: str = "is throttling requests") -> ThrottledError:
         return ThrottledError(*self._complaint(problem))
@@ -179,7 +185,9 @@ class Web:
         if replies:
             url = resolve_link(f"//{replies[-1].host}", replies[-1].headers.get("Location", ""))
         # Raised out here because the library's error quotes the URL, and must not be chained.
-        raise UnavailableError(f"{_host(url)} {problem}.")
+        raise (TimedOutError if problem == _SILENT else UnavailableError)(
+            f"{_host(url)} {problem}."
+        )
 
     def _read(self, stream: urllib3.BaseHTTPResponse, deadline: float) -> bytes | None:
         chunks, size = [], 0
@@ -223,8 +231,8 @@ def quotable(message: object, *keys: str | None) -> str:
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, requests.Timeout | urllib3.exceptions.TimeoutError | TimeoutError):
-        return "did not answer in time"
+    if isinstance(error, requests.ReadTimeout | urllib3.exceptions.TimeoutError | TimeoutError):
+        return _SILENT
     if isinstance(error, requests.exceptions.SSLError):
         return "failed to set up TLS; behind a proxy, set REQUESTS_CA_BUNDLE to its certificate"
     if isinstance(error, urllib3.exceptions.HTTPError):
@@ -315,6 +323,6 @@ def _hide_keys(record: logging.LogRecord) -> bool:
     return True
 
 
-# urllib3 logs the URLs that it requests, and Google's hold the key.
+# urllib3 logs the URLs that it requests, and Google's and those of Mapillary's tiles hold the key.
 for _logger in ("urllib3.connectionpool", "urllib3.connection"):
     logging.getLogger(_logger).addFilter(_hide_keys)

@@ -1,15 +1,20 @@
 """Mapillary's Graph API, version 4."""
 
 import math
-from collections.abc import Mapping, Sequence
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote, urlencode
 
-from greenview.errors import BlockedError
+import numpy as np
+
+from greenview.errors import BlockedError, UnavailableError
 from greenview.imagery.pictures import Camera
 from greenview.imagery.tags import believable_date
-from greenview.sources.area_search import REFUSED, AreaSearch, Box, Page
-from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot, Snap, Wanted
+from greenview.sources.area_search import REFUSED, AreaClient, Listing, Page
+from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot
 from greenview.sources.http import (
     Reply,
     Web,
@@ -22,6 +27,7 @@ from greenview.sources.http import (
     text_at,
     value_at,
 )
+from greenview.sources.vector_tiles import Box, Square, read_points
 from greenview.states import Rejection, State
 
 _FIELDS = (
@@ -38,9 +44,16 @@ _SEARCHES_TO_BELIEVE_EMPTY = 3
 # The size that serves, then what to take where it is missing.
 _SIZES = {"1024": ("1024", "2048", "original"), "2048": ("2048", "original", "1024")}
 
+_GRAPH_URL, _TILES_URL = "https://graph.mapillary.com", "https://tiles.mapillary.com"
+# Corrected positions first. A picture that has none may be only in the second.
+_TILE_SETS = ("mly1_computed_public", "mly1_public")
+# Mapillary has blocked a network address after 5,000 tiles. Several processes may share one.
+_TILES_PER_DAY = 300
+_DAY_S = 86_400
+
 _TOKEN_REFUSED = (102, 190)
+_NO_PERMISSION = (10, 200)
 _THROTTLED = (4, 17, 32, 613)
-_BAD_REQUEST = 100
 _IMAGE_GONE = 33
 _TOO_MUCH = ("reduce the amount of data", "area is too large")
 
@@ -56,19 +69,20 @@ class Mapillary(Provider):
         return MapillaryClient(gate)
 
 
-class MapillaryClient:
+class MapillaryClient(AreaClient):
+    zoom = 14
+
     def __init__(self, gate: Gate) -> None:
+        super().__init__()
         self._gate = gate
         self._token = required_key("GREENVIEW_MAPILLARY_TOKEN", "a Mapillary client token (free)")
-        self._base = base_address("GREENVIEW_MAPILLARY_URL", "https://graph.mapillary.com")
+        self._base = base_address("GREENVIEW_MAPILLARY_URL", _GRAPH_URL)
+        # A token that is meant for another address goes nowhere else.
+        self._tiles = _TILES_URL if self._base == _GRAPH_URL else self._base
+        self._tiles_asked_at: deque[float] = deque(maxlen=_TILES_PER_DAY)
+        self._one_tile = threading.Lock()
         self._web = Web()
         self._page = _PAGE
-        self._areas = AreaSearch(self._search)
-
-    def locate(
-        self, points: Sequence[tuple[float, float]], wanted: Wanted
-    ) -> list[Snap | Rejection]:
-        return self._areas.locate(points, wanted)
 
     def download(self, locator: str) -> bytes | Rejection:
         image, _, size = locator.rpartition("/")
@@ -82,16 +96,58 @@ class MapillaryClient:
         """Links expire, so a locator holds the image's id and the link is asked for each time."""
         fields = [f"thumb_{each}_url" for each in _SIZES[size]]
         reply, answer = self._get(quote(image, safe=""), {"fields": ",".join(fields)})
-        if number_at(answer, "error", "error_subcode") == _IMAGE_GONE:
+        if _is_gone(answer):
             return Rejection(State.UNREADABLE, "Mapillary no longer has this image")
-        if number_at(answer, "error", "code") == _BAD_REQUEST:
-            return Rejection(State.FAILED, f"Mapillary says: {self._complaint(answer)}")
         if text_at(answer, "id") is None:
-            raise reply.unavailable()
+            raise self._unavailable(reply, answer)
         for field in fields:
             if link := text_at(answer, field):
                 return self._web.get_image(link)
         return Rejection(State.FAILED, "Mapillary has no file for this image yet")
+
+    def _list(self, square: Square) -> Listing | None:
+        tiles = []
+        for name in _TILE_SETS:
+            reply = self._get_tile(f"{name}/2/{square}")
+            tile = reply and read_points(reply, square, "image", ["id", "captured_at", "is_pano"])
+            if tile is None:
+                return None
+            tiles.append(tile)
+        tiles = [tile for tile in tiles if len(tile["id"])] or tiles
+        both = {name: np.concatenate([tile[name] for tile in tiles]) for name in tiles[0]}
+        ids, first = np.unique(both["id"].astype(str), return_index=True)
+        epoch_ms = np.nan_to_num(both["captured_at"][first].astype(float)).astype(np.int64)
+        days = np.datetime_as_string(epoch_ms.astype("datetime64[ms]"), unit="D")
+        place = both["latitude"][first], both["longitude"][first]
+        return Listing(ids, *place, days, both["is_pano"][first] == 1)
+
+    def _get_tile(self, path: str) -> Reply | None:
+        """One at a time, and none for a day after a refusal: asking again may lengthen a block."""
+        asked_at = self._tiles_asked_at
+        with self._one_tile:
+            if len(asked_at) == asked_at.maxlen and time.monotonic() - asked_at[0] < _DAY_S:
+                return None
+            asked_at.append(time.monotonic())
+            self._gate()
+            token = urlencode({"access_token": self._token})
+            reply = self._web.get(f"{self._tiles}/maps/vtp/{path}?{token}")
+            if 300 <= reply.status < 500 and reply.status != 404:
+                asked_at.extend([time.monotonic()] * _TILES_PER_DAY)
+        return reply
+
+    def _describe(self, ids: Sequence[str]) -> Iterator[Capture]:
+        reply, answer = self._get("images", {"image_ids": ",".join(ids), "fields": _FIELDS})
+        images = value_at(answer, "data")
+        if not (isinstance(images, list) or _is_gone(answer) or self._too_much(reply, answer)):
+            raise self._unavailable(reply, answer)
+        found = list(filter(None, map(_capture, images))) if isinstance(images, list) else []
+        yield from found
+        # Any answer can lack some of its images, so each of those is asked for by itself.
+        for image in sorted(set(ids) - {capture.id for capture in found}):
+            reply, answer = self._get(quote(image, safe=""), {"fields": _FIELDS})
+            if text_at(answer, "id") is None and not _is_gone(answer):
+                raise self._unavailable(reply, answer)
+            yield from filter(None, [_capture(answer)])
 
     def _search(self, box: Box) -> Page:
         """The same search gives different images each time, so repeat it until it adds none."""
@@ -116,31 +172,38 @@ class MapillaryClient:
             return Page(
                 list(filter(None, map(_capture, images))), len(images) >= _FULL_SHARE * page
             )
-        complaint = self._complaint(answer)
-        if reply.oversized or any(words in complaint for words in _TOO_MUCH):
+        if self._too_much(reply, answer):
             if box.north - box.south > _SMALL_BOX_DEG or page <= _SMALLEST_PAGE:
                 return REFUSED
             self._page = page // 2
             return self._search_once(box)
-        if reply.status in (400, 404):
+        if reply.status == 404 or _is_gone(answer):
             raise BlockedError(
-                f"{reply.host} does not accept the search: {complaint}. "
-                "Check GREENVIEW_MAPILLARY_URL and the token's permission to read."
+                f"{reply.host} does not accept the search: {self._complaint(answer)}. "
+                "Check GREENVIEW_MAPILLARY_URL."
             )
-        raise reply.unavailable()
+        raise self._unavailable(reply, answer)
+
+    def _too_much(self, reply: Reply, answer: object) -> bool:
+        return reply.oversized or any(words in self._complaint(answer) for words in _TOO_MUCH)
+
+    def _unavailable(self, reply: Reply, answer: object) -> UnavailableError:
+        """Good requests get a 400 now and then, and only some of those say that they will pass."""
+        says = f"says: {self._complaint(answer)}" if reply.status == 400 else None
+        return reply.unavailable(says)
 
     def _get(self, path: str, parameters: Mapping[str, object]) -> tuple[Reply, object]:
         """Errors come with any HTTP status, 200 included, so the body decides."""
         self._gate()
         reply = self._web.get(
-            f"{self._base}/{path}?{urlencode(parameters)}",
+            f"{self._base}/{path}?{urlencode(parameters, safe=',')}",
             {"Authorization": f"OAuth {self._token}"},
         )
         answer = reply.json()
         code = number_at(answer, "error", "code")
         if code in _THROTTLED:
             raise reply.throttled()
-        if code in _TOKEN_REFUSED or reply.status == 401:
+        if code in (*_TOKEN_REFUSED, *_NO_PERMISSION) or reply.status == 401:
             raise BlockedError(
                 f"Mapillary refused the token: {self._complaint(answer)}. "
                 "Check GREENVIEW_MAPILLARY_TOKEN."
@@ -149,6 +212,11 @@ class MapillaryClient:
 
     def _complaint(self, answer: object) -> str:
         return quotable(text_at(answer, "error", "message") or "no reason given", self._token)
+
+
+def _is_gone(answer: object) -> bool:
+    passing = value_at(answer, "error", "is_transient") is True
+    return number_at(answer, "error", "error_subcode") == _IMAGE_GONE and not passing
 
 
 def _capture(image: object) -> Capture | None:

@@ -1,14 +1,15 @@
 """Panoramax: the federation of all instances, or one instance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import urlencode
 
 from greenview.errors import BlockedError
 from greenview.imagery.pictures import Camera, SphereCrop
 from greenview.imagery.tags import believable_date
-from greenview.sources.area_search import REFUSED, AreaSearch, Box, Page
-from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot, Snap, Wanted
+from greenview.sources.area_search import REFUSED, AreaClient, Listing, Page
+from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot
 from greenview.sources.http import (
+    TimedOutError,
     Web,
     base_address,
     heading_at,
@@ -19,6 +20,7 @@ from greenview.sources.http import (
     text_at,
     value_at,
 )
+from greenview.sources.vector_tiles import Box, Square, read_points
 from greenview.states import Rejection, State
 
 # Each item carries its whole EXIF, so this many make about 4 MB.
@@ -41,19 +43,16 @@ class Panoramax(Provider):
         return "/".join(link.split("/")[:3]) + "/"
 
 
-class PanoramaxClient:
+class PanoramaxClient(AreaClient):
     """Sends only `bbox`, `ids` and `limit`, which the federation and instances treat alike."""
 
+    zoom = 15
+
     def __init__(self, gate: Gate) -> None:
+        super().__init__()
         self._gate = gate
         self._base = base_address("GREENVIEW_PANORAMAX_URL", "https://api.panoramax.xyz/api")
         self._web = Web()
-        self._areas = AreaSearch(self._search)
-
-    def locate(
-        self, points: Sequence[tuple[float, float]], wanted: Wanted
-    ) -> list[Snap | Rejection]:
-        return self._areas.locate(points, wanted)
 
     def download(self, locator: str) -> bytes | Rejection:
         """A locator is an id and its link. Links last, so the API is asked only if one fails."""
@@ -67,6 +66,24 @@ class PanoramaxClient:
                 return outcome if new_link in (None, link) else self._web.get_image(str(new_link))
         return Rejection(State.UNREADABLE, "Panoramax no longer has this picture")
 
+    def _list(self, square: Square) -> Listing | None:
+        self._gate()
+        reply = self._web.get(f"{self._base}/map/{square}.mvt")
+        if reply.status == 429:
+            raise reply.throttled()
+        # A 404 may mean an empty square or a server without tiles, which a search tells apart.
+        if (tile := read_points(reply, square, "pictures", ["id", "ts", "type"])) is None:
+            return None
+        panoramas = tile["type"] == "equirectangular"
+        return Listing(tile["id"], tile["latitude"], tile["longitude"], tile["ts"], panoramas)
+
+    def _describe(self, ids: Sequence[str]) -> Iterable[Capture]:
+        # A picture that is in several sequences comes once for each.
+        items = self._items({"ids": ",".join(ids), "limit": _PAGE})
+        if items is None:
+            raise TimedOutError("Panoramax's description of a picture is too large to fetch.")
+        return filter(None, map(self._capture, items))
+
     def _search(self, box: Box) -> Page:
         items = self._items({"bbox": str(box), "limit": _PAGE})
         if items is None:
@@ -76,7 +93,7 @@ class PanoramaxClient:
     def _items(self, parameters: Mapping[str, object]) -> list[object] | None:
         """A search's items, or None if they are too large to take."""
         self._gate()
-        reply = self._web.get(f"{self._base}/search?{urlencode(parameters)}")
+        reply = self._web.get(f"{self._base}/search?{urlencode(parameters, safe=',')}")
         if reply.oversized:
             return None
         answer = reply.json()

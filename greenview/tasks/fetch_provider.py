@@ -98,7 +98,7 @@ class _Download:
         self._context, self._claim, self._name = context, claim, claim.settings.source
         self._provider, self._client = provider_named(self._name), context.client(self._name)
         self._asking = Asking(self._store, self._provider.parallel_requests, context.stopping)
-        self._capped = False
+        self._capped, self._unsent = False, 0
         with context.database.read() as connection:
             self._images = captures.read_images(connection, claim.rows)
         self._capture_of = {i.locator: key for key, its in self._images.items() for i in its}
@@ -111,10 +111,8 @@ class _Download:
         stored = self._already_stored()
         needed = ours - stored.keys()
         missing = [[i.locator for i in its if i.locator in needed] for its in self._images.values()]
-        allowed = self._within_budget([locators for locators in missing if locators])
         try:
-            asking.send(allowed)
-            unsent = len(allowed) - len(asking.answers) - len(asking.failures)
+            self._send([locators for locators in missing if locators])
             self._weigh_failures()
         finally:
             self._keep_downloads()
@@ -125,7 +123,7 @@ class _Download:
             if outcomes.rejected:
                 captures.reject_captures(connection, outcomes.rejected)
                 lost.look_further(connection, claim.job.id)
-            providers.refund_images(connection, claim.job.id, unsent)
+            providers.refund_images(connection, claim.job.id, self._unsent)
         if self._capped and not (asking.answers or outcomes.moved):
             raise BlockedError(
                 f"The job has reached its cap of {claim.job.max_images:,} images. To go on, raise "
@@ -133,6 +131,11 @@ class _Download:
             )
         if asking.obstacle:
             raise asking.obstacle
+
+    def _send(self, wanted: Sequence[Sequence[str]]) -> None:
+        allowed = self._within_budget(wanted)
+        self._asking.send(allowed)
+        self._unsent += len({*allowed} - {*self._asking.answers, *self._asking.failures})
 
     def _store(self, locator: str) -> str | Rejection:
         data = self._client.download(locator)
@@ -172,31 +175,29 @@ class _Download:
             served = partial(self._others_served, suspects[0])
             for locator in asking.failing_alone(suspects, served, self._may_send):
                 asking.answers[locator] = Rejection(State.FAILED, str(asking.failures.pop(locator)))
-        if not (spent or self._provider.price):
-            self._check_first_impression()
-
-    def _check_first_impression(self) -> None:
-        """Where a request is free, one more tells a batch of bad pictures from a bad moment."""
-        asking = self._asking
-        refused = {
-            locator: answer.reason
-            for locator, answer in asking.answers.items()
-            if isinstance(answer, Rejection)
-        }
-        if refused and len(refused) == len(asking.answers):
-            # A host that has lost its disk or shut us out refuses what it served before, too.
-            served_before = self._served(next(iter(refused)))
-            if served_before and not self._any_comes(served_before):
-                for locator, reason in refused.items():
-                    del asking.answers[locator]
-                    asking.failures[locator] = asking.obstacle = UnavailableError(
-                        f"No picture is being served: {reason}."
-                    )
-        elif asking.obstacle and asking.may_be_own_faults:
-            # A run of lost pictures must not hold up the others.
-            many = len(asking.failures) >= OUTAGE_FAILURES
-            if many and self._others_served(next(iter(asking.failures))):
+        # Where requests are free, one more tells bad pictures from a bad moment at once.
+        if not self._provider.price:
+            self._confirm_refusals()
+            many = (
+                not spent and len(asking.failures) >= OUTAGE_FAILURES and asking.may_be_own_faults
+            )
+            if many and asking.obstacle and self._others_served(next(iter(asking.failures))):
                 asking.obstacle = None
+
+    def _confirm_refusals(self) -> None:
+        """A host that has lost its disk, or shut us out, refuses every picture for a while."""
+        asking, came = self._asking, list(self._hashes())
+        # Answers are in the order of arrival, and a refusal between two pictures is no outage.
+        order = list(asking.answers)
+        between = order[order.index(came[0]) : order.index(came[-1])] if came else []
+        doubtful = [locator for locator in order if locator not in {*came, *between}]
+        if not doubtful or not (others := came[-1:] or self._served(doubtful[0])):
+            return
+        refusals = [asking.answers.pop(locator) for locator in doubtful]
+        if self._any_comes(others):
+            self._send([[locator] for locator in doubtful])
+        elif isinstance(first := refusals[0], Rejection):
+            asking.obstacle = UnavailableError(f"No picture is being served: {first.reason}.")
 
     def _others_served(self, suspect: str) -> bool:
         return self._any_comes(self._served(suspect)) or self._any_comes(self._next_best(suspect))

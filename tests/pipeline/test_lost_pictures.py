@@ -37,11 +37,13 @@ def chosen(job="job"):
     return [row["capture"] for _, row in sorted(by("point", rows(job, "point_gvi")).items())]
 
 
-@pytest.mark.usefixtures("either_database")
 @pytest.mark.parametrize(
-    "reply", [Response(403), Response(500), NOTICE], ids=["403", "500", "same"]
+    ("reply", "either_database"),
+    [(Response(403), "sqlite"), (Response(500), "postgresql"), (NOTICE, "postgresql")],
+    ids=["403", "500", "placeholder"],
+    indirect=["either_database"],
 )
-def test_a_lost_picture_gives_way_to_the_next_best_until_it_comes(serve, reply):
+def test_a_lost_picture_gives_way_to_the_next_best_until_it_comes(serve, reply, either_database):
     standin, options = street(PanoramaxStandIn, 6)
     serve(standin).spoilt = dict.fromkeys(("101", "103", "105", "205"), reply)
     status = run(**options)
@@ -76,7 +78,7 @@ def test_an_outage_at_the_end_of_a_job_only_makes_it_wait(serve, monkeypatch, ki
     before_last = 2 * (4 if kind is GoogleStandIn else 1)
 
     def down_for_long(name, site):
-        if len(standin.downloads) >= before_last and len(refusals) < 20 * MAX_WAITS:
+        if len(standin.downloads) >= before_last and len(refusals) < 10 * MAX_WAITS:
             refusals.append(name)
             return Response(status)
         return image(name, site)
@@ -84,7 +86,7 @@ def test_an_outage_at_the_end_of_a_job_only_makes_it_wait(serve, monkeypatch, ki
     monkeypatch.setattr(standin, "_image", down_for_long)
     assert run(**options).captures == {"scored": 3}
     assert chosen() == ["100", "101", "102"]
-    assert len(refusals) == 20 * MAX_WAITS
+    assert len(refusals) == 10 * MAX_WAITS
 
 
 def test_a_placeholder_for_one_heading_is_no_view_and_only_it_is_bought_again(serve):

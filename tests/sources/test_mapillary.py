@@ -3,13 +3,16 @@ import pytest
 from greenview.errors import BlockedError, UnavailableError
 from greenview.imagery.pictures import Camera
 from greenview.sources.contract import Wanted
+from greenview.sources.http import Limits, Web
 from greenview.states import State
-from tests.standins.mapillary import MapillaryStandIn
+from tests.standins.mapillary import MapillaryStandIn, _error
 from tests.standins.opened import opened
+from tests.standins.server import Response
 from tests.standins.world import KYOTO, Site, World
 
 HERE = (35.035, 135.755)
 POINTS = [(35.031 + step / 2500, 135.751 + step / 2500) for step in range(20)]
+BLOCKED = Response(302, headers={"Location": "/login"})
 
 
 def with_one(**site):
@@ -45,7 +48,7 @@ def test_a_refused_token_is_known_by_the_body(status):
 
 def test_an_empty_answer_is_not_believed_at_once():
     standin = with_one()
-    standin.empty_answers = 2
+    standin.empty_answers, standin.tile_reply = 2, BLOCKED
     with opened(standin) as mapillary:
         assert mapillary.locate([(35.033, 135.755)], Wanted(250))[0].capture.id == "42"
 
@@ -53,15 +56,15 @@ def test_an_empty_answer_is_not_believed_at_once():
 @pytest.mark.parametrize("quirk", [{"refuses_over": 40}, {"instability": 0.2}])
 def test_refused_boxes_and_unstable_searches_give_the_steady_answer(quirk):
     steady, quirky = (MapillaryStandIn(World(KYOTO, spacing_m=40)) for _ in range(2))
-    vars(quirky).update(quirk)
+    vars(quirky).update(quirk, tile_reply=BLOCKED)
     with opened(steady) as one, opened(quirky) as other:
         assert other.locate(POINTS, Wanted()) == one.locate(POINTS, Wanted())
-    assert quirky.requests["search"] > steady.requests["search"]
+    assert quirky.requests["search"] > steady.requests["search"] == 0
 
 
 def test_refusing_every_box_is_an_outage():
     standin = with_one()
-    standin.refuses_over = -1
+    standin.refuses_over, standin.tile_reply = -1, BLOCKED
     with opened(standin) as mapillary, pytest.raises(UnavailableError):
         mapillary.locate([HERE], Wanted())
 
@@ -77,7 +80,64 @@ def test_an_expired_link_is_replaced_once():
 
 def test_the_limit_is_lowered_where_even_a_small_box_is_refused():
     standin = with_one()
-    standin.largest_limit = 500
+    standin.largest_limit, standin.tile_reply = 500, BLOCKED
     with opened(standin) as provider:
         (snap,) = provider.locate([HERE], Wanted())
     assert snap.capture.id == "42"
+
+
+def test_a_blocked_address_asks_for_no_more_tiles():
+    standin = with_one()
+    standin.tile_reply = BLOCKED
+    with opened(standin) as mapillary:
+        assert mapillary.locate([HERE, (36, 136), (37, 137)], Wanted())[0].capture.id == "42"
+    assert standin.requests["tile"] == 1
+    assert not any(request.path == "/login" for _, request in standin.log)
+
+
+def test_tiles_stop_short_of_a_block(monkeypatch):
+    monkeypatch.setattr("greenview.sources.mapillary._TILES_PER_DAY", 4)
+    standin = with_one()
+    with opened(standin) as mapillary:
+        assert mapillary.locate([(33, 133), (34, 134), HERE], Wanted())[2].capture.id == "42"
+    assert standin.requests["tile"] == 4
+
+
+def test_an_image_that_an_answer_leaves_out_is_not_taken_for_removed():
+    standin = with_one()
+    standin.instability = 1
+    with opened(standin) as mapillary:
+        assert mapillary.locate([HERE], Wanted())[0].capture.id == "42"
+
+
+@pytest.mark.parametrize("tiles", [None, BLOCKED])
+@pytest.mark.parametrize("more", [{}, {"is_transient": True, "error_subcode": 33}])
+def test_a_400_in_mid_run_is_waited_out(monkeypatch, tiles, more):
+    standin = with_one()
+    standin.tile_reply, reply = tiles, standin._reply
+    bad = _error(400, 100, "An unknown error occurred", **more)
+    monkeypatch.setattr(standin, "_reply", lambda k, r: reply(k, r) if k == "tile" else bad)
+    with opened(standin) as mapillary:
+        with pytest.raises(UnavailableError, match="An unknown error occurred"):
+            mapillary.locate([HERE], Wanted())
+        with pytest.raises(UnavailableError, match="An unknown error occurred"):
+            mapillary.download("42/2048")
+
+
+@pytest.mark.parametrize("silent", [True, False])
+def test_a_search_that_times_out_is_made_smaller(monkeypatch, silent):
+    standin = with_one()
+    standin.tile_reply, search = BLOCKED, standin._search
+
+    def slow_if_large(query, fields):
+        _, south, _, north = map(float, query["bbox"].split(","))
+        if north - south < 0.01:
+            return search(query, fields)
+        if silent:
+            standin.api.closing.wait()
+        return Response(504)
+
+    monkeypatch.setattr(standin, "_search", slow_if_large)
+    with opened(standin) as mapillary:
+        mapillary._web = Web(Limits(read_s=0.5))
+        assert mapillary.locate([HERE], Wanted())[0].capture.id == "42"

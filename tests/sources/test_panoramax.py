@@ -7,7 +7,7 @@ from greenview.sources.contract import Wanted
 from greenview.sources.panoramax import PanoramaxClient
 from tests.standins.opened import opened
 from tests.standins.panoramax import PanoramaxStandIn
-from tests.standins.server import Server, json_response
+from tests.standins.server import Response, Server, json_response
 from tests.standins.world import Site, World
 
 HERE = (35.035, 135.755)
@@ -26,12 +26,17 @@ def test_filters_and_links_work_on_the_federation_and_on_an_instance(federation)
     assert snap.capture.shots[0].camera == Camera("panorama", 12)
     assert standin.log[-1][1].path.endswith("/wanted/sd.jpg")
     assert standin.downloads == {"wanted": 1}
-    assert standin.requests["lookup"] == 0
+    assert (standin.requests["lookup"], standin.requests["search"]) == (1, 0)
 
 
-def test_a_truncated_search_is_split_until_the_nearest_is_found():
+@pytest.mark.parametrize(
+    "reply",
+    [Response(404), Response(500), Response(200, b"<html>"), Response(200, b"\x1a\x7f cut short")],
+)
+def test_without_a_tile_the_search_is_split_until_the_nearest_is_found(reply):
     crowd = World((135.754, 35.034, 135.756, 35.036), spacing_m=4, panoramas=0)
     standin = PanoramaxStandIn(World(sites=[*crowd.within(), Site("last", *HERE)]))
+    standin.tile_reply = reply
     with opened(standin) as panoramax:
         assert panoramax.locate([HERE], Wanted())[0].capture.id == "last"
 

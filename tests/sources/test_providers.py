@@ -107,7 +107,7 @@ def test_a_passing_fault_is_never_an_answer(standin, client, fault):
     standin.fault = fault
     with pytest.raises(UnavailableError):
         locate(client)
-    assert standin.requests.total() == 1
+    assert standin.requests.total() - standin.requests["tile"] <= 1
     standin.fault = None
     locator = locate(client).capture.shots[0].locator
     standin.fault = fault
@@ -175,3 +175,11 @@ def test_a_wrong_base_path_pauses_the_job(standin, client, monkeypatch):
 def test_an_unknown_provider_is_refused():
     with pytest.raises(InputError, match="google, mapillary, panoramax"):
         provider_named("bing")
+
+
+@pytest.mark.parametrize("kind", [MapillaryStandIn, PanoramaxStandIn])
+def test_a_picture_that_only_the_tile_still_has_is_passed_over(kind):
+    standin = kind(World(sites=[SITE, Site("43", *north(4))]))
+    standin.gone.add("42")
+    with opened(standin) as client:
+        assert locate(client).capture.id == "43"

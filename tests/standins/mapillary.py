@@ -1,4 +1,4 @@
-"""A stand-in for Mapillary's Graph API and its image host."""
+"""A stand-in for Mapillary's Graph API, its tiles and its image host."""
 
 from datetime import datetime
 from itertools import islice
@@ -6,6 +6,7 @@ from typing import Any
 
 from tests.standins.server import Request, Response, json_response
 from tests.standins.standin import Fault, StandIn
+from tests.standins.tiles import box_of, tile
 from tests.standins.world import Site
 
 TOKEN = "MLY|1234|stand-in-token"
@@ -45,16 +46,23 @@ class MapillaryStandIn(StandIn):
     def _kind(self, request: Request) -> str:
         if request.path.startswith("/cdn/"):
             return "image"
-        return "search" if request.path == "/images" else "lookup"
+        if request.path.startswith("/maps/vtp/"):
+            return "tile"
+        return "search" if "bbox" in request.query else "lookup"
 
     def _reply(self, kind: str, request: Request) -> Response:
         if kind == "image":
             return self._file(request)
+        if kind == "tile":
+            return self._tile(request)
         if request.headers.get("authorization") != f"OAuth {TOKEN}":
             return self._complain(kind, "refused key")
         fields = {"id", *request.query.get("fields", "").split(",")}
-        if kind == "search":
+        if request.path == "/images" and kind == "search":
             return self._search(request.query, fields)
+        if request.path == "/images":
+            ids = [each for each in request.query["image_ids"].split(",") if each not in self.gone]
+            return self._some_of([*filter(None, map(self.world.site, ids))], fields)
         site = self.world.site(request.path[1:])
         if site is None or site.id in self.gone:
             return _error(400, 100, "Unsupported get request.", error_subcode=33)
@@ -76,7 +84,22 @@ class MapillaryStandIn(StandIn):
         sites = list(islice(self.world.within((west, south, east, north)), self.refuses_over + 1))
         if len(sites) > self.refuses_over or int(query.get("limit", 2000)) > self.largest_limit:
             return _error(500, 1, "Please reduce the amount of data you're asking for")
-        sites = sites[: min(int(query.get("limit", 2000)), 2000)]
+        return self._some_of(sites[: min(int(query.get("limit", 2000)), 2000)], fields)
+
+    def _tile(self, request: Request) -> Response:
+        if request.query.get("access_token") != TOKEN:
+            return self._complain("tile", "refused key")
+        name, _, *place = request.path.split("/")[3:]
+        square, points = [*map(int, place)], []
+        position = "computed_geometry" if name == "mly1_computed_public" else "geometry"
+        for site in self.world.within(box_of(*square)) if square[0] == 14 else ():
+            image = self._describe(site, {position, "captured_at", "is_pano"})
+            if position in image:
+                longitude, latitude = image.pop(position)["coordinates"]
+                points.append((latitude, longitude, {"id": int(site.id), "captured_at": 0} | image))
+        return tile("image", *square, points)
+
+    def _some_of(self, sites: list[Site], fields: set[str]) -> Response:
         with self._lock:
             sites = [site for site in sites if self._random.random() >= self.instability]
             if self.empty_answers:

@@ -1,10 +1,11 @@
-"""A stand-in for Panoramax's search API and an image host."""
+"""A stand-in for Panoramax's search API and tiles, and an image host."""
 
 from itertools import islice
 from typing import Any
 
 from tests.standins.server import Request, Response, json_response
 from tests.standins.standin import Fault, StandIn
+from tests.standins.tiles import box_of, tile
 from tests.standins.world import Site
 
 
@@ -34,11 +35,17 @@ class PanoramaxStandIn(StandIn):
     def _kind(self, request: Request) -> str:
         if request.path.endswith(".jpg"):
             return "image"
+        if request.path.startswith("/api/map/"):
+            return "tile"
         return "lookup" if "ids" in request.query else "search"
 
     def _reply(self, kind: str, request: Request) -> Response:
         if kind == "image":
             return self._file(request.path)
+        if kind == "tile":
+            square = [*map(int, request.path.removesuffix(".mvt").split("/")[3:])]
+            sites = self.world.within(box_of(*square)) if square[0] == 15 else ()
+            return tile("pictures", *square, map(self._listed, sites))
         query = request.query
         limit = int(query.get("limit", 10))
         if request.path != "/api/search":
@@ -62,6 +69,17 @@ class PanoramaxStandIn(StandIn):
         if fault == "outage":
             return Response(502, b"<html>Bad gateway</html>", "text/html")
         return _error(401, "This instance is private")
+
+    def _listed(self, site: Site) -> tuple[float, float, dict[str, Any]]:
+        taken = "1970-01-01" if site.sparse else site.taken or "0026-01-01"
+        properties = {
+            "id": site.id,
+            "ts": f"{taken} 10:00:00.25+00",
+            "heading": int(site.heading_deg),
+            "type": "equirectangular" if site.panorama else "flat",
+            "first_sequence": site.author,
+        }
+        return site.latitude, site.longitude, properties
 
     def _item(self, site: Site) -> dict[str, Any]:
         folder = f"{self.assets.url}/{self._shelf}" if self.federation else "/api/pictures"

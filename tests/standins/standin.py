@@ -43,12 +43,14 @@ class StandIn(ABC):
     - `gone` holds ids that searches still list but whose images have been removed;
     - `spoilt` gives, by an image's name, the reply that it gets in place of its picture.
 
-    `requests` counts by kind ("search", "lookup", "image"), spoilt ones included. `downloads`
-    counts, by image, the times that it was sent whole. `log` holds the latest requests.
+    `requests` counts by kind ("tile", "search", "lookup", "image"), spoilt ones included.
+    `downloads` counts, by image, the times that it was sent whole.
+    `log` holds the latest requests. With `tile_reply`, every tile is answered so.
     With `photos`, each image is one of those JPEGs, with a comment that makes its bytes its own.
     """
 
     name: ClassVar[str]
+    tile_reply: Response | None = None
 
     def __init__(
         self,
@@ -122,6 +124,8 @@ class StandIn(ABC):
         if fault == "stall":
             self.api.closing.wait(self.stall_s)
             return Response(200, delivery="dropped")
+        if kind == "tile" and self.tile_reply:
+            return self.tile_reply
         if fault == "cut body":
             return self._reply(kind, request)._replace(delivery="cut")
         response = self._complain(kind, fault) if fault else self._reply(kind, request)
