@@ -15,7 +15,7 @@ _MIN_WIDTH = 64
 # Edges are averaged down to this length, which takes out noise and leaves what they show.
 _EDGE_CELLS = 64
 # Differences are means, in levels from 0 to 255. No stitcher leaves a larger one at its seam.
-_MAX_SEAM_STEP = 18.0
+_MAX_SEAM_STEP = 16.0
 _CONSTANT = 2.5
 
 
@@ -63,9 +63,11 @@ def may_close(pixels: Pixels, size: Size) -> bool:
     """Rule out most flat photos for next to nothing, by the outer columns alone."""
     if size[0] < max(size[1], _MIN_WIDTH) or len(pixels) < _MIN_WIDTH // 4:
         return False
-    limit = _MAX_SEAM_STEP * (2 if is_two_to_one(size) else 1)
-    left, right = pixels[::4, 1, 1], pixels[::4, -2, 1]
-    return cv2.norm(left, right, cv2.NORM_L1) <= limit * len(left)
+    limit = _MAX_SEAM_STEP * (3 if is_two_to_one(size) else 1)
+    # Over stretches of the edge, since leaves differ from one column to the next.
+    steps = np.subtract(pixels[:, 0, 1], pixels[:, -1, 1], dtype=np.int32)
+    stretches = np.add.reduceat(steps, np.arange(0, len(steps), len(steps) // 16))
+    return bool(abs(stretches).sum() <= limit * len(steps))
 
 
 def find_seam(pixels: Pixels) -> Seam:

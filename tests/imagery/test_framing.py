@@ -89,6 +89,13 @@ def test_a_picture_whose_edges_meet_is_a_panorama(size):
     assert framed(turned.resize(size)).frame.camera == Camera("panorama")
 
 
+def test_edges_meet_though_leaves_on_them_differ_from_column_to_column():
+    pixels = np.asarray(PANORAMA.resize((640, 360)), float)
+    pixels += np.random.default_rng(0).normal(0, 25, (360, 640, 1))
+    image = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+    assert framed(image).frame.camera.projection == "panorama"
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_flat_photo_is_no_panorama_for_its_shape_or_its_plain_edges(seed):
     pixels = np.array(street_photo(seed, (1100, 800)))[200:712, :1024]

@@ -23,7 +23,7 @@ _LAYOUT_CLASSES = ("sky", "building", "ground")
 
 # Shares of a view, from 0 to 1.
 _LITTLE_SKY = 0.05
-_FEW_PLANTS = 0.05
+_FEW_PLANTS = 0.1
 _MOSTLY = 0.5
 _LITTLE_GROUND = 0.05
 # Furniture is none of a street's classes.
