@@ -9,6 +9,7 @@ from .api.greenery import train_patch as train_patch
 from .api.jobs import cancel as cancel
 from .api.jobs import delete as delete
 from .api.jobs import estimate as estimate
+from .api.jobs import inventory as inventory
 from .api.jobs import resume as resume
 from .api.jobs import retry as retry
 from .api.jobs import run as run

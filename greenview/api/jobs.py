@@ -22,6 +22,7 @@ from greenview.geo.plan import plan_job
 from greenview.models.folder import ModelFolder, open_model
 from greenview.options import FilePath, JobOptions, documenting
 from greenview.settings import MAX_CAP, MODEL_OPTIONS, JobSettings
+from greenview.sources.contract import Wanted
 from greenview.sources.registry import source_of
 from greenview.states import Stage, State
 from greenview.tasks.earlier_jobs import refuse_if_earlier
@@ -31,6 +32,7 @@ from greenview.tasks.status import Status, condition
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
+    from greenview.sources.inventory import Imagery
     from greenview.tasks.context import Context
 
 
@@ -69,6 +71,36 @@ def estimate(
     """
     with _settings(job_file, None, options) as (_, settings):
         return _estimate(settings, price)
+
+
+@documenting(JobOptions)
+def inventory(job_file: FilePath | None = None, **options: Unpack[JobOptions]) -> "Imagery":
+    """Ask Panoramax or Mapillary what imagery lies near a job's points, and download none of it.
+
+    Args:
+        job_file: A TOML file of options. Keyword arguments go before what it says.
+
+    Returns:
+        The count of `points`, of those with any picture `in_reach`, and of those that the job
+        would get a capture for: `served`, and `served_by_panoramas`. `months` has an entry for
+        each `year`, `month` and `camera`, with its `pictures` and the `points` that they reach.
+
+    Raises:
+        InputError: The source is not a provider that lists its imagery.
+    """
+    from greenview.sources.inventory import check_lists, take_inventory
+    from greenview.tasks.context import Context
+
+    with _settings(job_file, None, options) as (_, settings):
+        check_lists(source_of(settings))
+        # The database holds the rate limit, which running jobs share.
+        client = Context(open_database(create=True)).client(settings.source)
+        plan = plan_job(settings, environment.data_folder() / "cache")
+    for note in plan.notes:
+        log.info("%s", note)
+    inside = ~plan.points.outside
+    points = plan.points.latitude[inside].tolist(), plan.points.longitude[inside].tolist()
+    return take_inventory(client, zip(*points, strict=True), Wanted.by(settings))
 
 
 @documenting(JobOptions)

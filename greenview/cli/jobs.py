@@ -73,6 +73,24 @@ def estimate(
         print_estimate(found)
 
 
+@with_flags(JobOptions, as_text=True)
+def inventory(
+    job_file: JobFile = None,
+    output: TableOrJson = "table",
+    name: Annotated[str | None, typer.Option(hidden=True)] = None,
+    **options: Any,
+) -> None:
+    """Show what imagery a free provider has, by month and camera, and the points it would serve."""
+    from greenview.api import jobs as api
+    from greenview.cli.printing import print_inventory
+
+    found = api.inventory(job_file, **options)
+    if output == "json":
+        _print_json(asdict(found))
+    else:
+        print_inventory(found)
+
+
 def jobs(output: TableOrJson = "table") -> None:
     """List the jobs."""
     from greenview.api import status as api

@@ -24,6 +24,7 @@ _PANELS = {
         jobs.run,
         jobs.submit,
         jobs.estimate,
+        jobs.inventory,
         jobs.jobs,
         jobs.status,
         jobs.cancel,

@@ -25,6 +25,7 @@ from greenview.states import State
 if TYPE_CHECKING:
     from greenview.api.jobs import Estimate
     from greenview.api.status import JobListing
+    from greenview.sources.inventory import Imagery
     from greenview.tasks.status import Status
 
 
@@ -118,6 +119,31 @@ def print_estimate(estimate: "Estimate") -> None:
     make_console().print(table)
     for note in estimate.notes:
         make_console(to_stderr=True).print(printable(note), soft_wrap=True)
+
+
+def print_inventory(imagery: "Imagery") -> None:
+    def of_all(points: int) -> str:
+        return f"{points:,} ({points / max(imagery.points, 1):.0%})"
+
+    rows = [
+        (
+            f"{each.year} {calendar.month_abbr[each.month]}" if each.month else "undated",
+            each.camera,
+            f"{each.pictures:,}",
+            of_all(each.points),
+        )
+        for each in imagery.months
+    ]
+    console = make_console()
+    if rows:
+        console.print(plain_table(("taken", "camera", "pictures", "points in reach"), rows, 2))
+    console.print(
+        f"Of {imagery.points:,} points, {of_all(imagery.in_reach)} have a picture in reach. "
+        f"With these options a job would serve {of_all(imagery.served)}, "
+        f"{imagery.served_by_panoramas:,} of them with a panorama."
+    )
+    if imagery.served < imagery.in_reach:
+        console.print("The others have only imagery that the season or your filters leave out.")
 
 
 def print_districts(districts: Sequence[Record], city: Record | None, basis: Sequence[str]) -> None:

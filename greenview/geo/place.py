@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import pandas as pd
 import requests
 import shapely
 from osmnx._errors import InsufficientResponseError
+from osmnx._overpass import _download_overpass_network
+from osmnx.features import _create_gdf
 
 from greenview.errors import InputError, UnavailableError
 from greenview.geo.earth import degree_east_m
@@ -19,6 +22,7 @@ from greenview.geo.features import District, Street
 from greenview.geo.layers import usable
 from greenview.geo.shapes import cut_at_antimeridian
 from greenview.geo.streets import HIGHWAYS, streets_from
+from greenview.retrying import patiently
 
 _CREDIT = "© OpenStreetMap contributors"
 
@@ -92,8 +96,9 @@ def place_streets(
     sides = shapely.intersection(area, halves) if east - west > 180 else np.array([area])
     frames = []
     for side in sides:
-        with _openstreetmap("Overpass", cache), suppress(InsufficientResponseError):
-            frames.append(osmnx.features_from_polygon(side, {"highway": list(HIGHWAYS[network])}))
+        answers = patiently(partial(_download_ways, side, network, cache))
+        with suppress(InsufficientResponseError):
+            frames.append(_create_gdf(answers, side, {"highway": list(HIGHWAYS[network])}))
     if not frames:
         return []
     ways = pd.concat(frames).reset_index().drop_duplicates(["element", "id"])
@@ -101,3 +106,10 @@ def place_streets(
     if ways.empty:
         return []
     return streets_from(usable(ways, (1,), place.name, notes), network, place.name, notes)
+
+
+def _download_ways(area: shapely.Polygon, network: str, cache: Path) -> list[dict[str, Any]]:
+    """OSMnx's public call would repeat the boundary three times for each kind of highway."""
+    kinds = f'["highway"~"^({"|".join(HIGHWAYS[network])})$"]'
+    with _openstreetmap("Overpass", cache):
+        return list(_download_overpass_network(area, network, kinds))

@@ -64,3 +64,10 @@ def test_a_busy_or_cut_answer_is_neither_used_nor_kept(osm, status, extra):
         osm.plan()
     osm.status, osm.streets = 200, whole
     assert len(osm.plan().points) == 10
+
+
+def test_a_busy_overpass_is_asked_again_and_gets_the_boundary_once(osm):
+    osm.busy_for = 2
+    assert len(osm.plan().points) == 10
+    assert [query.count("poly:") for query in osm.asked[1:]] == [1, 1, 1]
+    assert "|residential|" in osm.asked[-1]

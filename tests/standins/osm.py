@@ -37,7 +37,7 @@ def ways(*described):
 
 @contextmanager
 def openstreetmap(monkeypatch):
-    state = SimpleNamespace(asked=[], status=200, places=[TOWN])
+    state = SimpleNamespace(asked=[], status=200, busy_for=0, places=[TOWN])
     state.streets = ways(
         (100, {"highway": "residential", "name": "Koivutie"}),
         (200, {"highway": "primary", "tunnel": "yes"}),
@@ -50,7 +50,9 @@ def openstreetmap(monkeypatch):
 
         def do_POST(self):
             query = self.rfile.read(int(self.headers["Content-Length"])).decode()
-            self.answer(unquote_plus(query), state.status, state.streets)
+            state.busy_for -= 1
+            status = 504 if state.busy_for >= 0 else state.status
+            self.answer(unquote_plus(query), status, state.streets)
 
         def answer(self, question, status, body):
             state.asked.append(question)
@@ -65,6 +67,7 @@ def openstreetmap(monkeypatch):
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         for service in ("NOMINATIM", "OVERPASS"):
             monkeypatch.setenv(f"GREENVIEW_{service}_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr("greenview.retrying.WAITS_S", (0, 0, 0))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr("osmnx._nominatim.time", SimpleNamespace(sleep=lambda _: None))
         # OSMnx replaces this function; naming it here has it put back.
