@@ -323,6 +323,18 @@ buffer_results = Table(
     *_optional(Text, "first_taken", "last_taken"),
 )
 
+# People's checks of the model. Only here does it say what the model thought of each spot.
+audits = Table(
+    "audits",
+    metadata,
+    _job_id(primary_key=True),
+    Column("key", Key, primary_key=True),
+    Column("figure", JSON, nullable=False),  # the job's, when the spots were drawn
+    Column("draw", JSON, nullable=False),
+    Column("result", JSON),
+    Column("answered_at", Double),
+)
+
 # The list of work. A row is deleted when its subject reaches a final state.
 
 work = Table(

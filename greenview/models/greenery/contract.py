@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from greenview.imagery.framing import Frame
+    from greenview.imagery.views import View
+
 
 # Part of the key of every stored result. Raise it with any change to decoding, view sampling or
 # screening that changes a number or a verdict, so that older results are not reused.
@@ -53,6 +56,8 @@ class Scorer(Protocol):
 
     runtime: str
     classes: Classes
+    # Whether its logits say how likely each pixel's classes are, and not only which it chose.
+    gives_chances: bool
 
     def score(
         self, pictures: Sequence[Picture], scheme: ViewScheme
@@ -64,4 +69,12 @@ class Scorer(Protocol):
 
         What the camera did not see is `NOT_SEEN`. Raises UnreadableImageError where `score`
         would call the picture unreadable.
+        """
+
+    def classify(
+        self, picture: Picture, scheme: ViewScheme
+    ) -> "tuple[Frame, list[tuple[View, NDArray[np.float32]]]]":
+        """Give the very views that `score` counts, each with its [C, h, w] logits.
+
+        Raises UnreadableImageError as `mask` does.
         """

@@ -97,7 +97,7 @@ class Runtime(ABC, Generic[PixelsT]):
     def __init__(self, folder: ModelFolder, batch_views: int) -> None:
         self.scale = ViewScale(folder.short_side, by_width=folder.kind in (PATCH, COLOUR))
         # The others' outputs are decisions, and a mask must show the very cells that were counted.
-        self._smooth_masks = folder.kind == SEGMENTER
+        self.gives_chances = folder.kind == SEGMENTER
         self.batch_views = batch_views
         self.classes = folder.classes
         # Callers bring a thread for each core. OpenCV's own would only compete with those.
@@ -120,8 +120,18 @@ class Runtime(ABC, Generic[PixelsT]):
         least = self.scale.working_size(frame.size, frame.camera)
         whole = frame.level_view(least[0]) if frame.camera.is_tilted else View(least, None)
         logits = self._logits(Cut(self._reduced(pixels, least), whole))
-        draw = partial(draw_mask, logits, self.classes, smooth=self._smooth_masks)
+        draw = partial(draw_mask, logits, self.classes, smooth=self.gives_chances)
         return frame.on_file(draw, frame.file_size, NOT_SEEN)
+
+    def classify(
+        self, picture: Picture, scheme: ViewScheme
+    ) -> tuple[Frame, list[tuple[View, Logits]]]:
+        """Give the very views that `score` counts, each with its logits."""
+        (decoded,) = self._decode([picture])
+        if isinstance(decoded, Rejection):
+            raise UnreadableImageError(decoded.reason)
+        cuts = self._plan_cuts(decoded, scheme)
+        return decoded.frame, [(cut.view, self._logits(cut)) for cut, _ in cuts]
 
     @abstractmethod
     def _decode(self, pictures: Sequence[Picture]) -> Sequence[Framed[PixelsT] | Rejection]:
@@ -215,7 +225,7 @@ class Runtime(ABC, Generic[PixelsT]):
         winners, detail = self._analyse(cuts, screened)
         views = [cut.view for cut in cuts]
         areas = class_areas(winners, self.classes, [view.weights for view in views])
-        windows = measure_windows(*areas, [*map(_sight, views, frames)])
+        windows = measure_windows(*areas, [*map(sight_of, views, frames)])
         qualities = screen_views(detail)
         for index, quality in enumerate(qualities):
             pixels = partial(self._pixels, screened[index])
@@ -233,7 +243,7 @@ class Runtime(ABC, Generic[PixelsT]):
         ]
 
 
-def _sight(view: View, frame: Frame) -> Sight | float | None:
+def sight_of(view: View, frame: Frame) -> Sight | float | None:
     return view.sight or (None if frame.fisheye else frame.size[0] / frame.size[1])
 
 

@@ -66,22 +66,43 @@ def window_parts(stored: Sequence[bytes], fov_deg: NDArray[np.float64]) -> NDArr
     """
     tables = np.frombuffer(b"".join(stored), _STORED).reshape(-1, _COLUMNS)
     lengths = np.array([len(each) for each in stored]) // (_COLUMNS * _STORED.itemsize)
-    size = _HALF_WIDTH / np.tan(np.radians(np.minimum(fov_deg, 179) / 2))
+    size = _window_size(fov_deg)
     between = np.where(lengths > 1, np.interp(size, _SIZES, np.arange(len(_SIZES))), 0)
     first = np.cumsum(lengths) - lengths
     below, above = (tables[first + end(between).astype(int)] for end in (np.floor, np.ceil))
     return np.asarray(below + (above.astype(float) - below) * (between % 1)[:, None])
 
 
+def window_cells(seen: Cells, sight: Sight | float | None, fov_deg: float) -> Cells:
+    """Give the share of the window that each cell of one [h, w] view stands for."""
+    height, width = seen.shape
+    if isinstance(sight, float):
+        sizes = _window_size(np.array([fov_deg])).clip(_SIZES[0], _SIZES[-1])
+        rows, columns = _windows_of_sizes(height, width, sight, sizes)
+        return np.asarray(seen * (rows.T @ columns), np.float32)
+    cells = _panorama_window(height, width, sight) if sight else None
+    return np.zeros_like(seen) if cells is None else seen * cells
+
+
+def _window_size(fov_deg: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(_HALF_WIDTH / np.tan(np.radians(np.minimum(fov_deg, 179) / 2)))
+
+
 @lru_cache(maxsize=64)
 def _flat_windows(height: int, width: int, aspect: float) -> tuple[Cells, Cells]:
+    return _windows_of_sizes(height, width, aspect, _SIZES)
+
+
+def _windows_of_sizes(
+    height: int, width: int, aspect: float, sizes: NDArray[np.float64]
+) -> tuple[Cells, Cells]:
     """For each size, the share of the window that each row and each column of cells covers."""
 
     def covered(cells: int, half: NDArray[np.float64]) -> Cells:
         edges = np.linspace(-1, 1, cells + 1) / half[:, None]
         return np.asarray(np.diff(edges.clip(-1, 1)) / 2, np.float32)
 
-    return covered(height, _SIZES * aspect * _HALF_HEIGHT / _HALF_WIDTH), covered(width, _SIZES)
+    return covered(height, sizes * aspect * _HALF_HEIGHT / _HALF_WIDTH), covered(width, sizes)
 
 
 def _panorama_window(height: int, width: int, sight: Sight) -> Cells | None:

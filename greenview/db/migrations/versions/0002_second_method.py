@@ -20,6 +20,7 @@ def upgrade() -> None:
     _add_what_was_seen()
     _add_basis()
     _add_lost_pictures()
+    _add_audits()
 
 
 def _add_classes() -> None:
@@ -140,4 +141,18 @@ def _add_lost_pictures() -> None:
         sa.Column("provider", key, primary_key=True),
         sa.Column("locator", key, primary_key=True),
         sa.Column("token", sa.BigInteger(), claim, nullable=False),
+    )
+
+
+def _add_audits() -> None:
+    key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    owner = sa.ForeignKey("jobs.id", ondelete="CASCADE")
+    op.create_table(
+        "audits",
+        sa.Column("job_id", sa.Integer(), owner, primary_key=True),
+        sa.Column("key", key, primary_key=True),
+        sa.Column("figure", sa.JSON(), nullable=False),
+        sa.Column("draw", sa.JSON(), nullable=False),
+        sa.Column("result", sa.JSON()),
+        sa.Column("answered_at", sa.Double()),
     )
