@@ -2,6 +2,7 @@
 
 FAULT_GATE     while this file exists, scoring writes its process id beside it and waits
 FAULT_POISON   a picture that ends with these bytes kills the process that scores it
+FAULT_SPAWN    a worker's processes are spawned, as on macOS, and so have none of these faults
 FAULT_TWICE    every message is published twice
 FAULT_WEIGHTS  the shipped model is this folder
 """
@@ -10,6 +11,8 @@ import os
 import signal
 import time
 from pathlib import Path
+
+import billiard
 
 from greenview.cli.main import main
 from greenview.models import folder
@@ -36,6 +39,8 @@ if __name__ == "__main__":
     scorer.open_scorer = lambda *arguments: _Faulty(open_scorer(*arguments))
     if os.environ.get("FAULT_TWICE"):
         coordinator.send = lambda *arguments: (send(*arguments), send(*arguments))
+    if os.environ.get("FAULT_SPAWN"):
+        billiard.set_start_method("spawn", force=True)
     if weights := os.environ.get("FAULT_WEIGHTS"):
         folder._SHIPPED["greenery"]["default"] = Path(weights)
     main()

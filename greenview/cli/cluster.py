@@ -34,7 +34,8 @@ def worker(
     from greenview.workers.worker import run_worker
 
     names = [name.strip().lower() for name in (queues or "").split(",") if name.strip()]
-    raise typer.Exit(run_worker(open_cluster_database(), names, device, concurrency))
+    open_cluster_database()
+    raise typer.Exit(run_worker(names, device, concurrency))
 
 
 def flower(
@@ -43,8 +44,8 @@ def flower(
         str, typer.Option(help="Any but loopback needs GREENVIEW_FLOWER_PASSWORD.")
     ] = "127.0.0.1",
 ) -> None:
-    """Watch the cluster's workers and tasks in a browser."""
-    from greenview.workers.flower import run_flower
+    """Watch the cluster's jobs, workers and tasks in a browser."""
+    from greenview.workers.flower.server import run_flower
 
     run_flower(address, port)
 

@@ -13,6 +13,7 @@ from itertools import count
 
 import redis
 from kombu.exceptions import OperationalError as BrokerError
+from sqlalchemy import Connection
 
 from greenview import environment
 from greenview.db import jobs, work
@@ -66,7 +67,7 @@ class Coordinator:
             self._announce_and_recover()
         with self._database.write() as connection:
             running = jobs.running_on_cluster(connection)
-            waiting = [(job, stage) for job in running for stage in open_stages(connection, job)]
+            waiting = [(job, stage) for job in running for stage in _due(connection, job)]
         self._last_turn = {
             (job.id, stage): self._last_turn.get((job.id, stage), -1) for job, stage in waiting
         }
@@ -114,3 +115,15 @@ class Coordinator:
         if trouble != self._trouble:
             log.warning("%s", trouble or "The coordinator is working again.")
         self._trouble = trouble
+
+
+def _due(connection: Connection, job: Job) -> list[Stage]:
+    """The open stages, but no interim aggregation for a job that has not moved since the last."""
+    stages = open_stages(connection, job)
+    if (
+        Stage.AGGREGATE in stages
+        and jobs.summarised_revision(connection, job.id) >= job.revision
+        and work.stages_with_work(connection, job.id) != {Stage.AGGREGATE}
+    ):
+        stages.remove(Stage.AGGREGATE)
+    return stages

@@ -1,4 +1,4 @@
-"""A Celery worker: one task per stage, each a few lines around `run_batch`."""
+"""A Celery worker: its queues, its pool of processes, and its sign of life."""
 
 import logging
 import os
@@ -6,29 +6,24 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from celery import Celery, signals
+from celery import signals
 from sqlalchemy.exc import ProgrammingError
 
 from greenview import environment
 from greenview.db import work
 from greenview.db.database import Database
-from greenview.db.work import Batch, Process
+from greenview.db.work import Process
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
 from greenview.models.folder import open_model
-from greenview.states import QUEUES, Stage
-from greenview.tasks.context import GPU_THREADS, Context
-from greenview.tasks.stages import run_batch
-from greenview.workers.celery_app import make_app, task_name
+from greenview.states import QUEUES
+from greenview.tasks.context import GPU_THREADS
+from greenview.workers import celery_tasks
+from greenview.workers.celery_app import make_app
 
 log = logging.getLogger(__name__)
 
-# Long enough to sit out a restart of PostgreSQL, so that finished work is not thrown away.
-_DATABASE_PATIENCE_S = 60.0
 
-
-def run_worker(
-    database: Database, queues: Sequence[str] | None, device: str, concurrency: int | None
-) -> int:
+def run_worker(queues: Sequence[str] | None, device: str, concurrency: int | None) -> int:
     """Serve queues until told to stop, and give the exit status."""
     on_cpu = device == "cpu"
     queues = queues or (QUEUES if on_cpu else ["infer"])
@@ -40,13 +35,11 @@ def run_worker(
     )
 
     app = make_app()
-    context = Context(database, device)
-    database.patience_s = _DATABASE_PATIENCE_S
+    # A spawned process is given the configuration, and nothing else.
+    app.conf.update(include=[celery_tasks.__name__], greenview_device=device)
+    context = celery_tasks.runner_on(device).context
     if not on_cpu:
         context.load_model(open_model("default"))
-    guard = _SchemaGuard(database)
-    for stage in Stage:
-        _add_task(app, stage, context, guard)
 
     name = f"{'+'.join(queues)}-{os.getpid()}@{environment.host_name()}"
     heartbeat = _Heartbeat(Database(environment.database_url()), Process(name, list(queues), slots))
@@ -66,27 +59,6 @@ def run_worker(
     log.info("Worker %s serves %s with %d slots on %s.", name, ", ".join(queues), slots, device)
     worker.start()
     return int(worker.exitcode or 0)
-
-
-class _SchemaGuard:
-    """Refuses work once someone has migrated the database under a running worker."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._checked = float("-inf")
-
-    def check(self) -> None:
-        if time.monotonic() - self._checked > work.HEARTBEAT_S:
-            self._database.check_schema()
-            self._checked = time.monotonic()
-
-
-def _add_task(app: Celery, stage: Stage, context: Context, guard: _SchemaGuard) -> None:
-    def task(job_id: int, subjects: list[int]) -> None:
-        guard.check()
-        run_batch(context, Batch(job_id, stage, subjects))
-
-    app.task(name=task_name(stage), throws=(DatabaseUnavailableError, JobError))(task)
 
 
 class _Heartbeat:

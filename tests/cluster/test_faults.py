@@ -5,6 +5,7 @@ import signal
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from sqlalchemy import func, select
 
@@ -53,6 +54,17 @@ def test_a_killed_pool_child_is_replaced(cluster, undisturbed, gate):
     os.kill(child, signal.SIGKILL)
     gate.open()
     cluster.finish()
+    assert all_rows("job") == undisturbed
+
+
+def test_a_worker_whose_processes_are_spawned_does_the_work(cluster, undisturbed):
+    submit()
+    cluster.start("coordinator")
+    worker = cluster.worker("--concurrency", "1", FAULT_SPAWN="1")
+    cluster.wait_for(lambda status: status.state == "done" or "NotRegistered" in cluster.logs())
+    children = psutil.Process(worker.pid).children()
+    assert any("spawn_main" in " ".join(child.cmdline()) for child in children)
+    assert "Traceback" not in cluster.logs()
     assert all_rows("job") == undisturbed
 
 

@@ -1,0 +1,1 @@
+"""Flower, with greenview's jobs on its first page and in its metrics."""
