@@ -60,7 +60,8 @@ def load_pretrained(folder: ModelFolder, device_name: str) -> Pretrained:
     except _LOAD_ERRORS as error:
         raise ModelError(f"Cannot load {folder.name}: {error}") from error
     # Transformers would fill the gaps with random numbers.
-    if unfilled := [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]:
+    missing = [key for key in report["missing_keys"] if not _is_unused(network, key)]
+    if unfilled := [*missing, *(key for key, *_ in report["mismatched_keys"])]:
         raise ModelError(
             f"The weights of {folder.name} do not match its {CONFIG_FILE}: "
             f"{min(unfilled)} is missing or has another shape."
@@ -69,6 +70,12 @@ def load_pretrained(folder: ModelFolder, device_name: str) -> Pretrained:
         # Callers bring a thread for each core. PyTorch's own would only compete with those.
         torch.set_num_threads(1)
     return Pretrained(network.to(device).eval(), processor)
+
+
+def _is_unused(network: Any, key: str) -> bool:
+    """A Swin backbone holds a classifier's last norm, which checkpoints lack and nothing reads."""
+    owner, found, _ = key.rpartition(".swin.layernorm.")
+    return bool(found) and isinstance(network.get_submodule(owner), transformers.SwinBackbone)
 
 
 def _build(architecture: Any, config: dict[str, Any], folder: ModelFolder) -> Any:

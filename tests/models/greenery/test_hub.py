@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import transformers
 from PIL import Image
+from safetensors.torch import load_file, save_file
 
 from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture
@@ -81,6 +83,23 @@ def test_labels_are_matched_by_name_and_a_class_without_one_is_missing():
     assert greenery_labels(model) == counted
     ((view,),) = open_scorer(model).score([flat(street_photo(0))], "compass")
     assert (view.gvi, view.sky, view.building) == (0, None, 100)
+
+
+def test_a_swin_checkpoint_may_lack_only_the_norm_that_is_never_read():
+    name, photo = save_mask2former("m"), flat(street_photo(0, (64, 64)))
+    expected = open_scorer(open_model(name)).mask(photo)
+
+    def drop(pattern):
+        weights = load_file("m/model.safetensors")
+        kept = {key: value for key, value in weights.items() if not re.search(pattern, key)}
+        assert len(kept) == len(weights) - 2
+        save_file(kept, "m/model.safetensors")
+
+    drop(r"encoder\.(swin\.)?layernorm\.")
+    assert (open_scorer(open_model(name)).mask(photo) == expected).all()
+    drop(r"hidden_states_norms\.stage4\.")
+    with pytest.raises(ModelError, match=r"stage4\.bias is missing"):
+        open_scorer(open_model(name))
 
 
 def as_pickle():
