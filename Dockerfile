@@ -3,9 +3,9 @@ FROM python:3.12-slim
 # "s3" for CPU machines; "s3,gpu" adds PyTorch, whose wheels bring their own CUDA libraries.
 ARG EXTRAS=s3
 
-COPY pyproject.toml README.md LICENSE /source/
+COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY greenview /source/greenview
-RUN pip install --no-cache-dir "/source[${EXTRAS}]" \
+RUN pip install --no-cache-dir --prefer-binary --constraint /source/constraints.txt "/source[${EXTRAS}]" \
     && rm -r /source \
     && useradd --create-home --uid 10001 greenview \
     && mkdir /store \

@@ -6,7 +6,7 @@ BUILD_SITE := NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 # The tests start hundreds of processes, and each would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs programs
+.PHONY: demo test lint docs pins programs
 
 demo: $(VENV)/.base
 	$(BIN)/greenview demo
@@ -25,6 +25,12 @@ docs: $(VENV)/.dev
 	$(BIN)/python -m docs.generate
 	$(BUILD_SITE)
 
+# Pins the Docker image's packages. Those that still fit keep their versions.
+pins: $(VENV)/.dev
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra s3 --extra gpu --only-binary :all: \
+		--python-version 3.12 --python-platform x86_64-manylinux_2_36 --no-annotate \
+		--custom-compile-command 'make pins' --output-file constraints.txt
+
 # PostgreSQL, Redis, Chromium and Docker Compose, which the tests use for real.
 programs:
 	@sh tests/install-programs.sh
@@ -33,9 +39,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable .
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --prefer-binary --no-compile --editable '.[dev]'
 	touch $@

@@ -1,14 +1,23 @@
 # The whole cluster on one machine. docs/guides/operator.md shows how to write its .env file.
 
 x-greenview: &greenview
-  build: .
   image: greenview
+  pull_policy: never
   init: true
   restart: unless-stopped
   environment: &environment
-    GREENVIEW_DATABASE_URL: postgresql://greenview:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/greenview
-    GREENVIEW_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
+    GREENVIEW_DATABASE_URL: &database postgresql://greenview:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/greenview
+    GREENVIEW_BROKER_URL: &broker redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     GREENVIEW_STORE: /store
+    GREENVIEW_LEASE_SECONDS: &lease ${GREENVIEW_LEASE_SECONDS:-}
+    GREENVIEW_NOMINATIM_URL: ${GREENVIEW_NOMINATIM_URL:-}
+    GREENVIEW_OVERPASS_URL: ${GREENVIEW_OVERPASS_URL:-}
+    GREENVIEW_PANORAMAX_URL: ${GREENVIEW_PANORAMAX_URL:-}
+    GREENVIEW_PANORAMAX_RATE: ${GREENVIEW_PANORAMAX_RATE:-}
+    GREENVIEW_MAPILLARY_URL: ${GREENVIEW_MAPILLARY_URL:-}
+    GREENVIEW_MAPILLARY_RATE: ${GREENVIEW_MAPILLARY_RATE:-}
+    GREENVIEW_GOOGLE_URL: ${GREENVIEW_GOOGLE_URL:-}
+    GREENVIEW_GOOGLE_RATE: ${GREENVIEW_GOOGLE_RATE:-}
   volumes:
     - store:/store
     - ${GREENVIEW_INPUT:-./input}:/input:ro
@@ -55,8 +64,10 @@ services:
       interval: 5s
       retries: 12
 
+  # Only this service builds the image, and the others wait for it. Several builds of one tag collide.
   migrate:
     <<: *greenview
+    build: .
     command: [migrate]
     restart: "no"
     depends_on:
@@ -101,7 +112,9 @@ services:
     <<: *greenview
     command: [flower, --address, 0.0.0.0, --port, "5555"]
     environment:
-      GREENVIEW_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
+      GREENVIEW_DATABASE_URL: *database
+      GREENVIEW_BROKER_URL: *broker
+      GREENVIEW_LEASE_SECONDS: *lease
       GREENVIEW_FLOWER_PASSWORD: ${FLOWER_PASSWORD:?set it in .env}
     volumes: []
     ports:

@@ -3,11 +3,14 @@
 import os
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 import requests
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import greenview
 from tests.jobs import GREENVIEW, all_rows
@@ -51,6 +54,35 @@ def test_ports_are_on_loopback_and_lasting_services_are_checked(services):
     lasting = [service for service in services.values() if service["restart"] != "no"]
     assert all(service["healthcheck"]["test"] for service in lasting)
     assert services["gpu-worker"]["profiles"] == ["gpu"]
+
+
+def test_each_image_is_built_by_one_service_and_never_pulled(services):
+    built = sorted(service["image"] for service in services.values() if "build" in service)
+    assert built == ["greenview", "greenview-gpu"]
+    assert {each["pull_policy"] for each in services.values() if each["image"] in built} == {
+        "never"
+    }
+
+
+def test_the_image_pins_every_dependency_within_its_bounds():
+    project = tomllib.loads(FILE.with_name("pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    text = FILE.with_name("constraints.txt").read_text()
+    assert "://" not in text
+    pins = dict(line.split()[0].split("==") for line in text.splitlines() if "==" in line)
+    for wanted in map(Requirement, [*project["dependencies"], *extras["s3"], *extras["gpu"]]):
+        if not wanted.marker:
+            pin = pins.get(canonicalize_name(wanted.name))
+            assert pin, f"{wanted} has no pin: run `make pins`"
+            assert pin in wanted.specifier, f"{wanted} is pinned to {pin}: run `make pins`"
+
+
+def test_the_addresses_of_other_services_reach_the_commands_that_use_them():
+    names = ("OVERPASS", "NOMINATIM", "PANORAMAX")
+    addresses = {f"GREENVIEW_{name}_URL": f"http://{name.lower()}.example" for name in names}
+    services = yaml.safe_load(compose_config(PASSWORDS | addresses).stdout)["services"]
+    for name in ("cli", "worker"):
+        assert addresses.items() <= services[name]["environment"].items()
 
 
 def test_its_commands_and_environment_run_a_job(services, undisturbed, tmp_path, monkeypatch):
@@ -105,4 +137,5 @@ def test_its_commands_and_environment_run_a_job(services, undisturbed, tmp_path,
         assert healthy("worker")
         wait_until(lambda: healthy("flower"), "Flower")
         assert requests.get(f"http://127.0.0.1:{port}").status_code == 401
-        assert requests.get(f"http://127.0.0.1:{port}", auth=("greenview", "fl-3")).ok
+        page = requests.get(f"http://127.0.0.1:{port}", auth=("greenview", "fl-3"))
+        assert "26 of 26 captures" in page.text
