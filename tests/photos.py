@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageDraw
 
+import greenview
+
 
 def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0.3) -> Image.Image:
     """Draw sky, houses and a road, with foliage over the share `green` of the picture.
@@ -30,7 +32,9 @@ def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0
     for x in rng.uniform(0, width, 4):
         draw.line((x, height, (x + width / 2) / 2, kerb), (230, 230, 230), max(height // 100, 1))
 
-    pixels = np.asarray(image, dtype=np.float32) + _noise(rng, size, 200)[..., None] * 3
+    # With the road's grain, a model takes the sky and the walls for ground too.
+    grain = np.where(np.arange(height)[:, None] < kerb, 1, 3) * _noise(rng, size, 200)
+    pixels = np.asarray(image, dtype=np.float32) + grain[..., None]
     off_eye_level = np.abs(np.linspace(-0.45, 0.55, height))[:, None]
     crowns = _noise(rng, size, 4) + 0.15 * _noise(rng, size, 40) - 6 * off_eye_level
     foliage = crowns >= np.quantile(crowns, 1 - green) if green else np.zeros_like(crowns, bool)
@@ -42,6 +46,14 @@ def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0
         blend = np.linspace(0, 1, seam)[:, None]
         pixels[:, -seam:] += blend * (pixels[:, seam - 1 :: -1] - pixels[:, -seam:])
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def leafy_photo(size: tuple[int, int]) -> Image.Image:
+    """Cut a street from a demo's photo, for a model that knows leaves only by their shapes."""
+    with Image.open(
+        Path(greenview.__file__).parent / "town/demo_data/photos/oakwood-2.jpg"
+    ) as photo:
+        return photo.crop((320, 80, 960, 480)).resize(size)
 
 
 def save_photo(

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -52,5 +52,6 @@ def render(
     from greenview.api import render as api
 
     # Each worker holds a whole town, so a large host would run short of memory first.
-    api.render(**context.params | {"workers": workers or min(os.cpu_count() or 1, 8)})
+    options: dict[str, Any] = context.params | {"workers": workers or min(os.cpu_count() or 1, 8)}
+    api.render(**options)
     typer.echo(f"Rendered {count:,}, listed in {out_dir / 'index.csv'}.", err=True)

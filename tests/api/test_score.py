@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from greenview.api.score import score
 from greenview.cli.greenery import score as score_command
 from greenview.errors import InputError
-from tests.photos import save_photo, street_photo
+from tests.photos import leafy_photo, save_photo, street_photo
 
 
 def run_command(*arguments):
@@ -84,7 +84,7 @@ def test_masks_replace_only_earlier_masks(tmp_path):
 
 @pytest.mark.parametrize("model", ["default", "colour", "patch"])
 def test_an_overlay_marks_the_greenery_of_its_mask_above_a_legend(tmp_path, model):
-    photo = save_photo(tmp_path / "a.png", street_photo(2, (640, 480)))
+    photo = save_photo(tmp_path / "a.png", leafy_photo((640, 480)))
     for _ in range(2):
         (row,), _ = run_command(tmp_path, "--model", model, "--masks", ".", "--overlays", ".")
         assert (row["mask"], row["overlay"]) == ("a-2.png", "a-3.png")
@@ -93,6 +93,7 @@ def test_an_overlay_marks_the_greenery_of_its_mask_above_a_legend(tmp_path, mode
     )
     picture, legend = drawn[:480], drawn[480:]
     redder = (picture - plain)[..., 0] > 10
+    assert np.isin(mask, (1, 2)).mean() > 0.1
     assert redder[np.isin(mask, (1, 2))].mean() > 0.95
     assert not redder[np.isin(mask, (0, 5))].any()
     assert 20 < len(legend) < 80

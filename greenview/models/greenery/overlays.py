@@ -85,7 +85,7 @@ class Painter(NamedTuple):
         """Give the upright photo with its classes marked, above a legend with their `shares`."""
         pixels, size = decode(picture.data, _shown_size)
         photo = Image.fromarray(pixels[..., :3]).resize(_shown_size(size)).convert("RGBA")
-        shown = np.asarray(cv2.resize(mask, photo.size, interpolation=cv2.INTER_NEAREST_EXACT))
+        shown = _resized(mask, photo.size)
         photo.alpha_composite(self.marks(picture, shown, plants_only=False))
         entries = [(tint, shares.get(name)) for name, tint in self.tints(plants_only=False).items()]
         legend = _legend(entries, shares["gvi"], photo.width)
@@ -101,10 +101,11 @@ class Painter(NamedTuple):
             np.indices((height // PATCH_SIDE, width // PATCH_SIDE), np.uint8).sum(0, np.uint8) % 2
         )
 
-        def enlarged(size: Size) -> Mask:
-            return np.asarray(cv2.resize(cells, size, interpolation=cv2.INTER_NEAREST_EXACT))
+        return frame.on_file(partial(_resized, cells), (mask.shape[1], mask.shape[0]), NOT_SEEN)
 
-        return frame.on_file(enlarged, (mask.shape[1], mask.shape[0]), NOT_SEEN)
+
+def _resized(codes: Mask, size: Size) -> Mask:
+    return np.asarray(cv2.resize(codes, size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
 
 
 def _shown_size(size: Size) -> Size:
@@ -116,7 +117,7 @@ def _shown_size(size: Size) -> Size:
 def _paint(layer: Mask, area: NDArray[np.bool_], tint: Tint, *, edged: bool = False) -> None:
     marked = area
     if tint.stripes:
-        rows, columns = np.indices(area.shape, sparse=True)
+        rows, columns = np.arange(area.shape[0])[:, None], np.arange(area.shape[1])
         marked = area & ((columns + tint.stripes * rows) % _STRIPE_EVERY_PX < _STRIPE_PX)
     layer[marked] = tint.colour
     if edged:

@@ -15,7 +15,7 @@ from greenview.models.folder import open_model, seal_model
 from greenview.models.greenery.cpu import classify_by_colour
 from greenview.models.greenery.scorer import open_scorer
 from tests.classes import FIVE
-from tests.photos import encoded, street_photo
+from tests.photos import encoded, leafy_photo, street_photo
 
 FLAT = Camera("flat")
 
@@ -26,7 +26,8 @@ def scorer(name, device="cpu"):
 
 @pytest.mark.parametrize(("size", "rows"), [((640, 640), 20), ((1280, 384), 6), ((320, 480), 30)])
 def test_patch_classifies_32_pixel_cells_at_640_wide_on_both_runtimes(size, rows):
-    picture, bare = (Picture(encoded(street_photo(1, size, green)), FLAT) for green in (0.4, 0))
+    photos = leafy_photo(size), street_photo(1, size, 0)
+    picture, bare = (Picture(encoded(photo), FLAT) for photo in photos)
     found = []
     for model in (scorer("patch"), scorer("patch", "torch-cpu")):
         cells = model.mask(picture).reshape(rows, size[1] // rows, 20, -1).mean((1, 3))
@@ -41,7 +42,7 @@ def test_patch_classifies_32_pixel_cells_at_640_wide_on_both_runtimes(size, rows
 
 def test_a_cell_is_judged_on_its_own_pixels():
     order, patch = np.random.default_rng(0).permutation(400), scorer("patch")
-    cells = np.asarray(street_photo(2, (640, 640))).reshape(20, 32, 20, 32, 3).swapaxes(1, 2)
+    cells = np.asarray(leafy_photo((640, 640))).reshape(20, 32, 20, 32, 3).swapaxes(1, 2)
     shuffled = cells.reshape(400, 32, 32, 3)[order].reshape(cells.shape)
     photos = (Image.fromarray(c.swapaxes(1, 2).reshape(640, 640, 3)) for c in (cells, shuffled))
     before, after = (patch.mask(Picture(encoded(p, "PNG"), FLAT))[::32, ::32] for p in photos)
