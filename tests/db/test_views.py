@@ -26,7 +26,8 @@ ODD_ROWS = (
     "UPDATE home_results SET gvi = NULL, sky = NULL, building = NULL",
     "DELETE FROM homes WHERE job_id = 2",
     "INSERT INTO unplaced_points VALUES (1, 'nowhere')",
-    "INSERT INTO points VALUES (1, 0, NULL, 1, 2, NULL, NULL, '003', 3), "
+    "INSERT INTO points (job_id, position, key, latitude, longitude, state, reason, capture_key, "
+    "distance_m) VALUES (1, 0, NULL, 1, 2, NULL, NULL, '003', 3), "
     "(2, 0, NULL, 1, 2, NULL, NULL, '000', 3), (2, 1, 'a', 1, 2, NULL, NULL, '001', 3), "
     "(2, 2, NULL, 1, 2, NULL, NULL, '003', 3), (2, 3, NULL, 1, 2, 'too far', 'why', NULL, NULL)",
 )

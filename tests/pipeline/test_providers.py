@@ -80,7 +80,7 @@ def test_every_point_of_the_user_keeps_its_id_and_gets_a_state(serve):
     assert {key: row["status"] for key, row in found.items()} == {key: key for key in places}
     assert [key for key, row in found.items() if row["gvi"] is not None] == ["scored"]
     (city,) = rows("job", "group_gvi")
-    assert (city["points"], city["coverage"]) == (6, pytest.approx(1 / 6))
+    assert (city["points"], greenview.status("job").points["scored"]) == (6, 1)
     assert not any("filtered" in name for name in google.downloads)
 
 
@@ -271,7 +271,7 @@ def test_a_duplicate_serves_its_point_beside_its_twin(serve, monkeypatch):
     assert run(**options).captures == {"scored": 1, "duplicate": 1}
     point = by("point", rows("job", "point_gvi"))["1"]
     assert (point["status"], point["gvi"] is not None) == ("scored", True)
-    assert rows("job", "group_gvi")[0]["coverage"] == 1
+    assert greenview.status("job").points == {"scored": 2}
 
 
 @pytest.mark.usefixtures("either_database")
