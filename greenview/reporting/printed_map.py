@@ -165,7 +165,9 @@ def write_map(
         draw_north_arrow(axes)
         if areas:
             keys = _draw_areas(axes, shapes, features, colours)
-            _draw_labels(axes, shapes, features.labels)
+            # A hexagon's name is only its position, which the map already shows.
+            if any(job.settings["districts"] or job.settings["place"] for job in jobs):
+                _draw_labels(axes, shapes, features.labels)
         else:
             _fill(axes, plane.shapes(outlines), facecolor="#f7f7f7", edgecolor=_GREY)
             if level == "street":
