@@ -165,7 +165,10 @@ class _Download:
 
     def _weigh_failures(self) -> None:
         """Give up on a picture only while others are served. Anything else is an outage."""
-        asking = self._asking
+        # Where requests are free, one more tells bad pictures from a bad moment at once.
+        asking, free = self._asking, not self._provider.price
+        if free:
+            self._confirm_refusals()
         spent: dict[str, dict[int, str]] = {}
         for locator in sorted(asking.failures):
             if self._claim.rows[key := self._capture_of[locator]].waits >= MAX_WAITS:
@@ -175,14 +178,11 @@ class _Download:
             served = partial(self._others_served, suspects[0])
             for locator in asking.failing_alone(suspects, served, self._may_send):
                 asking.answers[locator] = Rejection(State.FAILED, str(asking.failures.pop(locator)))
-        # Where requests are free, one more tells bad pictures from a bad moment at once.
-        if not self._provider.price:
-            self._confirm_refusals()
-            many = (
-                not spent and len(asking.failures) >= OUTAGE_FAILURES and asking.may_be_own_faults
-            )
-            if many and asking.obstacle and self._others_served(next(iter(asking.failures))):
-                asking.obstacle = None
+        # A run of lost pictures must not hold up the others.
+        many = len(asking.failures) >= OUTAGE_FAILURES and asking.may_be_own_faults
+        doubtful = free and many and asking.obstacle and not spent
+        if doubtful and self._others_served(next(iter(asking.failures))):
+            asking.obstacle = None
 
     def _confirm_refusals(self) -> None:
         """A host that has lost its disk, or shut us out, refuses every picture for a while."""
