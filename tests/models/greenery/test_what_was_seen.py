@@ -81,19 +81,18 @@ CLASSES = ("other", "greenery", "sky", "building", "ground")
 
 
 @pytest.mark.parametrize(
-    ("rows", "chance", "dropped"),
+    ("rows", "dropped"),
     [
-        ("ground ground ground ground", 0, True),
-        ("sky ground ground ground", 1, False),
-        ("greenery greenery greenery other", 1, False),
-        ("building building building ground", 1, False),
-        ("building other other ground", 0.1, False),
-        ("building other other ground", 0.9, True),
+        ("ground ground ground ground", True),
+        ("sky ground ground ground", False),
+        ("greenery greenery greenery other", False),
+        ("building building building building", False),
+        ("building other other ground", False),
+        ("building other other other", True),
     ],
     ids=["road", "desert", "wood", "wall", "parked car", "room"],
 )
-def test_what_is_no_street(monkeypatch, rows, chance, dropped):
-    monkeypatch.setattr(scenes, "_indoors_network", lambda: lambda _: np.array([chance]))
+def test_what_is_no_street(rows, dropped):
     winners = np.array([[CLASSES.index(name)] for name in rows.split()], np.uint8)
     winners = winners.repeat(12, axis=0).repeat(48, axis=1)
     pixels = np.asarray(STREET.convert("RGBX"))
@@ -102,7 +101,3 @@ def test_what_is_no_street(monkeypatch, rows, chance, dropped):
     # A model that knows only greenery borrows the classes of another.
     borrowing = scenes.SceneCheck(CLASSES[:2], lambda: scenes.Segmenter(CLASSES, lambda _: winners))
     assert borrowing.is_no_street((winners == 1).view(np.uint8), lambda: pixels) == dropped
-
-
-def test_the_network_for_rooms_loads_and_does_not_take_a_street_for_one():
-    assert not scenes._is_indoors(np.asarray(STREET.convert("RGBX")))
