@@ -14,8 +14,8 @@ from tests.browser import browser_page
 TOWN = Path(greenview.__file__).parent / "town/demo_data"
 # The headline, the map, the districts and every third photo fit on one picture.
 ABRIDGED = """
-    nav, footer, main > section:nth-child(n + 4), #districts > :not(.scroller), #districts h3 + *,
-    #samples > :not(.gallery), figure:not(:nth-child(3n + 1)) { display: none !important }
+    nav, footer, #streets, #samples ~ *, #districts > :not(.scroller), #districts h3 ~ *,
+    #samples > :not(.gallery, .tints), figure:not(:nth-child(3n + 1)) { display: none !important }
     section { margin-top: 1.5rem }
     #map { height: 30rem }
 """

@@ -59,6 +59,24 @@ class Findings:
         return json.loads(self.city["months"]) if self.city else [0] * 12
 
     @property
+    def first_release(self) -> bool:
+        """Whether greenview 0.1.0 scored the job. Its figures stay as they were worked out then."""
+        return self.job.method == 1
+
+    @property
+    def has_coverage(self) -> bool:
+        # 0.1.0 gave the share of a provider's `--points` that had a photo, which is not coverage.
+        of_points = self.first_release and self.settings.points and self.settings.provider
+        return not (self.private or of_points)
+
+    @property
+    def captures_beyond(self) -> int:
+        """The captures outside every district, which count for the points near their edge."""
+        if not (self.settings.points and self.city):
+            return 0
+        return max(self.capture_states.get(State.SCORED, 0) - int(self.city["captures"]), 0)
+
+    @property
     def headline_shares(self) -> dict[str, float]:
         """The known shares of the headline's view: that of the points if there are any."""
         if self.settings.points:

@@ -21,7 +21,7 @@ from greenview.geo.features import MIN_CAPTURES, MIN_STREET_CAPTURES, MIN_VIEWS,
 from greenview.geo.plan import DEFAULT_SPACING_M
 from greenview.reporting.destination import replacing
 from greenview.reporting.report.choropleth import draw_choropleth, name_of
-from greenview.reporting.report.columns import COLUMNS, columns_of
+from greenview.reporting.report.columns import columns_of
 from greenview.reporting.report.exposure import BAND, MIN_FOR_SPREAD
 from greenview.reporting.report.findings import Area, Findings, has_own_districts
 from greenview.reporting.report.methods import describe_methods
@@ -79,9 +79,11 @@ def render_report(findings: Findings, samples: Samples, title: str | None) -> st
     districts, city = sorted(findings.districts, key=_rank), findings.city
     areas = [*districts, *findings.groups, *filter(None, [city])]
     columns = columns_of(areas)
+    if not findings.has_coverage:
+        columns.pop("coverage", None)
     photos = [sample.view for sample in samples.shown]
     judged = [pair for pair in enumerate(findings.streets) if pair[1]["sufficient"]]
-    mapped = columns_of(districts).values()
+    mapped = [column for name, column in columns_of(districts).items() if name in columns]
     return render_page(
         "report.html",
         title or findings.settings.place or findings.job.name,
@@ -100,8 +102,7 @@ def render_report(findings: Findings, samples: Samples, title: str | None) -> st
         target=findings.target,
         judged_streets=len(judged),
         least_green=sorted(judged, key=lambda pair: pair[1]["gvi"])[:LISTED],
-        # Points near the edge of the districts also see captures beyond it.
-        beyond=findings.capture_states.get("scored", 0) - (city["captures"] if city else 0),
+        beyond=findings.captures_beyond,
         dated=any(area["first_taken"] for area in areas),
         interval_top=max([1, *(area["gvi_high"] or 0 for area in areas if area["sufficient"])]),
         map=draw_choropleth(findings, districts, mapped, photos) if districts else None,
@@ -197,7 +198,6 @@ def _templates(names: str) -> Environment:
         "years": _years,
     }
     templates.globals |= {
-        "all_columns": COLUMNS,
         "band": BAND,
         "default_spacing_m": DEFAULT_SPACING_M,
         "min_captures": MIN_CAPTURES,

@@ -230,6 +230,12 @@ def test_a_ward_with_photos_at_one_point_is_not_called_covered(show, monkeypatch
     page = show(greenview.report("job", "job.html", show_points=True))
     assert re.search(r"\s1% coverage", page.inner_text(".facts"))
     assert "share of a district\u2019s surface" in page.inner_text("#methods")
+    # A job of the first release keeps its figures, in which this ward is wholly covered.
+    with open_database().write() as connection:
+        jobs.change_job(connection, jobs.get_job(connection, "job").id, method=1)
+    page = show(greenview.report("job", "job.html", show_points=True))
+    assert "coverage" not in page.inner_text("body").lower()
+    assert "jackknife" in page.inner_text("#citable")
 
 
 def test_a_sample_of_districts_is_called_one(show):
