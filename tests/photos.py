@@ -8,6 +8,8 @@ from PIL import ExifTags, Image, ImageDraw
 
 import greenview
 
+_SKY = (150, 190, 240)
+
 
 def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0.3) -> Image.Image:
     """Draw sky, houses and a road, with foliage over the share `green` of the picture.
@@ -16,7 +18,7 @@ def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0
     """
     rng = np.random.default_rng(seed)
     width, height = size
-    image = Image.new("RGB", size, (150, 190, 240))
+    image = Image.new("RGB", size, _SKY)
     draw = ImageDraw.Draw(image)
     kerb = height * rng.uniform(0.65, 0.75)
     left = 0.0
@@ -32,8 +34,9 @@ def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0
     for x in rng.uniform(0, width, 4):
         draw.line((x, height, (x + width / 2) / 2, kerb), (230, 230, 230), max(height // 100, 1))
 
-    # With the road's grain, a model takes the sky and the walls for ground too.
-    grain = np.where(np.arange(height)[:, None] < kerb, 1, 3) * _noise(rng, size, 200)
+    # The grain grows with the picture, and in a large one it would make the sky look like asphalt.
+    in_sky = 3 * min(320 / height, 1) ** 2
+    grain = np.where((np.asarray(image) == _SKY).all(axis=2), in_sky, 3) * _noise(rng, size, 200)
     pixels = np.asarray(image, dtype=np.float32) + grain[..., None]
     off_eye_level = np.abs(np.linspace(-0.45, 0.55, height))[:, None]
     crowns = _noise(rng, size, 4) + 0.15 * _noise(rng, size, 40) - 6 * off_eye_level
