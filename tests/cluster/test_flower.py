@@ -112,12 +112,12 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
         child = gate.wait_for_scorer()
         wait_until(lambda: failures(url, MARKUP, "Nothing was scored"), "the broken job's end")
         wait_until(lambda: failures(url, "refused", "paused"), "the refusal")
+        make_interim_figures_due()
+        wait_until(lambda: aggregations(url, "refused") == ["SUCCESS"], "the first figures")
         os.kill(child, signal.SIGKILL)
         (lost,) = wait_until(lambda: failures(url, "killed", "SIGKILL"), "the lost process")
         assert lost["exception"].startswith("WorkerLostError: ")
         wait_until(lambda: any(t["state"] == "STARTED" for t in tasks(url, "killed")), "a retry")
-        make_interim_figures_due()
-        wait_until(lambda: aggregations(url, "refused") == ["SUCCESS"], "the first figures")
         make_interim_figures_due()
         cluster.kill(worker)
         gate.open()
@@ -210,7 +210,7 @@ def test_the_list_ends_tasks_without_news_and_keeps_failures():
     tidy_history(state, 30)
     found = {uuid: task.state for uuid, task in state.tasks.items()}
     assert found == {"dead": "FAILURE", "busy": "STARTED", "idle": "UNKNOWN", "queued": "SKIPPED"}
-    assert not state.workers["dead"].alive
+    assert max(state.workers["dead"].heartbeats) == now - 60
 
     for number in range(12):
         event("task-succeeded", "busy", 0, uuid=str(number))
