@@ -59,7 +59,7 @@ def _openstreetmap(service: str, cache: Path) -> Iterator[None]:
     except requests.RequestException as error:
         raise UnavailableError(
             f"--place: {service} did not answer in full ({str(error)[:200]}). "
-            "Try again later, or give --districts and --streets as files."
+            "If that lasts, give --districts and --streets as files."
         ) from None
     finally:
         vars(osmnx.settings).update(before)

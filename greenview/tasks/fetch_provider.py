@@ -117,7 +117,7 @@ class _Download:
         finally:
             self._keep_downloads()
 
-        outcomes, hashed = self._outcomes(stored | self._without_placeholders(), ours)
+        outcomes, hashed = self._outcomes(stored | asking.answers, ours)
         with claim.recording(outcomes) as connection:
             captures.write_images(connection, hashed)
             if outcomes.rejected:
@@ -135,6 +135,9 @@ class _Download:
     def _send(self, wanted: Sequence[Sequence[str]]) -> None:
         allowed = self._within_budget(wanted)
         self._asking.send(allowed)
+        hashes = self._hashes()
+        known = self._placeholders(hashes.values())
+        self._asking.answers |= {key: lost.PLACEHOLDER for key in hashes if hashes[key] in known}
         self._unsent += len({*allowed} - {*self._asking.answers, *self._asking.failures})
 
     def _store(self, locator: str) -> str | Rejection:
@@ -185,7 +188,7 @@ class _Download:
             asking.obstacle = None
 
     def _confirm_refusals(self) -> None:
-        """A host that has lost its disk, or shut us out, refuses every picture for a while."""
+        """A host that has lost its disk, or shut us out, refuses or replaces every picture."""
         asking, came = self._asking, list(self._hashes())
         # Answers are in the order of arrival, and a refusal between two pictures is no outage.
         order = list(asking.answers)
@@ -225,7 +228,8 @@ class _Download:
     def _any_comes(self, locators: Iterable[str]) -> bool:
         for locator in locators:
             with suppress(UnavailableError):
-                if self._may_send() and isinstance(self._client.download(locator), bytes):
+                answer = self._may_send() and self._store(locator)
+                if isinstance(answer, str) and not self._placeholders([answer]):
                     return True
         return False
 
@@ -253,12 +257,9 @@ class _Download:
             key: answer for key, answer in self._asking.answers.items() if isinstance(answer, str)
         }
 
-    def _without_placeholders(self) -> dict[str, str | Rejection]:
-        hashes = self._hashes()
+    def _placeholders(self, hashes: Collection[str]) -> set[str]:
         with self._context.database.read() as connection:
-            known = lost.known_placeholders(connection, hashes.values())
-        spoilt = (locator for locator, sha256 in hashes.items() if sha256 in known)
-        return self._asking.answers | dict.fromkeys(spoilt, lost.PLACEHOLDER)
+            return lost.known_placeholders(connection, hashes)
 
     def _keep_downloads(self) -> None:
         """What was paid for is recorded even if the claim has gone stale or the server restarts."""

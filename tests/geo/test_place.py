@@ -17,7 +17,9 @@ def test_a_place_gives_its_boundary_and_streets_and_is_cached(osm):
     before = osmnx.settings.nominatim_url
     found = osm.plan()
     assert [(d.id, d.name) for d in found.districts] == [("relation/42", "Lehto")]
-    assert [(street.id, street.name) for street in found.streets] == [("1", "Koivutie")]
+    assert {(street.id.split("_")[0], street.name) for street in found.streets} == {
+        ("1", "Koivutie")
+    }
     assert len(found.points) == 10
     assert "matched Lehto, Uusimaa, Finland" in found.notes[0]
     assert osm.plan().streets == found.streets

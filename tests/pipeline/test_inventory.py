@@ -1,10 +1,12 @@
 """What imagery there is, before a run."""
 
 import pytest
+from typer.testing import CliRunner
 
 import greenview
+from greenview.cli.main import app
 from greenview.errors import InputError
-from tests.jobs import cli, run, write_boxes
+from tests.jobs import run, write_boxes
 from tests.standins.mapillary import MapillaryStandIn
 from tests.standins.panoramax import PanoramaxStandIn
 from tests.standins.world import World
@@ -35,9 +37,8 @@ def test_the_command_shows_an_autumn_town_and_outlasts_an_outage(serve, monkeypa
         "greenview.retrying.log.warning", lambda *_: vars(standin).update(fault=None)
     )
     block = write_boxes("block.geojson", {"block": BLOCK})
-    shown = cli(
-        "inventory", "--source", "panoramax", "--districts", block, "--months", "5-9"
-    ).stdout
+    words = ["inventory", "--source", "panoramax", "--districts", str(block), "--months", "5-9"]
+    shown = CliRunner().invoke(app, words).stdout
     print(shown)
     assert " Oct " in shown
     assert "would serve 0 (0%)" in " ".join(shown.split())

@@ -1,20 +1,21 @@
 """A provider's lost pictures, placeholders and outages never reach the numbers."""
 
+import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import greenview
-from greenview.errors import JobError
+from greenview.errors import JobError, UnavailableError
 from greenview.tasks import fetch_provider
-from greenview.tasks.asking import MAX_WAITS
+from greenview.tasks.asking import MAX_WAITS, Asking
 from tests.jobs import EAST, METRE, NORTH, all_rows, by, rows, run, write_csv
 from tests.servers import wait_until
 from tests.standins.google import GoogleStandIn
 from tests.standins.mapillary import MapillaryStandIn
 from tests.standins.panoramax import PanoramaxStandIn
-from tests.standins.server import Response
+from tests.standins.server import Response, Server
 from tests.standins.standin import drawn_photo
 from tests.standins.world import Site, World
 
@@ -134,3 +135,42 @@ def test_two_jobs_at_once_pay_once(serve, monkeypatch):
         paid = run("second", **options).requested + first.result().requested
     assert paid == standin.requests["image"] == 16
     assert all_rows("first") == all_rows("second")
+
+
+def test_the_pictures_of_a_server_that_never_answers_are_lost(serve, monkeypatch):
+    standin, options = street(PanoramaxStandIn, 2)
+    item = serve(standin)._item
+    with Server(lambda _: Response(502)) as other:
+        elsewhere = {"101": {"assets": {"sd": {"href": f"{other.url}/sd.jpg"}}}}
+        monkeypatch.setattr(standin, "_item", lambda site: item(site) | elsewhere.get(site.id, {}))
+        run(**options)
+    assert chosen() == ["100", "201"]
+
+
+def test_a_point_that_alone_gets_errors_fails_alone(serve, monkeypatch):
+    standin, options = street(GoogleStandIn, 2, seconds=False)
+    metadata = serve(standin)._metadata
+
+    def mostly_well(query):
+        second = float(query["location"].split(",")[0]) > NORTH + METRE
+        return standin._complain("search", "outage") if second else metadata(query)
+
+    monkeypatch.setattr(standin, "_metadata", mostly_well)
+    assert run(**options).points == {"scored": 1, "failed": 1}
+
+
+def test_no_outage_makes_a_request_look_lost_wherever_it_begins_and_ends():
+    def given_up(fails):
+        clock = itertools.count()
+
+        def ask(request):
+            if fails(next(clock), request):
+                raise UnavailableError("down")
+
+        asking = Asking(ask, 1, threading.Event())
+        asking.send("ab")
+        return asking.failing_alone([*asking.failures], lambda: not fails(next(clock), "other"))
+
+    assert given_up(lambda _, request: request == "b") == ["b"]
+    for start, end in itertools.combinations(range(12), 2):
+        assert not given_up(lambda now, _, start=start, end=end: start <= now < end)
