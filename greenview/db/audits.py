@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, insert, select, update
 
 from greenview.db.jobs import Job, read_basis
-from greenview.db.schema import area_results, audits
+from greenview.db.schema import area_results, audits, captures
 from greenview.db.statements import Now
 
 
@@ -60,3 +60,8 @@ def current_result(connection: Connection, job: Job) -> dict[str, Any] | None:
     query = query.where(audits.c.job_id == job.id, audits.c.answered_at.is_not(None))
     rows = connection.execute(query).all()
     return next((row.result for row in rows if Figure(**row.figure) == figure), None)
+
+
+def read_front(connection: Connection, capture_id: int) -> str:
+    """The `result` of a capture's picture that faces the way of travel."""
+    return str(connection.scalar(select(captures.c.front).where(captures.c.id == capture_id)))

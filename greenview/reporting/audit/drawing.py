@@ -1,0 +1,242 @@
+"""Drawing an audit's spots, each with the weight that makes it stand for the job's figure.
+
+The model is mostly wrong where it is in doubt, so spots are drawn there more often and weigh less.
+Captures are drawn first, by their part in the figure, and only those pass through the model.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from greenview.db.captures import Image
+from greenview.errors import InputError, UnreadableImageError
+from greenview.geo.features import Floats, Integers
+from greenview.imagery.framing import Frame
+from greenview.imagery.pictures import Picture, ViewScheme
+from greenview.imagery.views import View
+from greenview.models.classes import channels_of
+from greenview.models.greenery.contract import Scorer
+from greenview.models.greenery.runtime import sight_of
+from greenview.models.greenery.shares import class_areas, pick_winners
+from greenview.models.greenery.window import window_cells
+
+Cells = NDArray[np.float32]
+
+# Added to the doubt everywhere, which bounds the weight of a mistake that the model was sure of.
+_FLOOR = 0.03
+# Without chances, only the edges of greenery are known to be doubtful, and many mistakes lie apart.
+_FLOOR_WITHOUT_CHANCES = 0.25
+_EDGE_OF_SIDE = 1 / 50
+# Where the job's figure is of the window ahead, this share of the draw goes to the window alone.
+_FOR_WINDOW = 0.25
+_MOST_UNUSABLE = 0.1
+
+
+class Sheet(NamedTuple):
+    """One view's cells, as the job counted them. Each array is [h, w].
+
+    `whole` is a cell's part in its capture's own figure, and `basis` its part in the figure that
+    areas count. `doubt` runs from 0 to 1, and the chance of being drawn rises with `priority`.
+    """
+
+    image: Image
+    frame: Frame
+    view: View
+    green: NDArray[np.bool_]
+    doubt: Cells
+    priority: Cells
+    whole: Cells
+    basis: Cells
+
+
+class Window(NamedTuple):
+    """The picture that faces ahead, by its `result`, and its lens."""
+
+    front: str
+    fov_deg: float
+
+
+class Spot(NamedTuple):
+    """`across` and `down` are fractions of its view, and `x` and `y` of the upright file.
+
+    The mean over all spots of `weight` times any 0 or 1 estimates that share of whole views.
+    `basis_weight` does so for the job's camera basis.
+    """
+
+    capture: int
+    image: Image
+    frame: Frame
+    view: View
+    across: float
+    down: float
+    x: float
+    y: float
+    green: bool
+    doubt: float
+    weight: float
+    basis_weight: float
+
+
+@dataclass(frozen=True)
+class Classified:
+    """All the views of one capture."""
+
+    sheets: Sequence[Sheet]
+
+    @cached_property
+    def _running(self) -> Floats:
+        sizes = [(_area(s.whole, s.basis) * s.priority).ravel() for s in self.sheets]
+        return np.cumsum(np.concatenate(sizes), dtype=float)
+
+    @property
+    def size(self) -> float:
+        """Its claim on the draw."""
+        return float(self._running[-1])
+
+    @cached_property
+    def gvi(self) -> Floats:
+        """Over whole views, and on the job's basis."""
+        parts = [(s.whole[s.green].sum(), s.basis[s.green].sum()) for s in self.sheets]
+        return 100 * np.array(parts, float).sum(axis=0)
+
+    def spot(self, capture: int, mean_size: float, rng: np.random.Generator) -> Spot:
+        cell = int(self._running.searchsorted(rng.random() * self.size, "right"))
+        for sheet in self.sheets:
+            if cell < sheet.green.size:
+                break
+            cell -= sheet.green.size
+        at = divmod(cell, sheet.green.shape[1])
+        whole, basis = sheet.whole[at], sheet.basis[at]
+        scale = mean_size / (_area(whole, basis) * sheet.priority[at])
+        place = _place(sheet, *at, rng)
+        verdict = bool(sheet.green[at]), float(sheet.doubt[at])
+        weights = float(whole * scale), float(basis * scale)
+        return Spot(capture, sheet.image, sheet.frame, sheet.view, *place, *verdict, *weights)
+
+
+class Draw(NamedTuple):
+    """`offset` is the job's stored figure less the one that this machine's model gives.
+
+    It is over whole views, and on the job's basis. Another device rounds a little differently.
+    """
+
+    spots: list[Spot]
+    offset: Floats
+    unusable: list[str]
+
+
+def classify(
+    scorer: Scorer, scheme: ViewScheme, files: Sequence[tuple[Image, bytes]], window: Window | None
+) -> Classified:
+    """Run the model over a capture's files. Raises UnreadableImageError."""
+    sheets = [
+        sheet for file in files for sheet in _sheets_of_picture(scorer, scheme, *file, window)
+    ]
+    whole, basis = sum(s.whole.sum() for s in sheets), sum(s.basis.sum() for s in sheets)
+    if not basis:
+        raise UnreadableImageError("it no longer has the views that were scored")
+    return Classified([s._replace(whole=s.whole / whole, basis=s.basis / basis) for s in sheets])
+
+
+def draw_spots(
+    parts: Floats,
+    stored_gvi: Floats,
+    read: Callable[[int], Classified],
+    count: int,
+    rng: np.random.Generator,
+) -> Draw:
+    """Draw `count` spots, in an order at random, so that whoever stops early leaves a fair sample.
+
+    `parts` is each capture's part in the job's figure, and adds up to 1. `stored_gvi` is [n, 2],
+    like `Classified.gvi`. `read` is called twice for a capture, so that one at a time is in memory.
+    """
+    chances = np.minimum(parts * count, 1)
+    captures, found, unusable = [], [], []
+    drawn = np.flatnonzero(_evenly(chances, rng))
+    for capture in drawn.tolist():
+        try:
+            classified = read(capture)
+        except UnreadableImageError as error:
+            unusable.append(str(error))
+        else:
+            captures.append(capture)
+            found.append((classified.size, *classified.gvi))
+    shares = parts[captures] / chances[captures]
+    if shares.sum() < (1 - _MOST_UNUSABLE) * (parts[drawn] / chances[drawn]).sum():
+        raise InputError(
+            f"{len(unusable):,} of the {len(drawn):,} captures that were drawn cannot be shown, so "
+            f"the rest would not stand for the job. The first is {unusable[0]}."
+        )
+    shares /= shares.sum()
+    sizes, gvi = np.array(found)[:, 0], np.array(found)[:, 1:]
+    mean_size = float(shares @ sizes)
+    spots: list[Spot] = []
+    for capture, its_count in zip(
+        captures, _evenly(count * shares * sizes / mean_size, rng), strict=True
+    ):
+        if its_count:
+            classified = read(capture)
+            spots += [classified.spot(capture, mean_size, rng) for _ in range(its_count)]
+    shuffled = [spots[at] for at in rng.permutation(len(spots))]
+    return Draw(shuffled, shares @ (stored_gvi[captures] - gvi), unusable)
+
+
+def _evenly(expected: Floats, rng: np.random.Generator) -> Integers:
+    """Round each expected count up or down, so that it is right on average and the total holds."""
+    # A fixed order could fall in step with the draw, as every tenth frame of a ride might.
+    order = rng.permutation(len(expected))
+    counts = np.empty(len(expected), np.int64)
+    counts[order] = np.diff(np.floor(np.cumsum(expected[order]) + rng.random()), prepend=0)
+    return counts
+
+
+def _area(whole: Cells, basis: Cells) -> Cells:
+    return np.asarray((1 - _FOR_WINDOW) * whole + _FOR_WINDOW * basis, np.float32)
+
+
+def _sheets_of_picture(
+    scorer: Scorer, scheme: ViewScheme, image: Image, data: bytes, window: Window | None
+) -> Iterator[Sheet]:
+    frame, views = scorer.classify(Picture(data, image.camera_to_score), scheme)
+    greenery = channels_of("greenery", scorer.classes)
+    for view, logits in views:
+        winners = pick_winners(logits)
+        (counted,), _ = class_areas(winners[None], scorer.classes, [view.weights])
+        green = np.isin(winners, greenery)
+        if scorer.gives_chances:
+            floor, chance = _FLOOR, softmax(logits, axis=0)[greenery].sum(axis=0)
+        else:
+            blur = max(min(green.shape) * _EDGE_OF_SIDE, 0.5)
+            floor = _FLOOR_WITHOUT_CHANCES
+            chance = cv2.GaussianBlur(green.astype(np.float32), (0, 0), blur)
+        doubt = np.asarray(2 * np.minimum(chance, 1 - chance).clip(0), np.float32)
+        priority = np.asarray(floor + np.sqrt(doubt / 2), np.float32)
+        whole = basis = counted * (view.seen / counted.sum())
+        if window:
+            ahead = window_cells(counted, sight_of(view, frame), window.fov_deg)
+            basis = ahead * (image.result == window.front)
+        yield Sheet(image, frame, view, green, doubt, priority, whole, basis)
+
+
+def _place(
+    sheet: Sheet, row: int, column: int, rng: np.random.Generator
+) -> tuple[float, float, float, float]:
+    """Draw the middle of a pixel that the camera saw in a cell: in the view, and in the file."""
+    view, box = sheet.view, sheet.frame.box
+    width, height = view.size
+    tall, wide = height // sheet.green.shape[0], width // sheet.green.shape[1]
+    cell = np.s_[row * tall : (row + 1) * tall, column * wide : (column + 1) * wide]
+    weights = np.broadcast_to(1 if view.weights is None else view.weights, (height, width))[cell]
+    running = np.cumsum(weights, dtype=float)
+    below, beside = divmod(int(running.searchsorted(rng.random() * running[-1], "right")), wide)
+    pixel = row * tall + below, column * wide + beside
+    x, y = across, down = (pixel[1] + 0.5) / width, (pixel[0] + 0.5) / height
+    if view.grid is not None:
+        x, y = (float(np.broadcast_to(each, (height, width))[pixel]) for each in view.grid)
+    return across, down, box.left + x * box.width, box.top + y * box.height
