@@ -43,7 +43,9 @@ def answer(spot: Spot) -> float:
 
 def measure(photos: list[Path], model: str, count: int, repeats: int) -> None:
     with Path("photos.csv").open("w", newline="", encoding="utf-8") as file:
-        rows = [(photo, 49 + at // 20 / 1000, 8 + at % 20 / 1000) for at, photo in enumerate(photos)]
+        rows = [
+            (photo, 49 + at // 20 / 1000, 8 + at % 20 / 1000) for at, photo in enumerate(photos)
+        ]
         csv.writer(file).writerows([("path", "latitude", "longitude"), *rows])
     greenview.run(name="labelled", source="photos.csv", model=model, progress=False)
     views = greenview.results("labelled", level="view").query("status == 'scored'")

@@ -1,3 +1,4 @@
+from .api.audit import audit as audit
 from .api.demo import demo as demo
 from .api.depth import depth as depth
 from .api.depth import evaluate_depth as evaluate_depth

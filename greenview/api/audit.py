@@ -101,8 +101,8 @@ def _begin(database: Database, job: Job, path: Path, count: int, seed: int) -> N
         raise JobError(f"An audit needs the model that scored the job. {error}") from None
 
     log.info("Drawing %s...", counted(count, "spot"))
-    credits: dict[int, str] = {}
-    read = partial(classify_capture, context, job, population, credits)
+    bylines: dict[int, str] = {}
+    read = partial(classify_capture, context, job, population, bylines)
     draw = draw_spots(population.parts, population.gvi, read, count, np.random.default_rng(seed))
     if draw.unusable:
         left_out = counted(len(draw.unusable), "capture")
@@ -113,7 +113,7 @@ def _begin(database: Database, job: Job, path: Path, count: int, seed: int) -> N
             draw.spots,
             partial(read_photo, context, settings),
             scheme=settings.views,
-            credits=None if settings.points else credits,
+            bylines=None if settings.points else bylines,
             design=[job.name, figure, seed],
         )
         with database.write() as connection:
@@ -129,7 +129,7 @@ def _begin(database: Database, job: Job, path: Path, count: int, seed: int) -> N
 
 
 def classify_capture(
-    context: Context, job: Job, population: Population, credits: dict[int, str], at: int
+    context: Context, job: Job, population: Population, bylines: dict[int, str], at: int
 ) -> Classified:
     """Run the model over one capture, and note its credit."""
     settings, capture_id = JobSettings.model_validate(job.settings), int(population.ids[at])
@@ -137,12 +137,14 @@ def classify_capture(
         capture = read_candidate(connection, capture_id)
         images = captures.read_images(connection, [capture_id])[capture_id]
         front = audits.read_front(connection, capture_id)
-    credits[at] = ", ".join(filter(None, (capture.author, capture.licence)))
+    bylines[at] = ", ".join(filter(None, (capture.author, capture.licence)))
     window = None if population.fov_deg is None else Window(front, population.fov_deg[at])
     try:
         if owner := source_of(settings).withheld_by(capture.author, capture.licence):
             raise UnreadableImageError(_WITHHELD.format(owner))
-        files = [(each, read_photo(context, settings, each)) for each in images if not each.repeated]
+        files = [
+            (each, read_photo(context, settings, each)) for each in images if not each.repeated
+        ]
         return classify(context.scorer(job), settings.views, files, window)
     except UnreadableImageError as error:
         raise UnreadableImageError(f"{capture.key!r}: {error}") from None

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from greenview import __version__
-from greenview.cli import cluster, depth, greenery, jobs, preference, results, town
+from greenview.cli import audit, cluster, depth, greenery, jobs, preference, results, town
 from greenview.errors import GreenviewError
 
 app = typer.Typer(
@@ -32,7 +32,7 @@ _PANELS = {
         jobs.retry,
         jobs.delete,
     ),
-    "Results": (results.districts, results.export, results.report, results.compare),
+    "Results": (results.districts, results.export, results.report, results.compare, audit.audit),
     "Single files": (greenery.score, depth.depth),
     "Preference": (results.survey, preference.explain),
     "Cluster": (

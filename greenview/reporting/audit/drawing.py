@@ -17,6 +17,7 @@ from scipy.special import softmax
 from greenview.db.captures import Image
 from greenview.errors import InputError, UnreadableImageError
 from greenview.geo.features import Floats, Integers
+from greenview.geo.runs import totals
 from greenview.imagery.framing import Frame
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.imagery.views import View
@@ -29,27 +30,30 @@ from greenview.models.greenery.window import window_cells
 Cells = NDArray[np.float32]
 
 # Added to the doubt everywhere, which bounds the weight of a mistake that the model was sure of.
-_FLOOR = 0.03
+_FLOOR = 0.02
 # Without chances, only the edges of greenery are known to be doubtful, and many mistakes lie apart.
 _FLOOR_WITHOUT_CHANCES = 0.25
 _EDGE_OF_SIDE = 1 / 50
 # Where the job's figure is of the window ahead, this share of the draw goes to the window alone.
 _FOR_WINDOW = 0.25
 _MOST_UNUSABLE = 0.1
+# A spot's kind is what the model called it, and between which of these its doubt lies.
+_DOUBTS = (0.03, 0.2)
+_KINDS = 2 * (len(_DOUBTS) + 1)
 
 
 class Sheet(NamedTuple):
     """One view's cells, as the job counted them. Each array is [h, w].
 
     `whole` is a cell's part in its capture's own figure, and `basis` its part in the figure that
-    areas count. `doubt` runs from 0 to 1, and the chance of being drawn rises with `priority`.
+    areas count. Its chance of being drawn rises with its `priority`.
     """
 
     image: Image
     frame: Frame
     view: View
     green: NDArray[np.bool_]
-    doubt: Cells
+    kind: NDArray[np.uint8]
     priority: Cells
     whole: Cells
     basis: Cells
@@ -78,7 +82,7 @@ class Spot(NamedTuple):
     x: float
     y: float
     green: bool
-    doubt: float
+    kind: int
     weight: float
     basis_weight: float
 
@@ -94,10 +98,11 @@ class Classified:
         sizes = [(_area(s.whole, s.basis) * s.priority).ravel() for s in self.sheets]
         return np.cumsum(np.concatenate(sizes), dtype=float)
 
-    @property
-    def size(self) -> float:
-        """Its claim on the draw."""
-        return float(self._running[-1])
+    @cached_property
+    def sizes(self) -> Floats:
+        """The claim that its cells of each kind have on the draw."""
+        kinds = np.concatenate([sheet.kind.ravel() for sheet in self.sheets])
+        return totals(kinds.astype(np.int64), np.diff(self._running, prepend=0), _KINDS)
 
     @cached_property
     def gvi(self) -> Floats:
@@ -106,7 +111,7 @@ class Classified:
         return 100 * np.array(parts, float).sum(axis=0)
 
     def spot(self, capture: int, mean_size: float, rng: np.random.Generator) -> Spot:
-        cell = int(self._running.searchsorted(rng.random() * self.size, "right"))
+        cell = int(self._running.searchsorted(rng.random() * self._running[-1], "right"))
         for sheet in self.sheets:
             if cell < sheet.green.size:
                 break
@@ -115,18 +120,20 @@ class Classified:
         whole, basis = sheet.whole[at], sheet.basis[at]
         scale = mean_size / (_area(whole, basis) * sheet.priority[at])
         place = _place(sheet, *at, rng)
-        verdict = bool(sheet.green[at]), float(sheet.doubt[at])
+        verdict = bool(sheet.green[at]), int(sheet.kind[at])
         weights = float(whole * scale), float(basis * scale)
         return Spot(capture, sheet.image, sheet.frame, sheet.view, *place, *verdict, *weights)
 
 
 class Draw(NamedTuple):
-    """`offset` is the job's stored figure less the one that this machine's model gives.
+    """`expected` is the share of the spots that each kind gets on average.
 
-    It is over whole views, and on the job's basis. Another device rounds a little differently.
+    `offset` is the job's stored figure less the one that the model gives here, over whole views and
+    on the job's basis. Another device rounds a little differently.
     """
 
     spots: list[Spot]
+    expected: Floats
     offset: Floats
     unusable: list[str]
 
@@ -166,7 +173,7 @@ def draw_spots(
             unusable.append(str(error))
         else:
             captures.append(capture)
-            found.append((classified.size, *classified.gvi))
+            found.append((*classified.gvi, *classified.sizes))
     shares = parts[captures] / chances[captures]
     if shares.sum() < (1 - _MOST_UNUSABLE) * (parts[drawn] / chances[drawn]).sum():
         raise InputError(
@@ -174,7 +181,8 @@ def draw_spots(
             f"the rest would not stand for the job. The first is {unusable[0]}."
         )
     shares /= shares.sum()
-    sizes, gvi = np.array(found)[:, 0], np.array(found)[:, 1:]
+    gvi, by_kind = np.hsplit(np.array(found), [2])
+    sizes = by_kind.sum(axis=1)
     mean_size = float(shares @ sizes)
     spots: list[Spot] = []
     for capture, its_count in zip(
@@ -184,7 +192,8 @@ def draw_spots(
             classified = read(capture)
             spots += [classified.spot(capture, mean_size, rng) for _ in range(its_count)]
     shuffled = [spots[at] for at in rng.permutation(len(spots))]
-    return Draw(shuffled, shares @ (stored_gvi[captures] - gvi), unusable)
+    offset = shares @ (stored_gvi[captures] - gvi)
+    return Draw(shuffled, shares @ by_kind / mean_size, offset, unusable)
 
 
 def _evenly(expected: Floats, rng: np.random.Generator) -> Integers:
@@ -204,24 +213,35 @@ def _sheets_of_picture(
     scorer: Scorer, scheme: ViewScheme, image: Image, data: bytes, window: Window | None
 ) -> Iterator[Sheet]:
     frame, views = scorer.classify(Picture(data, image.camera_to_score), scheme)
-    greenery = channels_of("greenery", scorer.classes)
     for view, logits in views:
         winners = pick_winners(logits)
         (counted,), _ = class_areas(winners[None], scorer.classes, [view.weights])
-        green = np.isin(winners, greenery)
-        if scorer.gives_chances:
-            floor, chance = _FLOOR, softmax(logits, axis=0)[greenery].sum(axis=0)
-        else:
-            blur = max(min(green.shape) * _EDGE_OF_SIDE, 0.5)
-            floor = _FLOOR_WITHOUT_CHANCES
-            chance = cv2.GaussianBlur(green.astype(np.float32), (0, 0), blur)
-        doubt = np.asarray(2 * np.minimum(chance, 1 - chance).clip(0), np.float32)
-        priority = np.asarray(floor + np.sqrt(doubt / 2), np.float32)
+        green = np.isin(winners, channels_of("greenery", scorer.classes))
+        doubt = _doubt(scorer, logits, green)
+        floor = _FLOOR if scorer.gives_chances else _FLOOR_WITHOUT_CHANCES
+        priority = np.asarray(floor + np.sqrt(doubt), np.float32)
+        kind = (2 * np.digitize(doubt, _DOUBTS) + green).astype(np.uint8)
         whole = basis = counted * (view.seen / counted.sum())
         if window:
             ahead = window_cells(counted, sight_of(view, frame), window.fov_deg)
             basis = ahead * (image.result == window.front)
-        yield Sheet(image, frame, view, green, doubt, priority, whole, basis)
+        yield Sheet(image, frame, view, green, kind, priority, whole, basis)
+
+
+def _doubt(scorer: Scorer, logits: Cells, green: NDArray[np.bool_]) -> Cells:
+    """Guess at the chance that a person calls each cell otherwise than the model does."""
+    if scorer.gives_chances:
+        chances = softmax(logits, axis=0)
+        greenery, dormant = (
+            chances[channels_of(name, scorer.classes)].sum(axis=0)
+            for name in ("greenery", "dormant")
+        )
+        # People differ on where being in leaf ends, however sure the model is.
+        greenery = np.where(green, greenery, greenery + dormant / 2)
+    else:
+        blur = max(min(green.shape) * _EDGE_OF_SIDE, 0.5)
+        greenery = cv2.GaussianBlur(green.astype(np.float32), (0, 0), blur)
+    return np.asarray(np.where(green, 1 - greenery, greenery).clip(0, 0.5), np.float32)
 
 
 def _place(

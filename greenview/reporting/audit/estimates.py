@@ -1,36 +1,35 @@
 """From the answers at an audit's spots to the model's bias, precision and recall."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
 
 from greenview.errors import InputError
-from greenview.geo.features import Flags, Floats
+from greenview.geo.features import Flags, Floats, Integers
+from greenview.geo.runs import totals
 from greenview.reporting.audit.drawing import Draw
 
 # With fewer, the few mistakes among them cannot tell how wide the interval must be.
 LEAST_ANSWERED = 50
-# A chance of greenery between 5% and 95%.
-_DOUBTFUL = 0.1
-# A kind of spot that stands for less of the view than this may go without any answer.
-_NEGLIGIBLE = 0.01
+# A kind with no answer counts as free of mistakes, if it is due less than this share of the spots.
+_NEGLIGIBLE = 0.05
 
 
 class Key(NamedTuple):
-    """What the people who answer must not see. Each array but `offset` has an entry per spot."""
+    """What the people who answer must not see. The first four are of each spot, as in `Spot`."""
 
     green: Flags
-    doubt: Floats
+    kind: Integers
     weight: Floats
     basis_weight: Floats
+    expected: Floats
     offset: Floats
 
     @classmethod
     def of(cls, draw: Draw) -> Self:
-        columns = (np.array([getattr(s, name) for s in draw.spots]) for name in cls._fields[:-1])
-        return cls._make([*columns, draw.offset])
+        columns = (np.array([getattr(s, name) for s in draw.spots]) for name in cls._fields[:-2])
+        return cls._make([*columns, draw.expected, draw.offset])
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -67,13 +66,12 @@ def estimate(key: Key, votes: Floats) -> Estimates:
             f"unsure, and an audit needs {LEAST_ANSWERED}. Open the page again, and go on."
         )
     seen = np.nansum(votes, axis=0) / np.maximum(voters, 1)
-    stands_for = _standing_in(key, answered)
-    errors = stands_for * (key.green - seen)
+    stands_for, errors = _standing_in(key, answered), 100 * (key.green - seen)
     weight = stands_for * key.weight
     both, model, people = (weight @ each for each in (key.green * seen, key.green, seen))
     return Estimates(
-        _bias(errors, key.weight, answered, key.offset[0]),
-        _bias(errors, key.basis_weight, answered, key.offset[1]),
+        _bias(errors * key.weight, stands_for, key.kind, key.offset[0]),
+        _bias(errors * key.basis_weight, stands_for, key.kind, key.offset[1]),
         float(both / model) if model else None,
         float(both / people) if people else None,
         int(answered.sum()),
@@ -94,28 +92,27 @@ def agreement(votes: Floats) -> tuple[float | None, float | None]:
 
 
 def _standing_in(key: Key, answered: Flags) -> Floats:
-    """How many spots each stands for: itself, and a share of the unanswered ones of its kind.
+    """The share of the draw that each spot stands for: its kind's, split among those answered.
 
     People are unsure mostly where the model is, so dropping those spots would hide its mistakes.
     """
-    kind = 2 * key.green + (key.doubt > _DOUBTFUL)
-    drawn, known = np.bincount(kind), np.bincount(kind, answered)
-    if key.weight[known[kind] == 0].sum() > _NEGLIGIBLE * len(kind):
+    known = totals(key.kind, answered, len(key.expected))
+    if key.expected[known == 0].sum() > _NEGLIGIBLE:
         raise InputError(
             "The answers leave out every spot of one kind, such as all those on plants, so they "
             "cannot stand for the job. Answer more of the spots, with fewer as unsure."
         )
-    return np.asarray(answered * (drawn / np.maximum(known, 1))[kind], float)
+    return np.asarray(answered * (key.expected / np.maximum(known, 1))[key.kind], float)
 
 
-def _bias(errors: Floats, weight: Floats, answered: Flags, offset: float) -> Bias:
-    terms, count = 100 * errors * weight, int(answered.sum())
-    spread = terms.var(ddof=1) / len(terms)
-    # A heavy mistake is rare, and a sample that met none would look surer than it is.
-    unmet = (100 * _typical(weight) / count) ** 2
-    margin = stdtrit(count - 1, 0.975) * np.sqrt(spread + unmet)
-    return Bias(float(terms.mean() + offset), float(margin))
-
-
-def _typical(weight: Sequence[float] | Floats) -> float:
-    return 1.0
+def _bias(errors: Floats, stands_for: Floats, kind: Integers, offset: float) -> Bias:
+    """The total and its interval, as of a sample that is stratified by kind."""
+    answered = stands_for > 0
+    terms, kind, count = (errors * stands_for)[answered], kind[answered], int(answered.sum())
+    alike = np.bincount(kind)[kind]
+    # A spot that is alone in its kind is measured against no mistake.
+    apart = terms - np.where(alike > 1, np.bincount(kind, terms)[kind] / alike, 0)
+    variance = apart**2 @ (alike / np.maximum(alike - 1, 1))
+    # A sample that happens to meet no mistake must not claim that there are none.
+    spread = max(np.sqrt(variance), 100 / count)
+    return Bias(float(terms.sum() + offset), float(stdtrit(count - 1, 0.975) * spread))

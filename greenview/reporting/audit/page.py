@@ -35,12 +35,12 @@ def write_folder(
     read: Callable[[Image], bytes],
     *,
     scheme: ViewScheme,
-    credits: Mapping[int, str] | None,
+    bylines: Mapping[int, str] | None,
     design: object,
 ) -> str:
     """Write the page and points.csv, and give the audit's key.
 
-    `credits` is None where the photos are of homes: an author's uploads would show where they are.
+    `bylines` is None where the photos are of homes: an author's uploads would show where they are.
     """
     by_image = defaultdict(list)
     for at, spot in enumerate(spots):
@@ -53,8 +53,8 @@ def write_folder(
             spot, heading = spots[at], spots[at].view.heading_deg
             if heading not in views:
                 views[heading] = _view(pixels, spot, scheme)
-            content = _content(views[heading], spot, near_home=credits is None)
-            scripts[at] = pages.add(content | {"credit": credits and credits[spot.capture]})
+            content = _content(views[heading], spot, near_home=bylines is None)
+            scripts[at] = pages.add(content | {"credit": bylines and bylines[spot.capture]})
     key = pages.id[:_KEY_LENGTH]
     points = [point_id(key, number) for number in range(1, len(spots) + 1)]
     pages.write(
