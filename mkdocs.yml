@@ -52,6 +52,7 @@ nav:
       - like-with-like.md
       - report.md
       - compare.md
+      - audit.md
       - sql.md
   - Models:
       - models.md

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from greenview.db import jobs, report
+from greenview.db import audits, jobs, report
 from greenview.db.jobs import Basis, Job
 from greenview.db.report import Credit, RankedCaptures
 from greenview.db.results import has_level, read_level
@@ -43,6 +43,7 @@ class Findings:
     point_states: dict[str, int]
     capture_states: dict[str, int]
     measured: dict[Stage, dict[str, int]]
+    audit: dict[str, Any] | None
     # These say where things are, and stay empty in a private report.
     groups: list[Area] = field(default_factory=list)
     districts: list[Area] = field(default_factory=list)
@@ -115,6 +116,7 @@ def read_findings(
         given_states={state.value: given[state] for state in State if given[state]},
         point_states=jobs.count_points(connection, job.id) if lays_out_points else {},
         capture_states=jobs.count_captures(connection, job.id),
+        audit=audits.current_result(connection, job),
         measured={
             stage: jobs.count_measured(connection, job.id, stage) for stage in job.optional_stages
         },
