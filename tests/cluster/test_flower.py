@@ -137,9 +137,10 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
             assert {task["state"] for task in tasks(url, name)} <= {"FAILURE", "SKIPPED"}
         failed = len(failures(url, "", ""))
         expect(page.locator("#workers-failed")).to_have_text(str(failed))
+        expect(page.locator("#workers-active")).to_have_text("0")
         look("first")
 
-        row(MARKUP).get_by_role("link", name="Reasons for 2").click()
+        row(MARKUP).get_by_role("link", name="See why").click()
         reason = greenview.status(MARKUP).problems[f"{MARKUP}.jpg"]
         expect(page.get_by_role("row", name=f"{MARKUP}.jpg unreadable")).to_contain_text(reason)
         look("job")
@@ -161,10 +162,21 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
         assert figures["greenview_job_rows", "captures", "killed", "scored"] == 2
         assert figures["greenview_job_waiting", "killed"] == 0
 
+        online = [value for key, value in figures.items() if key[0] == "flower_worker_online"]
+        assert sorted(online) == [0, 1]
+
+        google.fault = "outage"
+        greenview.resume("refused")
+        wait_until(lambda: "RETRY" in {t["state"] for t in tasks(url, "refused")}, "a wait")
+        page.goto(f"{url}/tasks?state=RETRY")
+        expect(page.locator("#tasks-table")).to_contain_text("The job waits. Google")
+        page.goto(url)
+        expect(row("refused")).to_contain_text(re.compile("running.*captures/s.*Google", re.DOTALL))
+        look("outage")
+
         alive = max(tasks(url, "killed"), key=lambda task: task["received"])["worker"]
         stop = requests.post(f"{url}/api/worker/shutdown/{alive}", auth=SIGNED_IN)
         assert stop.status_code == 403
-        page.goto(url)
         page.get_by_role("link", name=alive).click()
         page.get_by_role("tab", name="Config").wait_for()
         assert "broker_url" in page.content()
@@ -202,13 +214,17 @@ def test_the_list_ends_tasks_without_news_and_keeps_failures():
         times = {"timestamp": now - age_s, "local_received": now - age_s, "clock": 1}
         state.event({"type": kind, "hostname": worker, **times, **fields})
 
-    for worker in ("dead", "busy", "idle"):
+    for worker in ("dead", "busy", "idle", "stopping"):
         event("task-started", worker, 60, uuid=worker)
     event("task-received", "dead", 60, uuid="queued")
     event("worker-heartbeat", "busy", 0, active=1)
     event("worker-heartbeat", "idle", 0, active=0)
+    event("worker-offline", "stopping", 0)
     tidy_history(state, 30)
+    assert state.tasks["stopping"].state == "UNKNOWN"
+    event("task-succeeded", "stopping", 0, uuid="stopping")
     found = {uuid: task.state for uuid, task in state.tasks.items()}
+    assert found.pop("stopping") == "SUCCESS"
     assert found == {"dead": "FAILURE", "busy": "STARTED", "idle": "UNKNOWN", "queued": "SKIPPED"}
     assert max(state.workers["dead"].heartbeats) == now - 60
 

@@ -33,10 +33,8 @@ class Figures(NamedTuple):
         return {kind: by_state for kind, by_state in (kinds | status.measures).items() if by_state}
 
     @property
-    def problem_count(self) -> int:
-        """Points share the state of their captures, so this is not their sum."""
-        counts = self.counts.values()
-        return max((sum(c.get(state, 0) for state in jobs.PROBLEMS) for c in counts), default=0)
+    def has_problems(self) -> bool:
+        return any(state in counts for counts in self.counts.values() for state in jobs.PROBLEMS)
 
 
 class Overview(NamedTuple):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flower.views import BaseHandler
+from flower.views.tasks import TasksView
 from flower.views.workers import WorkersView
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from tornado.web import HTTPError
@@ -24,6 +25,7 @@ def routes(figures: JobFigures) -> list[tuple[str, type, dict[str, Any]]]:
         "/(?:workers)?": _FirstPage,
         "/jobs": _JobsTable,
         r"/job/([0-9]{1,9})": _JobPage,
+        "/tasks": _TaskList,
         "/metrics": _Metrics,
     }
     return [(path, page, {"figures": figures}) for path, page in pages.items()]
@@ -64,6 +66,11 @@ class _FirstPage(_Page, WorkersView):  # type: ignore[misc]
 
     def render(self, _: str, **values: Any) -> None:
         super().render(str(_TEMPLATES / "first.html"), jobs_table=self._table, **values)
+
+
+class _TaskList(_Page, TasksView):  # type: ignore[misc]
+    def render(self, _: str, **values: Any) -> None:
+        super().render(str(_TEMPLATES / "task_list.html"), **values)
 
 
 class _JobPage(_Page):
