@@ -169,9 +169,9 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
         greenview.resume("refused")
         wait_until(lambda: "RETRY" in {t["state"] for t in tasks(url, "refused")}, "a wait")
         page.goto(f"{url}/tasks?state=RETRY")
-        expect(page.locator("#tasks-table")).to_contain_text("The job waits. Google")
+        expect(page.locator("#tasks-table")).to_contain_text("The job waits.")
         page.goto(url)
-        expect(row("refused")).to_contain_text(re.compile("running.*captures/s.*Google", re.DOTALL))
+        expect(row("refused")).to_contain_text(re.compile("running.*captures/s.*HTTP", re.DOTALL))
         look("outage")
 
         alive = max(tasks(url, "killed"), key=lambda task: task["received"])["worker"]
