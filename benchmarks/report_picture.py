@@ -15,6 +15,7 @@ TOWN = Path(greenview.__file__).parent / "town/demo_data"
 # The headline, the map, the districts and every third photo fit on one picture.
 ABRIDGED = """
     nav, footer, #streets, #samples ~ *, #districts > :not(.scroller), #districts h3 ~ *,
+    #district-table tr > :is(:nth-child(6), :nth-child(10), :last-child),
     #samples > :not(.gallery, .tints), figure:not(:nth-child(3n + 1)) { display: none !important }
     section { margin-top: 1.5rem }
     #map { height: 30rem }

@@ -100,7 +100,7 @@ def test_a_billed_source_needs_a_cap_and_stops_at_it(acme):
 
 def test_a_source_is_credited_and_its_pictures_withheld_as_it_says(acme):
     assert run(**acme, max_images=4).captures == {"scored": 4}
-    greenview.report("job", "report.html")
+    greenview.report("job", "report.html", show_points=True)
     page = Path("report.html").read_text(encoding="utf-8")
     assert "From Acme Street Pictures." in page
     assert "pictures may not be passed on" in page
