@@ -197,7 +197,11 @@ def _open_helpers(path: Path, task: str, manifest: dict[str, Any]) -> dict[str, 
 def read_accuracy(model: ModelFolder) -> dict[str, Any] | None:
     """What a shipped model scored on test data. Like the card, it is no part of the hash."""
     file = model.path / ACCURACY_FILE
-    return json.loads(file.read_bytes()) if model.is_shipped and file.exists() else None
+    entry: dict[str, Any] = {}
+    if model.is_shipped and file.exists():
+        entry = json.loads(file.read_bytes())
+    # New weights must not be credited with the figures of the old.
+    return entry if entry.get("model") == model.hash else None
 
 
 def _open_hub_model(model: str, task: str) -> ModelFolder:

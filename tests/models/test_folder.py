@@ -1,11 +1,12 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from greenview.errors import ModelError
-from greenview.models.folder import add_helper, open_model, seal_model
+from greenview.models.folder import add_helper, open_model, read_accuracy, seal_model
 from tests.classes import FIVE
 
 
@@ -82,3 +83,10 @@ def test_a_depth_folder_holds_the_greenery_model_that_it_learned_from() -> None:
 def test_an_unknown_name_lists_the_choices() -> None:
     with pytest.raises(ModelError, match="Give default"):
         open_model("defualt")
+
+
+@pytest.mark.parametrize(("name", "task"), [("colour", "greenery"), ("default", "depth")])
+def test_accuracy_is_quoted_only_for_the_weights_that_were_measured(name, task):
+    model = open_model(name, task)
+    assert read_accuracy(model)["pictures"] > 0
+    assert read_accuracy(replace(model, hash="0" * 64)) is None
