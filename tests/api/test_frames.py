@@ -97,7 +97,8 @@ def test_a_job_goes_on_without_its_frames_and_keeps_no_copy(frames, monkeypatch)
     assert greenview.resume("stopped", progress=False).state == "done"
     run("whole", **frames)
     assert all_rows("stopped") == all_rows("whole")
-    assert "data:image" in greenview.report("stopped", "report.html").read_text(encoding="utf-8")
+    report = greenview.report("stopped", "report.html", show_points=True)
+    assert "data:image" in report.read_text(encoding="utf-8")
 
 
 def test_an_edited_frame_is_noticed(frames):
