@@ -3,14 +3,17 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 
 from greenview.db.captures import Image
 from greenview.imagery.decoding import Pixels, decode
+from greenview.imagery.framing import Frame
 from greenview.imagery.pictures import ViewScheme
 from greenview.imagery.views import cut_view, working_size
 from greenview.models.greenery.runtime import ViewScale
@@ -47,14 +50,9 @@ def write_folder(
         by_image[spot.image].append(at)
     pages, scripts = Pages(folder / FOLDER, design), {}
     for image, its_spots in by_image.items():
-        pixels = _scenery(read(image), spots[its_spots[0]])
-        views: dict[float | None, PIL.Image.Image] = {}
-        for at in its_spots:
-            spot, heading = spots[at], spots[at].view.heading_deg
-            if heading not in views:
-                views[heading] = _view(pixels, spot, scheme)
-            content = _content(views[heading], spot, near_home=bylines is None)
-            scripts[at] = pages.add(content | {"credit": bylines and bylines[spot.capture]})
+        contents = _contents(read(image), [spots[at] for at in its_spots], scheme, bylines is None)
+        for at, content in zip(its_spots, contents, strict=True):
+            scripts[at] = pages.add(content | {"credit": bylines and bylines[spots[at].capture]})
     key = pages.id[:_KEY_LENGTH]
     points = [point_id(key, number) for number in range(1, len(spots) + 1)]
     pages.write(
@@ -75,41 +73,47 @@ def write_folder(
     return key
 
 
-def _scenery(data: bytes, spot: Spot) -> Pixels:
+def _contents(
+    data: bytes, spots: Sequence[Spot], scheme: ViewScheme, near_home: bool
+) -> Iterator[dict[str, object]]:
+    """Give what the page shows of each spot in one picture."""
+    frame = spots[0].frame
+    pixels = _scenery(data, frame)
+    # A sliver of a partial panorama can be just enough for a view at the model's scale only.
+    views = [*(spot.view for spot in spots), *_SHOWN.views_of(frame, scheme)]
+    by_heading = {view.heading_deg: view for view in views}
+
+    @cache
+    def cut(heading_deg: float | None) -> tuple[PIL.Image.Image, str]:
+        view = by_heading[heading_deg]
+        shown = cut_view(pixels, view)[..., :3].copy()
+        if view.weights is not None:
+            shown[np.broadcast_to(view.weights == 0, shown.shape[:2])] = _UNSEEN
+        image = PIL.Image.fromarray(shown)
+        return image, _jpeg(PIL.ImageOps.contain(image, _VIEW_BOX), 70)
+
+    for spot in spots:
+        image, setting = cut(spot.view.heading_deg)
+        across, down = round(spot.across, 4), round(spot.down, 4)
+        if near_home:
+            setting, across, down = _jpeg(_around(image, spot, _NEAR_HOME_SIDE), 80), 0.5, 0.5
+        close = _jpeg(_around(image, spot, _CLOSE_SIDE), 92)
+        yield {"close": close, "view": setting, "across": across, "down": down}
+
+
+def _scenery(data: bytes, frame: Frame) -> Pixels:
     """Decode more finely than the model did, within the frame that it found."""
-    frame = spot.frame
     width, height = working_size(frame.size, frame.camera, _SHOWN.side)
     least = int(width / frame.box.width), int(height / frame.box.height)
     pixels = decode(data, lambda _: least).pixels
     return np.ascontiguousarray(pixels[frame.box.within(pixels.shape)])
 
 
-def _view(pixels: Pixels, spot: Spot, scheme: ViewScheme) -> PIL.Image.Image:
-    finer = _SHOWN.views_of(spot.frame, scheme)
-    # A sliver of a partial panorama can be just enough for a view at one scale only.
-    view = next((each for each in finer if each.heading_deg == spot.view.heading_deg), spot.view)
-    shown = cut_view(pixels, view)[..., :3].copy()
-    if view.weights is not None:
-        shown[np.broadcast_to(view.weights == 0, shown.shape[:2])] = _UNSEEN
-    return PIL.Image.fromarray(shown)
-
-
-def _content(view: PIL.Image.Image, spot: Spot, *, near_home: bool) -> dict[str, object]:
-    def around(side: int) -> PIL.Image.Image:
-        left, top = spot.across * view.width - side / 2, spot.down * view.height - side / 2
-        box = left, top, left + side, top + side
-        extent, smooth = PIL.Image.Transform.EXTENT, PIL.Image.Resampling.BICUBIC
-        return view.transform((side, side), extent, box, smooth, fillcolor=_UNSEEN)
-
-    setting = around(_NEAR_HOME_SIDE) if near_home else view.copy()
-    setting.thumbnail(_VIEW_BOX)
-    across, down = (0.5, 0.5) if near_home else (spot.across, spot.down)
-    return {
-        "close": _jpeg(around(_CLOSE_SIDE), 92),
-        "view": _jpeg(setting, 70),
-        "across": round(across, 4),
-        "down": round(down, 4),
-    }
+def _around(view: PIL.Image.Image, spot: Spot, side: int) -> PIL.Image.Image:
+    left, top = spot.across * view.width - side / 2, spot.down * view.height - side / 2
+    box = left, top, left + side, top + side
+    extent, smooth = PIL.Image.Transform.EXTENT, PIL.Image.Resampling.BICUBIC
+    return view.transform((side, side), extent, box, smooth, fillcolor=_UNSEEN)
 
 
 def _jpeg(image: PIL.Image.Image, quality: int) -> str:

@@ -144,7 +144,8 @@ def test_spots_of_mixed_cameras_lie_on_what_the_job_counted(scheme):
     key = key_of()
     assert key["offset"] == pytest.approx([0, 0], abs=0.3)
     assert {p["image"] for p in points()} == {row["image"] for row in rows("job", "image_gvi")}
-    assert min(max(pixel(p)) for p in points()) > 10
+    rows_between_bars = [480 * float(p["y"]) for p in points() if p["image"] == "1.jpg"]
+    assert 80 <= min(rows_between_bars) < max(rows_between_bars) <= 400
     assert np.mean(np.array([by_colour(p) == "tree" for p in points()]) == key["green"]) > 0.9
     result = greenview.audit("job", answers=answered(by=lambda _: "other"))
     whole = np.mean([row["gvi"] for row in rows("job", "capture_gvi")])
