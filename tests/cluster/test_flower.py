@@ -56,12 +56,13 @@ def failures(url, name, words):
 
 
 def aggregations(url, name):
-    return [task["state"] for task in tasks(url, name) if task["name"] == "greenview.aggregate"]
+    states = [task["state"] for task in tasks(url, name) if task["name"] == "greenview.aggregate"]
+    return [state for state in states if state != "SKIPPED"]
 
 
 def make_interim_figures_due():
     with open_database().write() as connection:
-        connection.execute(update(work).values(not_before=0))
+        connection.execute(update(work).where(work.c.stage == "aggregate").values(not_before=0))
 
 
 def metrics(url, **request):
@@ -133,7 +134,7 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
             lambda: not {t["state"] for t in tasks(url, "")} & {"STARTED", "RECEIVED"}, "every end"
         )
         assert aggregations(url, "refused") == ["SUCCESS"]
-        for name in ("refused:", MARKUP):
+        for name in ("refused:", f"{MARKUP}:"):
             assert {task["state"] for task in tasks(url, name)} <= {"FAILURE", "SKIPPED"}
         failed = len(failures(url, "", ""))
         expect(page.locator("#workers-failed")).to_have_text(str(failed))

@@ -21,6 +21,8 @@ from greenview.workers.flower.pages import routes
 log = logging.getLogger(__name__)
 
 _TIDY_EVERY_MS = 1000
+# Heartbeats come every two seconds, and later from a busy machine.
+_SHORTEST_SILENCE_S = 10.0
 
 
 def run_flower(address: str, port: int) -> None:
@@ -42,7 +44,7 @@ def run_flower(address: str, port: int) -> None:
     for name in ("tornado.access", "flower.inspector"):
         logging.getLogger(name).setLevel(logging.ERROR)
 
-    lease_s = environment.lease_s()
+    silence_s = max(environment.lease_s(), _SHORTEST_SILENCE_S)
     flower = Flower(capp=make_app(), options=options, **settings)
     # These come before Flower's own, whose metrics ask for no password.
     flower.add_handlers(".*", routes(JobFigures()))
@@ -53,7 +55,7 @@ def run_flower(address: str, port: int) -> None:
             f"Flower cannot listen on {address}, port {port}: {error.strerror}. "
             "Choose another --port or --address."
         ) from None
-    PeriodicCallback(lambda: tidy_history(flower.events.state, lease_s), _TIDY_EVERY_MS).start()
+    PeriodicCallback(lambda: tidy_history(flower.events.state, silence_s), _TIDY_EVERY_MS).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log.info("Flower is listening on %s, port %d.", address, port)
     with suppress(KeyboardInterrupt):
