@@ -94,9 +94,10 @@ def sampled_points(connection: Connection, job_id: int) -> Arrays:
     return read_arrays(connection, query, (float, float, np.int64))
 
 
-def counted_captures(connection: Connection, job_id: int) -> Arrays:
-    """The captures that the job's figures count, in key order."""
-    query = select(*captures.c[*_TYPES, "heading_deg"]).where(captures.c.job_id == job_id, COUNTED)
+def counted_captures(connection: Connection, job_id: int, *, at_points: bool = False) -> Arrays:
+    """The captures that count, in key order. Points also count those that --spacing thins out."""
+    counts = COUNTED | (captures.c.verdict == State.FILTERED) if at_points else COUNTED
+    query = select(*captures.c[*_TYPES, "heading_deg"]).where(captures.c.job_id == job_id, counts)
     return read_arrays(connection, query.order_by(captures.c.key), [*_TYPES.values(), float])
 
 

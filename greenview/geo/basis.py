@@ -74,7 +74,8 @@ class Cameras:
         if (self.all_round & voters).sum() >= needed:
             return "panorama", self.all_round
         flat = ~self.all_round & ~np.isnan(self.aspect)
-        angles = np.rint(np.nan_to_num(self.angles_deg)).astype(np.int64)
+        # A list may give a fisheye lens more than 180°.
+        angles = np.rint(np.nan_to_num(self.angles_deg).clip(0, 180)).astype(np.int64)
         counts = np.zeros((181 + LENSES_WITHIN_DEG,) * 2, np.int64)
         np.add.at(counts, tuple(angles[flat & voters].T), 1)
         for axis in (0, 1):

@@ -188,6 +188,10 @@ class _Districts:
         if self._weights is not None:
             for name in (*self._measures, "gvi_street"):
                 columns[name] = averaged(name, self._weights)
+            # The captures of a district without a weight lend the figure no support.
+            weighed = self._weights[self._district] > 0
+            behind = lifted(self._district[weighed], self._capture[weighed])
+            columns["sufficient"] = self._of_captures(*behind, size)["sufficient"]
         return columns
 
     def _of_points(self, area: Integers, point: Integers, size: int) -> _Columns:

@@ -62,7 +62,9 @@ def compare_jobs(
     if level not in _PLACES:
         raise InputError(f'Jobs cannot be compared by "{level}". Choose {", ".join(_PLACES)}.')
     _refuse_unlike(first, second)
-    earlier, later = (counted_captures(connection, job.id) for job in (first, second))
+    earlier, later = (
+        counted_captures(connection, job.id, at_points=level == "point") for job in (first, second)
+    )
     (before, after), cameras = on_one_basis(connection, (first, second), (earlier, later))
     has = [_has_own(connection, job, level) for job in (first, second)]
     drawn_by = second if has == [False, True] else first

@@ -11,18 +11,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from greenview.errors import InputError, UnreadableImageError
 from greenview.geo.features import Floats, Integers
-from greenview.imagery.decoding import PILLOW_ERRORS
+from greenview.imagery.decoding import PILLOW_ERRORS, read_layout
+from greenview.imagery.files import read_picture
 from greenview.imagery.tags import believable_date, read_tags
+from greenview.settings import as_stored
 from greenview.sources.clocks import Clock, mismatch, start_times
 from greenview.sources.contract import ListedPhoto, Placing
 from greenview.sources.folder import NO_TRACK, frames_locator, is_video_name
 from greenview.sources.tracks import Place, Stretch, Track, read_gpx, spelled, unix_time
 from greenview.sources.video import Video, read_video
+from greenview.states import Rejection
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ DEFAULT_SPACING_M = 10.0
 _REACH_M, _REACH_FRAMES = 2.0, 30
 _COMPARED_FRAMES = 10
 _HURRIED_S = 0.5
+_DAY_S = 86_400
 # Hero 5 and earlier write GOPR0042, GP010042; later ones GH010042, GH020042.
 _GOPRO_CHAPTER = re.compile(r"(G[HXPS])(\d\d)(\d{4}\.\w+)$", re.IGNORECASE)
 _TIME_IN_NAME = re.compile(r"(20\d{6})[-_]?(\d{6})[^/]*$")
@@ -77,8 +80,11 @@ def place_on_tracks(
             log.warning("%s is left out: %s.", name, NO_TRACK)
             yield file
         elif gpx and name in starts and (place := gpx.place(starts[name])):
+            # A clock that is out by more than any time zone would give the wrong season.
+            is_wrong = abs(starts[name] - clocks[name].written) > _DAY_S
+            taken = file.taken or (_local_day(starts[name], place) if is_wrong else None)
             # A hand-held camera need not face the way of travel, so the track gives no heading.
-            yield file._replace(latitude=place.latitude, longitude=place.longitude)
+            yield file._replace(latitude=place.latitude, longitude=place.longitude, taken=taken)
         else:
             yield file
 
@@ -89,11 +95,12 @@ def _read_files(
     videos, own = {}, {}
     clocks: dict[str, Clock] = {}
     for name in sorted({file.locator for file in listed}):
+        path = Path(as_stored(str(root / name)))
         if not is_video_name(name):
-            clock = _photo_clock(root / name)
+            clock = _photo_clock(path)
         else:
             try:
-                video = read_video(root / name)
+                video = read_video(path)
             except UnreadableImageError as error:
                 log.warning("%s is left out: %s.", name, error)
                 continue
@@ -109,10 +116,11 @@ def _read_files(
 
 def _photo_clock(file: Path) -> Clock | None:
     """When a photo was taken, unless it has a position of its own."""
-    with suppress(UnreadableImageError, KeyError, *PILLOW_ERRORS), Image.open(file) as picture:
-        if read_tags(file.read_bytes(), "flat").latitude is not None:
-            return None
-        exif = picture.getexif()
+    picture = read_picture(file)
+    if isinstance(picture, Rejection) or read_tags(picture.data).latitude is not None:
+        return None
+    with suppress(KeyError, *PILLOW_ERRORS):
+        exif = read_layout(picture.data).header.exif
         tags = {tag: str(value).strip("\0 ") for tag, value in exif.get_ifd(IFD.Exif).items()}
         written = tags.get(Base.DateTimeOriginal) or exif[Base.DateTimeOriginal]
         moment = re.sub(r"^(\d{4})[:/](\d\d)[:/]", r"\1-\2-", written)
@@ -237,7 +245,7 @@ def _frames(
                 longitude=place.longitude,
                 heading_deg=place.heading_deg,
                 fov_deg=file.fov_deg or video.fov_deg,
-                taken=_local_day(time, place) if start else _written_day(video),
+                taken=_local_day(time, place) if start else file.taken or _written_day(video),
             )
     log.info("%s gives %s frames, one every %g m.", name, f"{count:,}", spacing_m)
     unplaced_s = times[-1] - track.seconds_within(clock[0], clock[-1]) / rate

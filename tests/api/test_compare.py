@@ -166,3 +166,14 @@ def test_a_point_beside_the_districts_changes_none_of_them():
     scored_job("homes", shots, **town_districts(), spacing=30, points=points)
     assert greenview.districts("plain")["gvi"][0] == greenview.districts("homes")["gvi"][0] == 24
     assert greenview.results("homes", level="point")["status"].tolist() == ["scored"]
+
+
+def test_a_point_s_change_is_of_all_its_directions_whatever_the_spacing():
+    latitude, longitude = at(50, 150)
+    points = write_csv("points.csv", [{"id": "p", "latitude": latitude, "longitude": longitude}])
+    for name, shares in (("2024", (10.0, 20.0, 30.0, 40.0)), ("2025", (10.0, 40.0, 50.0, 60.0))):
+        shots = [Shot(str(n), *at(50, 150), gvi, heading=90.0 * n) for n, gvi in enumerate(shares)]
+        scored_job(name, shots, points=points, spacing=20)
+    found = greenview.compare("2024", "2025", level="point")
+    assert found.loc[0, ["gvi_before", "gvi_after", "pairs"]].tolist() == [25, 40, 4]
+    assert greenview.compare("2024", "2025").attrs["city"]["pairs"] == 1

@@ -26,6 +26,7 @@ def cameras(captures, given=None):
         ([flat(60)] * 9 + [flat(72)] * 9, "ahead", 18),
         ([flat(70)] * 5 + [flat(70, 16 / 9)] * 5, "ahead", 10),
         ([flat()] * 5 + [flat(64)] * 5, "flat", 10),
+        ([flat(70)] * 9 + [flat(220, 1)], "flat", 9),
         ([flat()] * 5 + [flat(aspect=3 / 4)] * 5, "ahead", 10),
     ],
 )

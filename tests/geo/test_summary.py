@@ -108,6 +108,15 @@ def test_weights_pass_over_districts_without_a_number():
     assert [summary.city[name] for name in ("gvi", "sky", "captures")] == [[20], [80], [4]]
 
 
+def test_captures_without_weight_make_no_group_sufficient():
+    districts = [HELSINKI.district(WEST, "", "park", 0.0), HELSINKI.district(EAST, "", "town", 9.0)]
+    places = [(-20 * n, 0) for n in range(1, 13)] + [(50, 0)]
+    summary = summarise(study(HELSINKI.captures(places, [*range(60, 72), 5]), districts))
+    assert summary.districts["sufficient"] == [True, False]
+    assert (summary.groups["gvi"], summary.groups["sufficient"]) == ([None, 5], [False, False])
+    assert (summary.city["gvi"], summary.city["sufficient"]) == ([5], [False])
+
+
 def test_the_standardised_index_weights_by_nearest_street_inside_the_district(site):
     # The last capture is nearest to the street's east end, but stands in the next district.
     captures = site.captures([(-400, 0), (-400, 0), (-350, 0), (10, 0)], [0, 20, 50, 100])

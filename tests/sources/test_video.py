@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import struct
 from datetime import timedelta
@@ -258,6 +259,22 @@ def test_a_track_places_the_photos_that_have_no_position(zone, source):
     assert placed.pop(own.stem) == pytest.approx(NORTH + 1500 * METRE, abs=1e-6)
     for seconds in (10, 20, 70):
         assert placed[f"at-{seconds}"] == pytest.approx(latitude_at(seconds), abs=1e-7)
+
+
+def test_a_track_dates_a_photo_whose_clock_is_months_out_and_passes_over_a_pipe():
+    Path("photos").mkdir()
+    slow_s = 150 * 86_400
+    exif = Image.Exif()
+    moment = START + timedelta(seconds=10 - slow_s)
+    exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = f"{moment:%Y:%m:%d %H:%M:%S}"
+    for suffix in ("jpg", "png", "webp", "tif"):
+        street_photo(1).save(f"photos/slow.{suffix}", exif=exif.tobytes())
+    if hasattr(os, "mkfifo"):
+        os.mkfifo("photos/pipe.jpg")
+    options = {"source": "photos", "gpx": save_gpx("a.gpx", range(30)), "gpx_offset": slow_s}
+    listed = own_photos_of(check_settings(options)).list_photos()
+    days = [photo.taken for photo in listed if photo.latitude is not None]
+    assert days == [f"{START + LOCAL:%Y-%m-%d}"] * 4
 
 
 def test_a_stopped_run_decodes_no_frame_again(monkeypatch):
