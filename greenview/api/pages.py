@@ -87,6 +87,7 @@ def survey(
     raters: int = 20,
     ratings_per_image: int = 10,
     seed: int = 0,
+    show_points: bool = False,
 ) -> Path:
     """Write offline pages on which people rate a random sample of a job's captures.
 
@@ -99,6 +100,8 @@ def survey(
         raters: How many people rate them. Each gets a page.
         ratings_per_image: How many of those people rate each capture.
         seed: Seeds the draw and the order.
+        show_points: The job's `points` are public, so raters may see the photos taken near them.
+            Without this, such a job is refused.
 
     Returns:
         The path of the folder. Its `pages` folder is what you send to the raters.
@@ -107,16 +110,24 @@ def survey(
     assignment = assign_images(images, raters, ratings_per_image, rng)
     database, job = open_results(name)
     path = Path(folder).expanduser()
-    write_survey(path, _draw(database, job, images, rng), assignment)
+    write_survey(path, _draw(database, job, images, rng, show_points), assignment)
     return path
 
 
-def _draw(database: Database, job: Job, count: int, rng: random.Random) -> Iterator[Place]:
+def _draw(
+    database: Database, job: Job, count: int, rng: random.Random, show_points: bool
+) -> Iterator[Place]:
     settings, context = JobSettings.model_validate(job.settings), Context(database)
     source = source_of(settings)
     if owner := source.withheld_by():
         raise InputError(
             f"{_WITHHELD.format(owner)} Use a job with open imagery or your own photos."
+        )
+    if settings.points and not show_points:
+        raise InputError(
+            f'The --points of "{job.name}" are taken to be homes, which raters could find from the '
+            "photos and their authors. Use a job without --points. If they are public, add "
+            "--show-points."
         )
     with database.read() as connection:
         ids = list_counted(connection, job)

@@ -19,7 +19,7 @@ Format = Literal["table", "csv", "json"]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print.")]
 ShowPoints = Annotated[
     bool,
-    typer.Option("--show-points", help="The --points are public, not homes: report in full."),
+    typer.Option("--show-points", help="The --points are public, not homes, and may be shown."),
 ]
 
 
@@ -127,12 +127,19 @@ def survey(
     raters: Annotated[int, typer.Option(min=1, help="People, who get a page each.")] = 20,
     ratings_per_image: Annotated[int, typer.Option(min=1, help="Raters of each capture.")] = 10,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the draw and the order.")] = 0,
+    show_points: ShowPoints = False,
 ) -> None:
     """Write offline pages on which people rate a sample of a job's captures."""
     from greenview.api import pages as api
 
     path = api.survey(
-        name, folder, images=images, raters=raters, ratings_per_image=ratings_per_image, seed=seed
+        name,
+        folder,
+        images=images,
+        raters=raters,
+        ratings_per_image=ratings_per_image,
+        seed=seed,
+        show_points=show_points,
     )
     typer.echo(
         f"Send {path / 'pages'} to your raters, and tell each which page is theirs.\n"

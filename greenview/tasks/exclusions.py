@@ -13,6 +13,7 @@ from greenview.settings import JobSettings
 from greenview.sources.registry import own_photos_of
 from greenview.tables import Column, file_path, read_table
 from greenview.tables.cells import simplify
+from greenview.tables.workbook import WORKBOOK_SUFFIXES, sheet_names, sheet_rows
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +48,17 @@ def _read_names(path: Path) -> set[str]:
     """From a table such as an export, or from a bare list with a name on each line."""
     names = {capture or image for _, (capture, image) in read_table(path, _COLUMNS)} - {None}
     if not names:
-        lines = path.read_text("utf-8-sig", "replace").replace("\\", "/").splitlines()
+        lines = (line.replace("\\", "/") for line in _lines(path))
         names = {line.strip(' \t"') for line in lines if simplify(line) not in {"", *_HEADERS}}
     # An export guards a name that a spreadsheet would take for a formula.
     return {name.removeprefix("'") if name[1:2] in "=+-@" else name for name in names}
+
+
+def _lines(path: Path) -> list[str]:
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        return path.read_text("utf-8-sig", "replace").splitlines()
+    rows = (row for sheet in sheet_names(path) for _, row in sheet_rows(path, sheet))
+    return [cell for row in rows for cell in row[:1]]
 
 
 def _as_listed(name: str, root: Path) -> str:

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from PIL import ExifTags, Image
 
@@ -182,6 +183,14 @@ def test_excluded_captures_leave_a_finished_job_with_their_duplicates(written, c
     assert gvi("job") == gvi("without")
     job("job", listed)
     assert gvi("job") == whole
+
+
+def test_a_bare_list_of_exclusions_may_be_a_workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["p/1.jpg"])
+    book.save("bad.xlsx")
+    listed = street("p", 0, street_photo, places=range(2))
+    assert job("job", listed, exclude="bad.xlsx").captures == {"scored": 1, "excluded": 1}
 
 
 def test_a_camera_lends_its_lens_and_half_a_panorama_does_not_see_all_round():

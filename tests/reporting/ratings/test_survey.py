@@ -31,7 +31,7 @@ HEADINGS = (180, 0, 270, 90)
 NO_WEBGL = "HTMLCanvasElement.prototype.getContext = () => null"
 
 
-def run_job(author=AUTHOR):
+def run_job(author=AUTHOR, **options):
     rows = []
     for place, (capture, sizes) in enumerate(CAPTURES.items()):
         for size, heading in zip(sizes, HEADINGS, strict=False):
@@ -40,7 +40,7 @@ def run_job(author=AUTHOR):
             position = {"latitude": NORTH + 40 * place * METRE, "longitude": EAST}
             facts = {"capture": capture, "heading": heading, "author": author}
             rows.append({"path": path, **position, **facts})
-    run(source=write_csv("photos.csv", rows), model="colour")
+    run(source=write_csv("photos.csv", rows), model="colour", **options)
 
 
 def survey(folder="survey", images=3, seed=0):
@@ -235,6 +235,15 @@ def test_a_lost_photo_is_left_out_and_too_few_leave_no_folder():
         survey()
     assert not Path("survey").exists()
     assert "sphere" not in (survey(images=2) / "captures.tsv").read_text(encoding="utf-8")
+
+
+def test_photos_near_homes_are_sent_out_only_if_the_points_are_public():
+    run_job(points=write_csv("homes.csv", [{"id": "h", "latitude": NORTH, "longitude": EAST}]))
+    with pytest.raises(InputError, match="--show-points"):
+        survey()
+    assert not Path("survey").exists()
+    greenview.survey("job", "survey", images=3, raters=1, ratings_per_image=1, show_points=True)
+    assert Path("survey/pages/rater-01.html").is_file()
 
 
 def test_googles_pictures_are_never_copied():
