@@ -14,7 +14,7 @@ import lazy_loader
 
 from greenview import errors as errors
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names are listed in __init__.pyi. Each loads on first use, so that the import takes no time.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
