@@ -11,6 +11,8 @@ from greenview.imagery.tags import read_tags
 from greenview.states import Rejection, State
 
 # An uncompressed picture at the limit of 300 megapixels is just under this.
+# The last three are recognised only to say what to export.
+_VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".360", ".insv", ".osv")
 MAX_FILE_BYTES = 1 << 30
 
 _PHOTO_SUFFIXES = (
@@ -52,6 +54,10 @@ _LITTER = frozenset(
         "thumbs.db",
     }
 )
+
+
+def is_video_name(name: str) -> bool:
+    return name.lower().endswith(_VIDEO_SUFFIXES)
 
 
 def is_photo_name(name: str) -> bool:

@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING
 
 from greenview import environment
 from greenview.errors import BlockedError, InputError, UnreadableImageError
-from greenview.imagery.files import MAX_FILE_BYTES, is_document_name, is_photo_name, walk_files
+from greenview.imagery.files import (
+    MAX_FILE_BYTES,
+    is_document_name,
+    is_photo_name,
+    is_video_name,
+    walk_files,
+)
 from greenview.imagery.tags import Tags
 from greenview.settings import as_stored
 from greenview.sources.contract import ListedPhoto, OwnPhotos, UnplacedError
@@ -22,9 +28,6 @@ from greenview.states import Rejection, State
 if TYPE_CHECKING:
     from greenview.sources.video import FrameReader
 
-NO_TRACK = "no GPS track, of its own or from --gpx, says where the video was taken"
-# The last three are recognised only to say what to export.
-_VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".360", ".insv", ".osv")
 # A moment or a span of a video, in seconds, as a browser takes it after a file's name.
 _FRAMES = re.compile(r"(.+)#t=(\d+\.\d+),(\d+\.\d+)")
 # Any other, such as a network drive's, is worth another try.
@@ -101,6 +104,7 @@ class PhotoFiles(OwnPhotos):
             raise UnreadableImageError(f"cannot open the file: {error.strerror}") from None
 
     def _read_video(self, locator: str, listed_stamp: str | None) -> tuple[bytes, str]:
+        from greenview.sources.rides import NO_TRACK
         from greenview.sources.video import FrameReader, read_video
 
         frames = _FRAMES.fullmatch(locator)
@@ -186,15 +190,6 @@ class VideoFile(PhotoFiles):
                 self.read(self.path.name, None)
         except UnreadableImageError as error:
             raise InputError(f"{self.path} gives no frames: {error}.") from None
-
-
-def is_video_name(name: str) -> bool:
-    return name.lower().endswith(_VIDEO_SUFFIXES)
-
-
-def frames_locator(video: str, *seconds: float) -> str:
-    # Padded, so that frames sort in the order in which they are cheapest to decode.
-    return f"{video}#t=" + ",".join(f"{each:010.4f}" for each in seconds)
 
 
 def _without_waiting(path: str, flags: int) -> int:

@@ -16,17 +16,18 @@ from PIL.ExifTags import IFD, Base
 from greenview.errors import InputError, UnreadableImageError
 from greenview.geo.features import Floats, Integers
 from greenview.imagery.decoding import PILLOW_ERRORS, read_layout
-from greenview.imagery.files import read_picture
+from greenview.imagery.files import is_video_name, read_picture
 from greenview.imagery.tags import believable_date, read_tags
 from greenview.settings import as_stored
 from greenview.sources.clocks import Clock, mismatch, start_times
 from greenview.sources.contract import ListedPhoto, Placing
-from greenview.sources.folder import NO_TRACK, frames_locator, is_video_name
 from greenview.sources.tracks import Place, Stretch, Track, read_gpx, spelled, unix_time
 from greenview.sources.video import Video, read_video
 from greenview.states import Rejection
 
 log = logging.getLogger(__name__)
+
+NO_TRACK = "no GPS track, of its own or from --gpx, says where the video was taken"
 
 DEFAULT_SPACING_M = 10.0
 # A frame stands for a spot that is at most so far away, which is less than GPS errs by.
@@ -293,3 +294,8 @@ def _local_day(time: float, place: Place) -> str | None:
 
 def _written_day(video: Video) -> str | None:
     return believable_date(video.tags.get("creation_time"))
+
+
+def frames_locator(video: str, *seconds: float) -> str:
+    # Padded, so that frames sort in the order in which they are cheapest to decode.
+    return f"{video}#t=" + ",".join(f"{each:010.4f}" for each in seconds)
