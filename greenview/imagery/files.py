@@ -11,10 +11,10 @@ from greenview.imagery.tags import read_tags
 from greenview.states import Rejection, State
 
 # An uncompressed picture at the limit of 300 megapixels is just under this.
-# The last three are recognised only to say what to export.
-_VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".360", ".insv", ".osv")
 MAX_FILE_BYTES = 1 << 30
 
+# The last three are recognised only to say what to export.
+_VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".360", ".insv", ".osv")
 _PHOTO_SUFFIXES = (
     ".jpg",
     ".jpeg",
