@@ -102,20 +102,29 @@ def has_columns(table: Path, *columns: Column) -> bool:
         return False
 
 
-def _by_name(folder: Path, root: Path) -> dict[str, str]:
-    """The locator of each photo, by its name without the suffix."""
-    photos = (file for file in walk_files(folder) if is_photo_name(file.name))
-    return {file.stem: file.relative_to(root).as_posix() for file in photos}
+def _by_name(folder: Path, root: Path) -> dict[str, list[str]]:
+    """The locators of the pictures, by their name without the suffix."""
+    locators = defaultdict(list)
+    for file in walk_files(folder):
+        if is_photo_name(file.name):
+            locators[file.stem].append(file.relative_to(root).as_posix())
+    return locators
 
 
 def _downloaded(
-    table: Path, columns: tuple[Column, ...], photos: Mapping[str, str]
+    table: Path, columns: tuple[Column, ...], photos: Mapping[str, list[str]]
 ) -> Iterator[tuple[str, list[Any]]]:
     missing = 0
     for _, (key, *values) in read_table(table, columns):
         # pandas writes whole numbers so in a column that has an empty cell.
-        if locator := photos.get((key or "").removesuffix(".0")):
-            yield locator, values
+        locators = photos.get((key or "").removesuffix(".0"), [])
+        if len(locators) > 1:
+            raise InputError(
+                f"A row of {table} could mean {locators[0]} or {locators[1]}. Move masks, crops "
+                "and copies of the photos out of the download's folder."
+            )
+        if locators:
+            yield locators[0], values
         else:
             missing += 1
     if missing:

@@ -54,6 +54,13 @@ def test_a_table_away_from_its_photos_says_so():
         placed("got/mly_pids.csv")
 
 
+def test_a_mask_with_a_photo_s_name_does_not_take_its_place():
+    table = "uuid,orig_id,lat,lon\na,1,1.5,2.5\n"
+    lay_out("got/img/a.jpeg", "got/masks/a.png", common=table)
+    with pytest.raises(InputError, match=r"img/a\.jpeg or masks/a\.png"):
+        placed("got")
+
+
 def test_global_streetscapes_tables_are_joined():
     lay_out(
         *(f"got/img/1/{name}.jpeg" for name in "abc"),
