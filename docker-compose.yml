@@ -130,6 +130,10 @@ services:
     profiles: [cli]
     restart: "no"
     command: [jobs]
+    environment:
+      <<: *environment
+      # For `inventory`, which asks the provider itself.
+      GREENVIEW_MAPILLARY_TOKEN: ${GREENVIEW_MAPILLARY_TOKEN:-}
     healthcheck:
       disable: true
 
