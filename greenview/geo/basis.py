@@ -122,6 +122,6 @@ def _usual_of_device(angle_deg: Floats, device: NDArray[np.object_]) -> Floats:
     usual = {}
     for name, angles in known.items():
         median = np.median(angles)
-        if np.mean(abs(angles - median) <= LENSES_WITHIN_DEG / 2) >= LEAST_SHARED:
+        if np.mean(abs(np.array(angles) - median) <= LENSES_WITHIN_DEG / 2) >= LEAST_SHARED:
             usual[name] = median
     return np.array([usual.get(name, np.nan) for name in device], float)

@@ -99,17 +99,17 @@ def changes(
     low, high = variation.interval(areas._replace(sample=areas.sample[:, earlier]))
 
     area, first = area[paired], capture[paired]
-    second = pairing.partner[first]
+    second, weights = pairing.partner[first], areas.sample.data[areas.sample.data != 0][paired]
     views = totals(area, np.minimum(before.views[first], after.views[second]), size)
     _, block = np.unique(
         curve_index(before.latitude, before.longitude, BLOCK_M), return_inverse=True
     )
     return {
-        "change": means(area, after.gvi[second] - before.gvi[first], size),
+        "change": means(area, after.gvi[second] - before.gvi[first], size, weights),
         "change_low": np.maximum(low, -100),
         "change_high": np.minimum(high, 100),
-        "gvi_before": means(area, before.gvi[first], size),
-        "gvi_after": means(area, after.gvi[second], size),
+        "gvi_before": means(area, before.gvi[first], size, weights),
+        "gvi_after": means(area, after.gvi[second], size, weights),
         "pairs": count(area),
         "sufficient": is_sufficient(count(area), views),
         "blocks": count(unique_pairs(area, block[first])[0]),

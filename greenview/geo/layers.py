@@ -120,9 +120,9 @@ def likely_id_field(frame: GeoDataFrame, kinds: Sequence[object] | None = None) 
     for field in field_names(frame):
         if _MEASURE_LIKE.search(simplify(field)) or frame[field].dtype.kind not in "iuO":
             continue
-        values = set(texts(frame, field)) - {None}
-        if len(values) == len(frame):
-            widths[field] = max(len(str(value)) for value in values)
+        distinct = set(texts(frame, field)) - {None}
+        if len(distinct) == len(frame):
+            widths[field] = max(len(str(value)) for value in distinct)
     return min(widths, key=widths.__getitem__, default=None)
 
 

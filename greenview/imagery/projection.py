@@ -75,7 +75,7 @@ def find_seam(pixels: Pixels) -> Seam:
     if not may_close(pixels, (width, height)):
         return Seam.OPEN
     inward = np.array([0, 1, 2, max(width // 64, 4), max(width // 32, 5), width // 8])
-    sides = _averaged(pixels.take(np.r_[inward, -1 - inward], axis=1), (12, _EDGE_CELLS))
+    sides = _averaged(pixels.take(np.concatenate([inward, -1 - inward]), axis=1), (12, _EDGE_CELLS))
     left, right = sides[:, :6], sides[:, 6:]
     across = abs(left - right).mean(axis=(0, 2)).tolist()
     # Some stitchers spoil the outermost column, so the next may stand in for it.

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from shapely.geometry.base import BaseGeometry
 from sqlalchemy import Connection
 
-from greenview.db.inputs import read_streets
+from greenview.db.inputs import given_districts, read_streets
 from greenview.db.jobs import Job
 from greenview.db.results import Batch, Rows, has_level
 from greenview.db.summaries import Arrays, counted_captures, runtimes, sampled_points
@@ -17,7 +18,7 @@ from greenview.errors import InputError, JobError
 from greenview.geo.buffers import STANDPOINT_M, standpoints
 from greenview.geo.change import SAME_PLACE_M, changes, pair
 from greenview.geo.coverage import district_ground, street_areas, street_pieces
-from greenview.geo.features import MIN_STREET_CAPTURES, District, Integers
+from greenview.geo.features import MIN_STREET_CAPTURES, District, Floats, Integers
 from greenview.geo.intervals import Areas, Ground
 from greenview.geo.runs import entries, incidence, unique_pairs
 from greenview.geo.shapes import districts_of
@@ -28,6 +29,7 @@ from greenview.reporting.sightings import on_one_basis
 from greenview.settings import names_provider
 
 _KINDS = {"f": float, "i": int, "b": bool}
+_WEIGHTED = ("change", "change_low", "change_high", "gvi_before", "gvi_after", "sufficient")
 # The pairs that make a row sufficient, where that is not an area's rule.
 _ENOUGH_PAIRS = {"street": MIN_STREET_CAPTURES, "point": 1}
 
@@ -54,6 +56,7 @@ class _Places(NamedTuple):
     shapes: Sequence[BaseGeometry]
     areas: Areas
     district: Integers | None = None
+    weights: Floats | None = None
 
 
 def compare_jobs(
@@ -72,8 +75,16 @@ def compare_jobs(
     places = _PLACES[level](connection, drawn_by, first, earlier)
     count = len(places.shapes)
     everything = incidence(np.zeros(count, np.int64), np.arange(count), (1, count))
+    pairing, weights = pair(before, after), places.weights
     areas = places.areas.and_unions(everything)
-    figures = changes(before, after, pair(before, after), areas, places.district)
+    figures = changes(before, after, pairing, areas, places.district)
+    if weights is not None:
+        # The city is weighted as in each job, so a district's pairs share all of its weight.
+        pairs = csr_array(places.areas.sample * (pairing.partner >= 0))
+        areas = places.areas._replace(sample=pairs).and_unions(everything, weights)
+        weighted = changes(before, after, pairing, areas, places.district)
+        for name in _WEIGHTED:
+            figures[name][-1] = weighted[name][-1]
     if level in _ENOUGH_PAIRS:
         figures["sufficient"] = figures["pairs"] >= _ENOUGH_PAIRS[level]
     by_place = _rows({name: values[:-1] for name, values in figures.items()})
@@ -141,7 +152,11 @@ def _districts(connection: Connection, drawn_by: Job, first: Job, captures: Arra
         "group": [each.group for each in districts],
     }
     areas = Areas.owning(sample, district_ground(districts, streets))
-    return _Places(labels, [each.geometry for each in districts], areas, its_district)
+    weights = None
+    if drawn_by.settings["weight_field"]:
+        weight_of = {each.id: each.weight for each in given_districts(connection, drawn_by.id)}
+        weights = np.array([weight_of[each.id] or 0.0 for each in districts])
+    return _Places(labels, [each.geometry for each in districts], areas, its_district, weights)
 
 
 def _streets(connection: Connection, drawn_by: Job, first: Job, captures: Arrays) -> _Places:

@@ -244,7 +244,8 @@ def _searched(found: list[Capture]) -> _Area:
 
 def _listed(listing: Listing) -> _Area:
     order = np.argsort(listing.latitudes)
-    ids, latitudes, longitudes, days, panoramas = (column[order] for column in listing)
+    ids, _, _, days, panoramas = (column[order] for column in listing)
+    latitudes, longitudes = listing.latitudes[order], listing.longitudes[order]
     ids = np.char.encode(ids.astype(str))
     distinct, day_of = np.unique(days.astype("U10"), return_inverse=True)
     dates = [believable_date(day) for day in distinct.tolist()]

@@ -77,7 +77,7 @@ def squares_over(box: Box, zoom: int) -> Iterator[Square]:
 def rounding_m(zoom: int, latitude: float) -> float:
     """How far from its true position a tile can put a point."""
     step_m = math.tau * _RADIUS_M * math.cos(math.radians(latitude)) / 2**zoom / _STEPS_ACROSS
-    return math.sqrt(2) * step_m
+    return float(math.sqrt(2) * step_m)
 
 
 def read_points(

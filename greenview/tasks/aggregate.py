@@ -274,13 +274,13 @@ def _at_homes(homes: Points, scored: Arrays, usable: Flags, settings: JobSetting
         if captures
         else (
             State.TOO_FAR.value,
-            f"the nearest scored capture is {metres:,.0f} m away",
+            f"the nearest capture that counts is {metres:,.0f} m away",
             None,
             None,
             None,
         )
         if nearest >= 0
-        else (State.NO_IMAGERY.value, "the job has no scored capture", None, None, None)
+        else (State.NO_IMAGERY.value, "the job has no capture that counts", None, None, None)
         for nearest, metres, captures in zip(
             index, distance_m.tolist(), count.tolist(), strict=True
         )

@@ -8,7 +8,7 @@ from PIL import Image
 
 import greenview
 from greenview.errors import InputError, JobError
-from tests.jobs import cli, write_csv
+from tests.jobs import cli, write_boxes, write_csv
 from tests.scored_jobs import Shot, at, scored_job, town_districts, town_job
 
 
@@ -177,3 +177,19 @@ def test_a_point_s_change_is_of_all_its_directions_whatever_the_spacing():
     found = greenview.compare("2024", "2025", level="point")
     assert found.loc[0, ["gvi_before", "gvi_after", "pairs"]].tolist() == [25, 40, 4]
     assert greenview.compare("2024", "2025").attrs["city"]["pairs"] == 1
+
+
+def test_the_citys_change_is_weighted_as_its_figure_is():
+    boxes = {
+        key: (*at(0, east)[::-1], *at(1200, east + 300)[::-1])
+        for key, east in (("a", 0), ("b", 300))
+    }
+    options = {
+        "districts": write_boxes("d.geojson", boxes, people=[9, 1]),
+        "weight_field": "people",
+    }
+    scored_job("before", [*street(100, 20), *street(400, 20)], **options)
+    scored_job("after", [*street(100, 20)[:5], *street(400, 30)], **options)
+    city = greenview.compare("before", "after").attrs["city"]
+    assert (city["change"], city["pairs"], city["unmatched"]) == (1, 15, 5)
+    assert city["change_low"] <= 1 <= city["change_high"]

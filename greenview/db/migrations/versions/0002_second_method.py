@@ -83,7 +83,7 @@ def _add_streets_and_standpoints() -> None:
 def _add_basis() -> None:
     """Add what compares like with like. Earlier jobs have no windows, and record no basis."""
     key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-    added: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
+    added: dict[str, dict[str, Any]] = {
         "captures": {"front": key, "partial": sa.Boolean(), "device": sa.Text()}
         | dict.fromkeys(("heading_deg", "fov_deg", "aspect"), sa.Double()),
         "images": {"device": sa.Text()},
