@@ -33,5 +33,5 @@ def list_failures(connection: Connection, job_id: int, start: int, limit: int) -
     nowhere = literal(State.NO_POSITION.value), literal("its row has no coordinates")
     unplaced = select(literal("point"), unplaced_points.c.key, *nowhere)
     columns = union_all(*queries, unplaced.where(unplaced_points.c.job_id == job_id)).subquery().c
-    query = select(columns).order_by(columns[0], columns[1]).offset(start).limit(limit)
+    query = select(*columns).order_by(columns[0], columns[1]).offset(start).limit(limit)
     return [Failure(*row) for row in connection.execute(query)]
