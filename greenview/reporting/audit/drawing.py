@@ -108,7 +108,7 @@ class Classified:
     def gvi(self) -> Floats:
         """Over whole views, and on the job's basis."""
         parts = [(s.whole[s.green].sum(), s.basis[s.green].sum()) for s in self.sheets]
-        return 100 * np.array(parts, float).sum(axis=0)
+        return np.asarray(100 * np.sum(parts, axis=0, dtype=float))
 
     def spot(self, capture: int, mean_size: float, rng: np.random.Generator) -> Spot:
         cell = int(self._running.searchsorted(rng.random() * self._running[-1], "right"))
@@ -116,10 +116,10 @@ class Classified:
             if cell < sheet.green.size:
                 break
             cell -= sheet.green.size
-        at = divmod(cell, sheet.green.shape[1])
+        row, column = at = divmod(cell, int(sheet.green.shape[1]))
         whole, basis = sheet.whole[at], sheet.basis[at]
         scale = mean_size / (_area(whole, basis) * sheet.priority[at])
-        place = _place(sheet, *at, rng)
+        place = _place(sheet, row, column, rng)
         verdict = bool(sheet.green[at]), int(sheet.kind[at])
         weights = float(whole * scale), float(basis * scale)
         return Spot(capture, sheet.image, sheet.frame, sheet.view, *place, *verdict, *weights)

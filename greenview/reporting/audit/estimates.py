@@ -114,5 +114,5 @@ def _bias(errors: Floats, stands_for: Floats, kind: Integers, offset: float) -> 
     apart = terms - np.where(alike > 1, np.bincount(kind, terms)[kind] / alike, 0)
     variance = apart**2 @ (alike / np.maximum(alike - 1, 1))
     # A sample that happens to meet no mistake must not claim that there are none.
-    spread = max(np.sqrt(variance), 100 / count)
-    return Bias(float(terms.sum() + offset), float(stdtrit(count - 1, 0.975) * spread))
+    spread = max(float(np.sqrt(variance)), 100 / count)
+    return Bias(float(terms.sum() + offset), float(stdtrit(count - 1, 0.975)) * spread)
