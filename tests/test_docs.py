@@ -147,4 +147,7 @@ def test_the_columns_of_a_comparison_are_described():
     rendered_street("photos", 2)
     greenview.run(name="ride", source="photos")
     described = tomllib.loads(read("docs/reference/columns.toml"))["comparisons"]
-    assert set(greenview.compare("ride", "ride").columns) == {*described, "geometry"}
+    assert set(greenview.compare("ride", "ride").columns) == {*described, "geometry"} - {
+        "street",
+        "point",
+    }

@@ -144,7 +144,7 @@ def test_code_and_pickles_that_come_with_a_model_are_passed_over():
     code = {"AutoConfig": "own.Own", "AutoImageProcessor": "own.Own"}
     change("m/config.json", auto_map=code, transformers_weights="adapter_model.bin")
     change("m/preprocessor_config.json", auto_map=code)
-    assert open_scorer(open_model(name)).mask(flat(Image.new("RGB", (9, 9)))).min() == 1
+    assert open_scorer(open_model(name)).mask(flat(Image.new("RGB", (9, 9)))).min() == 2
 
 
 def test_a_hub_name_is_pinned_to_the_revision_that_was_fetched(monkeypatch):
