@@ -73,7 +73,8 @@ _BASIS: _Columns = {
 _AREA_ORDER = """
     gvi gvi_low gvi_high sky building captures views sufficient gvi_cells gvi_street gvi_panorama
     gvi_flat blocks points coverage panorama_share first_taken last_taken months view_distance
-    visible_volume street_width enclosure near_gvi preference final
+    visible_volume street_width enclosure near_gvi preference final tree grass dormant vegetation
+    basis season definition
 """
 
 
@@ -137,7 +138,10 @@ def _streets() -> Select[Any]:
         street_results.c.job_id == jobs.c.id, street_results.c.position == streets.c.position
     )
     return _select(
-        "position street name gvi captures length_m",
+        """
+        position street name gvi captures length_m sufficient district gvi_low gvi_high tree grass
+        dormant vegetation basis season definition
+        """,
         *streets.c["position", "name"],
         *street_results.c["length_m", "sufficient"],
         district=street_results.c.district_key,
@@ -152,7 +156,7 @@ def _captures() -> Select[Any]:
         """
         capture latitude longitude status reason gvi gvi_cells sky building views panorama taken
         author licence view_distance visible_volume street_width enclosure near_gvi preference
-        depth_map depth_reason preference_reason
+        depth_map depth_reason preference_reason tree grass dormant vegetation gvi_ahead definition
         """,
         *captures.c["latitude", "longitude", "views", "panorama", "taken", "author", "licence"],
         *captures.c["depth_map", "depth_reason", "preference_reason"],
@@ -171,7 +175,8 @@ def _images() -> Select[Any]:
     return _select(
         """
         capture image view heading latitude longitude status reason gvi gvi_cells sky building
-        projection taken author licence sha256 model runtime brightness sharpness
+        projection taken author licence sha256 model runtime brightness sharpness tree grass dormant
+        vegetation definition
         """,
         *captures.c["latitude", "longitude", "taken", "author", "licence"],
         *images.c["projection", "sha256"],
@@ -219,7 +224,10 @@ def _points() -> Select[Any]:
     }
     served = listed.join(jobs, jobs.c.id == point.job_id).outerjoin(captures, its_capture)
     return _select(
-        "position point latitude longitude status reason capture distance_m taken gvi sky building",
+        """
+        position point latitude longitude status reason capture distance_m taken gvi sky building
+        tree grass dormant vegetation captures basis season definition
+        """,
         *point["position", "latitude", "longitude", "distance_m"],
         captures.c.taken,
         point=func.coalesce(point.key, cast(point.position, Text)),
@@ -237,7 +245,10 @@ def _buffers() -> Select[Any]:
         buffer_results.c.job_id == jobs.c.id, buffer_results.c.home == homes.c.position
     )
     return _select(
-        "position point radius_m gvi gvi_low gvi_high captures coverage",
+        """
+        position point radius_m gvi gvi_low gvi_high captures coverage first_taken last_taken tree
+        grass dormant vegetation basis season definition
+        """,
         homes.c.position,
         *buffer_results.c["radius_m", "first_taken", "last_taken"],
         point=homes.c.key,
