@@ -45,17 +45,19 @@ def test_intervals_hold_each_districts_own_mean_and_are_no_wider_than_needed(ima
     random, count = np.random.default_rng(0), 400
     corners = np.mgrid[:20, :20].reshape(2, -1).T * 1500
     districts = [HELSINKI.district(shapely.box(*xy, *xy + SIDE_M)) for xy in corners]
-    root = np.linalg.cholesky(correlation(SQUARE, range_m / 3))
-    field = random.uniform(30, 60, (count, 1)) + 8 * random.normal(size=(count, 400)) @ root.T
+    # The truth is of the whole surface, so it is taken between the possible captures too.
+    places = np.vstack([SQUARE + offset for offset in ((5, 5), (5, -5), (-5, 5), (-5, -5))])
+    root = np.linalg.cholesky(correlation(places, range_m / 3))
+    field = random.uniform(30, 60, (count, 1)) + 8 * random.normal(size=(count, 1600)) @ root.T
+    truth, field = field.mean(axis=1), field[:, :400]
     seen = random.random(field.shape) < {"random": 0.08, "nearly full": 0.9}.get(imagery, 0.5)
     if imagery == "two patches":
         centres = random.uniform(0, SIDE_M, (count, 2, 1, 2))
         seen &= (np.linalg.norm(SQUARE - centres, axis=-1) < 80).any(axis=1)
     district, gvi = np.nonzero(seen)[0], field[seen] + random.normal(0, 5, seen.sum())
     sample = incidence(district, np.arange(len(gvi)), (count, len(gvi)))
-    variation = Variation(HELSINKI.degrees((corners[:, None] + SQUARE)[seen]), gvi, district)
+    variation = Variation(HELSINKI.degrees((corners[:, None] + places[:400])[seen]), gvi, district)
     low, high = variation.interval(Areas.owning(sample, district_ground(districts, [])))
-    truth = field.mean(axis=1)
     assert 0.92 <= np.mean((low <= truth) & (truth <= high)) <= 0.98
     error = sample @ gvi / seen.sum(axis=1) - truth
     assert np.mean((high - low) ** 2) ** 0.5 <= 1.3 * 2 * 1.96 * np.mean(error**2) ** 0.5

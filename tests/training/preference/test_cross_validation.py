@@ -65,8 +65,8 @@ def test_shuffled_scores_give_chance(ratings):
     assert np.mean([each.correlation for each in found]) < 0.1
 
 
-@pytest.mark.parametrize("projection", [None, "panorama"])
+@pytest.mark.parametrize("projection", ["flat", "panorama"])
 def test_the_spherical_network_warns_of_flat_photos(ratings, projection, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("greenview"), "propagate", True)
     learner_for(METHODS[2], replace(ratings, projection=projection), np.arange(48) % 4)
-    assert ("48 flat photos" in caplog.text) == (projection is None)
+    assert ("48 flat photos" in caplog.text) == (projection == "flat")

@@ -20,7 +20,9 @@ from tests.ratings import write_table
 
 
 def ratings_of(scores):
-    rows = [Row(Path("r.csv"), n + 2, f"{n}.jpg", s, None, None) for n, s in enumerate(scores)]
+    rows = [
+        Row(Path("r.csv"), n + 2, f"{n}.jpg", s, None, None, None) for n, s in enumerate(scores)
+    ]
     return Ratings([Rated(Path(row.image), (row,)) for row in rows], FOUR_POINT, None)
 
 

@@ -55,7 +55,7 @@ app()
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
-    ratings = read_ratings([rated_streets(folder, 24)])
+    ratings = replace(read_ratings([rated_streets(folder, 24)]), projection="flat")
     recipe = PreferenceRecipe(folds=4, epochs=6, batch_size=8, pretrained=False)
     trained = {name: train_model(ratings, folder / name, PAPER[name], recipe) for name in PAPER}
     return {"features": open_preference_model(str(tiny_model(tmp_path_factory))), **trained}
@@ -77,6 +77,7 @@ def test_both_runtimes_rate_new_streets_alike_and_rightly(models, name):
 
 def test_the_listed_files_alone_run_without_pytorch(models):
     for name in models["features"].files:
+        Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(models["features"].path / name, name)
     assert open_preference_model(".").hash == models["features"].hash
     table = rated_streets(Path("new"), 6, first=200)
@@ -112,7 +113,9 @@ def test_explaining_writes_a_picture_for_each_readable_file(models):
     files = [save_photo(Path(f"{n}/a.jpg"), street_photo(n, (128, 64))) for n in (1, 2)]
     Path("note.jpg").write_text("no picture")
     for _ in range(2):
-        rows = explain([*files, "note.jpg"], model=models["features"].path, out="out")
+        rows = explain(
+            [*files, "note.jpg"], model=models["features"].path, out="out", projection="flat"
+        )
     assert [row.status for row in rows] == ["scored", "scored", "unreadable"]
     assert sorted(path.name for path in Path("out").iterdir()) == ["a-2.png", "a.png"]
     assert Image.open(rows[0].picture).size == (896, 896)
