@@ -12,18 +12,18 @@ LABELLED = Path(__file__).resolve().parents[2] / "shared/data/labelled"
 # green leaves, and is held to KITTI, which is in leaf.
 AT_LEAST = {
     ("default", "vistas", "vegetation_iou"): 0.80,
-    ("default", "vistas", "grass_iou"): 0.40,
-    ("default", "kitti", "vegetation_iou"): 0.90,
-    ("default", "kitti", "iou"): 0.85,
-    ("default", "kitti", "grass_iou"): 0.60,
+    ("default", "vistas", "grass_iou"): 0.45,
+    ("default", "kitti", "vegetation_iou"): 0.92,
+    ("default", "kitti", "iou"): 0.91,
+    ("default", "kitti", "grass_iou"): 0.74,
     ("default", "kitti", "sky_iou"): 0.90,
-    ("default", "camvid", "vegetation_iou"): 0.70,
-    ("patch", "kitti", "iou"): 0.60,
+    ("default", "camvid", "vegetation_iou"): 0.725,
+    ("patch", "kitti", "iou"): 0.74,
 }
 AT_MOST = {
-    ("default", "vistas", "vegetation_error"): 2.0,
-    ("default", "kitti", "vegetation_error"): 2.0,
-    ("default", "camvid", "vegetation_error"): 2.0,
+    ("default", "vistas", "vegetation_error"): 1.55,
+    ("default", "kitti", "vegetation_error"): 1.5,
+    ("default", "camvid", "vegetation_error"): 1.5,
 }
 
 

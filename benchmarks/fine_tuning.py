@@ -24,7 +24,7 @@ from greenview.models.greenery.scorer import open_scorer
 from greenview.training.card import markdown_table
 from greenview.training.greenery.labelled import UNLABELLED, by_source, find_labelled
 
-OTHER, TREE, GRASS, SKY, BUILDING, GROUND, DORMANT = range(7)
+OTHER, TREE, GRASS, SKY, BUILDING, GROUND = range(6)
 KINDS = {"tree": (TREE,), "grass": (GRASS,), "other": (OTHER, SKY, BUILDING, GROUND)}
 WANTED = {"tree": 40, "grass": 40, "other": 20}
 PURITY = 0.95
@@ -63,7 +63,7 @@ def measure(model, examples):
     for example in examples:
         labels = np.array(Image.open(example.labels))
         mask = scorer.mask(Picture(example.image.read_bytes(), Camera("flat")))
-        mask = np.select([mask == GRASS, mask == DORMANT], [TREE, OTHER], mask)
+        mask = np.array([OTHER, TREE, TREE, SKY, BUILDING, GROUND, OTHER]).take(mask, mode="clip")
         counts += np.bincount((6 * labels + mask)[labels != UNLABELLED], minlength=36)
     return counts.reshape(6, 6)
 

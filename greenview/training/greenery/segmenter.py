@@ -109,7 +109,7 @@ def train_greenery(
         del tokens
         if cache:
             teacher.write_labels(photos, classes, folder / recipe.teacher / "labelled")
-    network = _first_network(classes, start, recipe).to(device)
+    network = first_network(classes, start, recipe).to(device)
     cropper = Cropper(photos, classes, recipe.weights, recipe.short_side)
     settings = {name: getattr(recipe, name) for name in ("steps", "batch_size", "start")}
     checkpoint = Checkpoint(file, {**settings, "classes": classes}, resume and file.exists())
@@ -173,7 +173,7 @@ def _classes_for(labelled: Sequence[Example], points: Sequence[Judgement]) -> Cl
     return WITH_LEAF_STATE if known else WITHOUT_LEAF_STATE
 
 
-def _first_network(classes: Classes, start: ModelFolder | None, recipe: Recipe) -> GreeneryNetwork:
+def first_network(classes: Classes, start: ModelFolder | None, recipe: Recipe) -> GreeneryNetwork:
     """Give a new network, or a trained one in which each new class begins as its nearest old."""
     network = GreeneryNetwork(classes, recipe.pretrained and start is None)
     if start is not None:
