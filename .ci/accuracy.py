@@ -23,7 +23,7 @@ AT_LEAST = {
 AT_MOST = {
     ("default", "vistas", "vegetation_error"): 1.55,
     ("default", "kitti", "vegetation_error"): 1.5,
-    ("default", "camvid", "vegetation_error"): 1.5,
+    ("default", "camvid", "vegetation_error"): 1.4,
 }
 
 

@@ -85,7 +85,10 @@ def test_an_unknown_name_lists_the_choices() -> None:
         open_model("defualt")
 
 
-@pytest.mark.parametrize(("name", "task"), [("colour", "greenery"), ("default", "depth")])
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [*((name, "greenery") for name in ("default", "patch", "colour")), ("default", "depth")],
+)
 def test_accuracy_is_quoted_only_for_the_weights_that_were_measured(name, task):
     model = open_model(name, task)
     assert read_accuracy(model)["pictures"] > 0
