@@ -244,4 +244,4 @@ def _blobs(rng: Generator, like: Array, cells: int) -> Array:
 
 
 def _large_part(rng: Generator, like: Array) -> Array:
-    return np.asarray(4 * _blobs(rng, like, 3) + rng.uniform(0, 6)).clip(0, 1)
+    return np.asarray(np.clip(4 * _blobs(rng, like, 3) + rng.uniform(0, 6), 0, 1))
