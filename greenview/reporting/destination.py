@@ -13,11 +13,7 @@ from greenview.db.database import open_database
 from greenview.db.jobs import Job, list_jobs
 from greenview.db.results import photos_named
 from greenview.errors import InputError
-from greenview.imagery.files import is_photo_name
 from greenview.options import FilePath, flag
-from greenview.settings import FILE_OPTIONS, JobSettings, file_and_layer
-from greenview.sources.downloads import reader_of
-from greenview.sources.registry import own_photos_of
 
 
 def check_destination(file: FilePath) -> Path:
@@ -88,6 +84,12 @@ def _refuse_inputs(path: Path) -> None:
 
 def _input_at(connection: Connection, path: Path, job: Job) -> str | None:
     """The option through which the job reads this file."""
+    # These load OpenCV, which takes longer than writing a small export to a new file.
+    from greenview.imagery.files import is_photo_name
+    from greenview.settings import FILE_OPTIONS, JobSettings, file_and_layer
+    from greenview.sources.downloads import reader_of
+    from greenview.sources.registry import own_photos_of
+
     settings = JobSettings.model_validate(job.settings)
     for option, value in settings:
         if isinstance(value, Path):

@@ -78,6 +78,12 @@ def test_export_takes_a_level():
     assert len(Path("out.csv").read_bytes().splitlines()) == 1 + 15
 
 
+def test_a_new_csv_file_is_written_without_loading_the_picture_libraries():
+    command = [sys.executable, "-X", "importtime", "-m", "greenview", "export", town_job(), "a.csv"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    assert "cv2" not in {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
 def test_compare_prints_each_format():
     for name, gvi in (("a", 30.0), ("b", 27.5)):
         scored_job(name, [Shot(str(n), *at(200 * n), gvi) for n in range(8)])
