@@ -14,6 +14,7 @@ from greenview.workers import local
 from tests.jobs import all_rows, by, cli, photo_street, rows, run
 from tests.processes import Gate, Processes
 from tests.servers import wait_until
+from tests.videos import gps5, save_video, street
 
 RUN = ("run", "--name", "job", "--source", "photos")
 
@@ -36,6 +37,22 @@ def test_a_killed_run_goes_on(undisturbed, tmp_path):
         assert greenview.status("job").state == "running"
         assert {row["status"] for row in rows("job", "capture_gvi")} == {"pending"}
     assert "scored 20 20" in " ".join(cli(*RUN).stderr.split())
+    assert all_rows("job") == undisturbed
+
+
+def test_a_killed_run_of_a_video_goes_on(monkeypatch, tmp_path):
+    save_video("ride.mp4", picture=street, gps=gps5)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("GREENVIEW_DATABASE_URL", f"sqlite:///{tmp_path}/undisturbed.db")
+        elsewhere.setenv("GREENVIEW_STORE", str(tmp_path / "undisturbed"))
+        assert run(source="ride.mp4").captures == {"scored": 4}
+        undisturbed = all_rows("job")
+    gate, command = Gate(tmp_path), (*RUN[:-1], "ride.mp4")
+    with Processes(tmp_path) as processes:
+        processes.start(*command, **gate.environment)
+        gate.wait_for_scorer()
+        assert {row["status"] for row in rows("job", "capture_gvi")} == {"pending"}
+    cli(*command)
     assert all_rows("job") == undisturbed
 
 
