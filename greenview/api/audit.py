@@ -113,7 +113,7 @@ def _begin(database: Database, job: Job, path: Path, count: int, seed: int) -> N
             draw.spots,
             partial(read_photo, context, settings),
             scheme=settings.views,
-            bylines=None if settings.points else bylines,
+            bylines=None if settings.points else [bylines[at] for at in draw.capture],
             design=[job.name, figure, seed],
         )
         with database.write() as connection:

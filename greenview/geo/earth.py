@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from greenview.geo.features import Degrees, Flags, Floats, Geometries, Integers, Positions
@@ -77,8 +78,13 @@ def curve_index(latitude: Floats, longitude: Floats, cell_m: float) -> Integers:
     # One scale per degree of latitude keeps the cells square; a scale per point would shear them.
     column = ((longitude + 180) * degree_east_m(np.floor(latitude) + 0.5) / cell_m).astype(np.int32)
     row = ((latitude + 90) * (_EQUATOR_M / 360 / cell_m)).astype(np.int32)
+    return hilbert_index(column, row, int(_EQUATOR_M / cell_m))
+
+
+def hilbert_index(column: NDArray[np.int32], row: NDArray[np.int32], side: int) -> Integers:
+    """The place of each cell along a Hilbert curve through a grid of `side` cells each way."""
     index = np.zeros(len(row), np.int64)
-    for bit in reversed(range(int(_EQUATOR_M / cell_m).bit_length())):
+    for bit in reversed(range(side.bit_length())):
         right, up = column >> bit & 1, row >> bit & 1
         index = index << 2 | (3 * right ^ up)
         mirror = -(right & ~up)

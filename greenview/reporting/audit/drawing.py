@@ -2,11 +2,13 @@
 
 The model is mostly wrong where it is in doubt, so spots are drawn there more often and weigh less.
 Captures are drawn first, by their part in the figure, and only those pass through the model.
+Its mistakes lie in patches, so the spots are spread evenly: the cells stand in a line, by kind,
+capture and place, and each of as many equal stretches as there are spots gives one.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +18,7 @@ from scipy.special import softmax
 
 from greenview.db.captures import Image
 from greenview.errors import InputError, UnreadableImageError
+from greenview.geo.earth import hilbert_index
 from greenview.geo.features import Floats, Integers
 from greenview.geo.runs import totals
 from greenview.imagery.framing import Frame
@@ -33,7 +36,8 @@ Cells = NDArray[np.float32]
 _FLOOR = 0.02
 # Without chances, only the edges of greenery are known to be doubtful, and many mistakes lie apart.
 _FLOOR_WITHOUT_CHANCES = 0.25
-_EDGE_OF_SIDE = 1 / 50
+# How far the doubt at one place reaches, as a share of the view's short side.
+_REACH_OF_SIDE = 1 / 50
 # Where the job's figure is of the window ahead, this share of the draw goes to the window alone.
 _FOR_WINDOW = 0.25
 _MOST_UNUSABLE = 0.1
@@ -73,7 +77,6 @@ class Spot(NamedTuple):
     `basis_weight` does so for the job's camera basis.
     """
 
-    capture: int
     image: Image
     frame: Frame
     view: View
@@ -94,15 +97,26 @@ class Classified:
     sheets: Sequence[Sheet]
 
     @cached_property
-    def _running(self) -> Floats:
-        sizes = [(_area(s.whole, s.basis) * s.priority).ravel() for s in self.sheets]
-        return np.cumsum(np.concatenate(sizes), dtype=float)
+    def _claims(self) -> tuple[Integers, Floats]:
+        """Each cell's kind, and its claim on the draw."""
+        kinds = np.concatenate([sheet.kind.ravel() for sheet in self.sheets], dtype=np.int64)
+        claims = [(_area(s.whole, s.basis) * s.priority).ravel() for s in self.sheets]
+        return kinds, np.concatenate(claims, dtype=float)
 
     @cached_property
     def sizes(self) -> Floats:
         """The claim that its cells of each kind have on the draw."""
-        kinds = np.concatenate([sheet.kind.ravel() for sheet in self.sheets])
-        return totals(kinds.astype(np.int64), np.diff(self._running, prepend=0), _KINDS)
+        return totals(*self._claims, _KINDS)
+
+    @cached_property
+    def _line(self) -> tuple[Integers, Floats]:
+        """Its cells by kind and then by place, and the running sum of their claims."""
+        kinds, claims = self._claims
+        starts = np.cumsum([0, *(sheet.green.size for sheet in self.sheets)])
+        curves = (_along_curve(*sheet.green.shape) for sheet in self.sheets)
+        cells = np.concatenate([at + curve for at, curve in zip(starts, curves, strict=False)])
+        cells = cells[np.argsort(kinds[cells], kind="stable")]
+        return cells, np.cumsum(claims[cells])
 
     @cached_property
     def gvi(self) -> Floats:
@@ -110,8 +124,11 @@ class Classified:
         parts = [(s.whole[s.green].sum(), s.basis[s.green].sum()) for s in self.sheets]
         return np.asarray(100 * np.sum(parts, axis=0, dtype=float))
 
-    def spot(self, capture: int, mean_size: float, rng: np.random.Generator) -> Spot:
-        cell = int(self._running.searchsorted(rng.random() * self._running[-1], "right"))
+    def spot(self, kind: int, along: float, mean_size: float, rng: np.random.Generator) -> Spot:
+        """Give the spot that lies `along` its cells of a kind, from 0 to 1."""
+        cells, running = self._line
+        reach = min(self.sizes[:kind].sum() + along * self.sizes[kind], running[-1])
+        cell = int(cells[running.searchsorted(reach)])
         for sheet in self.sheets:
             if cell < sheet.green.size:
                 break
@@ -122,17 +139,22 @@ class Classified:
         place = _place(sheet, row, column, rng)
         verdict = bool(sheet.green[at]), int(sheet.kind[at])
         weights = float(whole * scale), float(basis * scale)
-        return Spot(capture, sheet.image, sheet.frame, sheet.view, *place, *verdict, *weights)
+        return Spot(sheet.image, sheet.frame, sheet.view, *place, *verdict, *weights)
 
 
 class Draw(NamedTuple):
-    """`expected` is the share of the spots that each kind gets on average.
+    """The spots are in an order at random, so that whoever stops early leaves a fair sample.
 
+    Each has its `rank` in the line that it was drawn from, its `capture`, and the `chance` that
+    this had of being drawn. `expected` is the share of the spots that each kind gets on average.
     `offset` is the job's stored figure less the one that the model gives here, over whole views and
     on the job's basis. Another device rounds a little differently.
     """
 
     spots: list[Spot]
+    rank: Integers
+    capture: Integers
+    chance: Floats
     expected: Floats
     offset: Floats
     unusable: list[str]
@@ -158,14 +180,14 @@ def draw_spots(
     count: int,
     rng: np.random.Generator,
 ) -> Draw:
-    """Draw `count` spots, in an order at random, so that whoever stops early leaves a fair sample.
+    """Draw `count` spots. `parts` is each capture's part in the job's figure, and adds up to 1.
 
-    `parts` is each capture's part in the job's figure, and adds up to 1. `stored_gvi` is [n, 2],
-    like `Classified.gvi`. `read` is called twice for a capture, so that one at a time is in memory.
+    `stored_gvi` is [n, 2], like `Classified.gvi`. `read` is called twice for a capture, so that
+    one at a time is in memory.
     """
     chances = np.minimum(parts * count, 1)
     captures, found, unusable = [], [], []
-    drawn = np.flatnonzero(_evenly(chances, rng))
+    drawn = _evenly(chances, rng)
     for capture in drawn.tolist():
         try:
             classified = read(capture)
@@ -182,27 +204,42 @@ def draw_spots(
         )
     shares /= shares.sum()
     gvi, by_kind = np.hsplit(np.array(found), [2])
-    sizes = by_kind.sum(axis=1)
-    mean_size = float(shares @ sizes)
-    spots: list[Spot] = []
-    for capture, its_count in zip(
-        captures, _evenly(count * shares * sizes / mean_size, rng), strict=True
-    ):
-        if its_count:
-            classified = read(capture)
-            spots += [classified.spot(capture, mean_size, rng) for _ in range(its_count)]
-    shuffled = [spots[at] for at in rng.permutation(len(spots))]
-    offset = shares @ (stored_gvi[captures] - gvi)
-    return Draw(shuffled, shares @ by_kind / mean_size, offset, unusable)
+    claims = shares * by_kind.T
+    mean_size, ends = float(claims.sum()), np.cumsum(claims)
+    reach = ends[-1] * (np.arange(1, count + 1) - rng.random(count)) / count
+    stretch = ends.searchsorted(np.minimum(reach, ends[-1]))
+    along = 1 - (ends[stretch] - reach) / claims.ravel()[stretch]
+    kind, of_drawn = np.divmod(stretch, len(captures))
+    its_capture, spots = np.array(captures)[of_drawn], {}
+    for capture in np.unique(its_capture).tolist():
+        classified = read(capture)
+        for at in np.flatnonzero(its_capture == capture).tolist():
+            spots[at] = classified.spot(kind[at], along[at], mean_size, rng)
+    rank = rng.permutation(count)
+    return Draw(
+        [spots[at] for at in rank.tolist()],
+        rank,
+        its_capture[rank],
+        chances[its_capture[rank]],
+        claims.sum(axis=1) / mean_size,
+        shares @ (stored_gvi[captures] - gvi),
+        unusable,
+    )
 
 
-def _evenly(expected: Floats, rng: np.random.Generator) -> Integers:
-    """Round each expected count up or down, so that it is right on average and the total holds."""
+def _evenly(chances: Floats, rng: np.random.Generator) -> Integers:
+    """Draw each index with its chance, and as many as the chances add up to."""
     # A fixed order could fall in step with the draw, as every tenth frame of a ride might.
-    order = rng.permutation(len(expected))
-    counts = np.empty(len(expected), np.int64)
-    counts[order] = np.diff(np.floor(np.cumsum(expected[order]) + rng.random()), prepend=0)
-    return counts
+    order = rng.permutation(len(chances))
+    steps = np.diff(np.floor(np.cumsum(chances[order]) + rng.random()), prepend=0)
+    return np.sort(order[steps > 0])
+
+
+@lru_cache(maxsize=16)
+def _along_curve(height: int, width: int) -> Integers:
+    """A view's cells, in an order that keeps neighbours together."""
+    row, column = np.indices((height, width), np.int32).reshape(2, -1)
+    return np.argsort(hilbert_index(column, row, max(height, width)))
 
 
 def _area(whole: Cells, basis: Cells) -> Cells:
@@ -230,18 +267,18 @@ def _sheets_of_picture(
 
 def _doubt(scorer: Scorer, logits: Cells, green: NDArray[np.bool_]) -> Cells:
     """Guess at the chance that a person calls each cell otherwise than the model does."""
-    if scorer.gives_chances:
-        chances = softmax(logits, axis=0)
-        greenery, dormant = (
-            chances[channels_of(name, scorer.classes)].sum(axis=0)
-            for name in ("greenery", "dormant")
-        )
-        # People differ on where being in leaf ends, however sure the model is.
-        greenery = np.where(green, greenery, greenery + dormant / 2)
-    else:
-        blur = max(min(green.shape) * _EDGE_OF_SIDE, 0.5)
-        greenery = cv2.GaussianBlur(green.astype(np.float32), (0, 0), blur)
-    return np.asarray(np.where(green, 1 - greenery, greenery).clip(0, 0.5), np.float32)
+    reach = max(min(green.shape) * _REACH_OF_SIDE, 0.5)
+    if not scorer.gives_chances:
+        around = cv2.GaussianBlur(green.astype(np.float32), (0, 0), reach)
+        return np.asarray(np.abs(green - around).clip(0, 0.5), np.float32)
+    chances = softmax(logits, axis=0)
+    greenery, dormant = (
+        chances[channels_of(name, scorer.classes)].sum(axis=0) for name in ("greenery", "dormant")
+    )
+    # People differ on where being in leaf ends, however sure the model is.
+    own = np.where(green, 1 - greenery, greenery + dormant / 2).clip(0, 0.5)
+    # A cell that it is sure of is wrong more often beside one that it is not.
+    return np.asarray((own + cv2.GaussianBlur(own, (0, 0), reach)) / 2, np.float32)
 
 
 def _place(

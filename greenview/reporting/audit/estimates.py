@@ -17,19 +17,22 @@ _NEGLIGIBLE = 0.05
 
 
 class Key(NamedTuple):
-    """What the people who answer must not see. The first four are of each spot, as in `Spot`."""
+    """What the people who answer must not see. Four are from `Spot`, and the rest from `Draw`."""
 
     green: Flags
     kind: Integers
     weight: Floats
     basis_weight: Floats
+    rank: Integers
+    capture: Integers
+    chance: Floats
     expected: Floats
     offset: Floats
 
     @classmethod
     def of(cls, draw: Draw) -> Self:
-        columns = (np.array([getattr(s, name) for s in draw.spots]) for name in cls._fields[:-2])
-        return cls._make([*columns, draw.expected, draw.offset])
+        columns = (np.array([getattr(s, name) for s in draw.spots]) for name in cls._fields[:4])
+        return cls._make([*columns, *(getattr(draw, name) for name in cls._fields[4:])])
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -70,8 +73,8 @@ def estimate(key: Key, votes: Floats) -> Estimates:
     weight = stands_for * key.weight
     both, model, people = (weight @ each for each in (key.green * seen, key.green, seen))
     return Estimates(
-        _bias(errors * key.weight, stands_for, key.kind, key.offset[0]),
-        _bias(errors * key.basis_weight, stands_for, key.kind, key.offset[1]),
+        _bias(key, errors * weight, answered, key.offset[0]),
+        _bias(key, errors * stands_for * key.basis_weight, answered, key.offset[1]),
         float(both / model) if model else None,
         float(both / people) if people else None,
         int(answered.sum()),
@@ -105,14 +108,21 @@ def _standing_in(key: Key, answered: Flags) -> Floats:
     return np.asarray(answered * (key.expected / np.maximum(known, 1))[key.kind], float)
 
 
-def _bias(errors: Floats, stands_for: Floats, kind: Integers, offset: float) -> Bias:
-    """The total and its interval, as of a sample that is stratified by kind."""
-    answered = stands_for > 0
-    terms, kind, count = (errors * stands_for)[answered], kind[answered], int(answered.sum())
+def _bias(key: Key, terms: Floats, answered: Flags, offset: float) -> Bias:
+    """The total of the answered spots' terms, and its interval."""
+    line = np.flatnonzero(answered)[np.argsort(key.rank[answered])]
+    terms, kind, capture = terms[line], key.kind[line], key.capture[line]
     alike = np.bincount(kind)[kind]
     # A spot that is alone in its kind is measured against no mistake.
     apart = terms - np.where(alike > 1, np.bincount(kind, terms)[kind] / alike, 0)
-    variance = apart**2 @ (alike / np.maximum(alike - 1, 1))
+    # The draw is even along the line, so only the differences between neighbours are by chance.
+    # But those who answer a part of a kind's spots have taken a plain sample of them.
+    even = alike / np.bincount(key.kind)[kind]
+    variance = even @ (apart - np.roll(apart, 1)) ** 2 / 2
+    variance += (1 - even) @ (apart**2 * alike / np.maximum(alike - 1, 1))
+    # Where the captures are a sample too, the spots of one may err together.
+    others = np.bincount(capture, apart)[capture] - apart
+    variance += (1 - key.chance[line]) @ (apart * others)
     # A sample that happens to meet no mistake must not claim that there are none.
-    spread = max(float(np.sqrt(variance)), 100 / count)
-    return Bias(float(terms.sum() + offset), float(stdtrit(count - 1, 0.975)) * spread)
+    spread = float(np.sqrt(max(variance, (100 / len(line)) ** 2)))
+    return Bias(float(terms.sum() + offset), float(stdtrit(len(line) - 1, 0.975)) * spread)

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -38,7 +38,7 @@ def write_folder(
     read: Callable[[Image], bytes],
     *,
     scheme: ViewScheme,
-    bylines: Mapping[int, str] | None,
+    bylines: Sequence[str] | None,
     design: object,
 ) -> str:
     """Write the page and points.csv, and give the audit's key.
@@ -52,7 +52,7 @@ def write_folder(
     for image, its_spots in by_image.items():
         contents = _contents(read(image), [spots[at] for at in its_spots], scheme, bylines is None)
         for at, content in zip(its_spots, contents, strict=True):
-            scripts[at] = pages.add(content | {"credit": bylines and bylines[spots[at].capture]})
+            scripts[at] = pages.add(content | {"credit": bylines and bylines[at]})
     key = pages.id[:_KEY_LENGTH]
     points = [point_id(key, number) for number in range(1, len(spots) + 1)]
     pages.write(

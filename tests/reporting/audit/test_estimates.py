@@ -24,6 +24,10 @@ class Model:
         return Frame(Camera("flat"), (SIDE, SIDE)), [(View((SIDE, SIDE), None), self.logits)]
 
 
+def cells_of(draw):
+    return np.array([(spot.y * SIDE, spot.x * SIDE) for spot in draw.spots], int).T
+
+
 @pytest.fixture(scope="module")
 def town():
     """More captures than spots, of unequal weight, and a model that misses some greenery."""
@@ -37,7 +41,7 @@ def town():
     def audit(seed, count=200):
         stored, rng = np.column_stack([model, model]), np.random.default_rng(seed)
         draw = draw_spots(parts, stored, captures.__getitem__, count, rng)
-        seen = [truth[s.capture, int(s.y * SIDE), int(s.x * SIDE)] for s in draw.spots]
+        seen = truth[draw.capture, *cells_of(draw)]
         return Key.of(draw), np.array([seen], float)
 
     both = 100 * parts @ (truth & (logits > 0)).mean(axis=(1, 2))
@@ -60,6 +64,26 @@ def test_intervals_hold_the_true_bias_also_when_people_are_unsure_where_the_mode
         assert 0.89 <= np.mean(abs(values - bias) <= margins) < 0.995
         assert np.mean([each.precision for each in found]) == pytest.approx(precision, abs=0.02)
         assert np.mean([each.recall for each in found]) == pytest.approx(recall, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("captures", "answered", "widest"), [(3, 200, 0.6), (3, 70, 1.1), (900, 200, 1.6)]
+)
+def test_patches_of_mistakes_narrow_an_interval_that_still_holds(captures, answered, widest):
+    """The model misses the upper rows of each capture, a different number in each."""
+    rng = np.random.default_rng(0)
+    logits = np.where(np.indices((SIDE, SIDE))[1] % 2, -1.0, -2.5)
+    missed = rng.choice([0, 1, SIDE - 1, SIDE], captures) if captures > 3 else np.array([2, 8, 12])
+    capture = classify(Model(logits), "compass", [(Image(""), b"")], None)
+    parts, stored, found = np.full(captures, 1 / captures), np.zeros((captures, 2)), []
+    for _ in range(200):
+        draw = draw_spots(parts, stored, lambda _: capture, 200, rng)
+        votes = (cells_of(draw)[0] < missed[draw.capture]).astype(float)
+        votes[answered:] = np.nan
+        found.append(estimate(Key.of(draw), votes[None]).whole)
+    values, margins = np.array(found).T
+    assert np.mean(abs(values + 100 * missed.mean() / SIDE) <= margins) >= 0.92
+    assert np.median(margins) < widest * 196 * np.sqrt(0.25 / answered)
 
 
 def test_full_agreement_with_the_model_still_has_an_interval(town):
