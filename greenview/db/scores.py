@@ -3,8 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import fields
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import Connection, literal, select, update
@@ -16,8 +15,6 @@ from greenview.measures import SHARES
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection, Stage, State
 
-_NUMBERS = tuple(f.name for f in fields(ViewScore) if f.name not in ("flaw", "signature"))
-_numbers_of = attrgetter(*_NUMBERS)
 _in_order = itemgetter(*SHARES)
 
 Columns = Mapping[str, float | str | None]
@@ -42,12 +39,11 @@ class CaptureScore(NamedTuple):
 
 
 def read_views(connection: Connection, results: Collection[str]) -> dict[str, list[ViewScore]]:
-    query = select(views.c.result, views.c.flaw, views.c.signature, *views.c[*_NUMBERS])
-    query = query.where(views.c.result.in_(results)).order_by(*views.primary_key)
+    query = select(views.c.result, *views.c[*ViewScore._fields]).order_by(*views.primary_key)
     found = defaultdict(list)
-    for result, flaw, signature, *numbers in connection.execute(query):
-        named = dict(zip(_NUMBERS, numbers, strict=True))
-        found[result].append(ViewScore(**named, flaw=flaw and State(flaw), signature=signature))
+    for result, *columns in connection.execute(query.where(views.c.result.in_(results))):
+        view = ViewScore._make(columns)
+        found[result].append(view._replace(flaw=State(view.flaw)) if view.flaw else view)
     return dict(found)
 
 
@@ -56,11 +52,11 @@ def add_views(
 ) -> None:
     # In key order, so that workers who scored the same picture wait and do not deadlock.
     rows = (
-        (result, position, runtime, view.flaw, view.signature, *_numbers_of(view))
+        (result, position, runtime, *view)
         for result in sorted(by_result)
         for position, view in enumerate(by_result[result])
     )
-    columns = ("result", "position", "runtime", "flaw", "signature", *_NUMBERS)
+    columns = ("result", "position", "runtime", *ViewScore._fields)
     insert_many(connection, views, columns, rows, skip_existing=True)
 
 

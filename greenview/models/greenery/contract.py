@@ -1,8 +1,7 @@
 """What every greenery runtime takes and gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.models.classes import Classes
@@ -21,11 +20,11 @@ if TYPE_CHECKING:
 METHOD_VERSION = 2
 
 
-@dataclass(frozen=True, slots=True)
-class ViewScore:
-    """One scored view. Shares are percentages; a model without that class gives None.
+class ViewScore(NamedTuple):
+    """One scored view, with the columns of its row in the table `views`.
 
-    The shares are of what the camera saw, which is the part `seen` of the view, from 0 to 1.
+    Shares are percentages of what the camera saw, which is the part `seen` of the view, from 0
+    to 1. A model without a class gives None for its share.
     `panorama` says whether the view's picture is one, which its pixels may have had to decide,
     and `partial` whether that lacks much of the view all round. `aspect` is a flat picture's width
     over its height. `ahead` is the view's part of the `window`.

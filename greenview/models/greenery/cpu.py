@@ -19,8 +19,11 @@ from greenview.states import Rejection
 Classifier = Callable[[Pixels], Logits]
 """From one [H, W, 4] view to its [C, h, w] logits."""
 
-# Enough to spread the cost of NumPy's calls, and few enough to stay in the processor's cache.
-_BATCH_VIEWS = 8
+# Enough to spread the cost of NumPy's calls. Larger views come fewer at a time.
+_BATCH_VIEWS = 16
+# Once glibc has been given back a block this large, it keeps freed memory up to twice that size.
+# Until then it returns every batch's arrays to the kernel, and pays to fault them in again.
+_KEPT_BYTES = 16 << 20
 
 # A change to the colour rule changes stored numbers, so it needs a new `METHOD_VERSION`.
 _LEAST_EXCESS = 0.05
@@ -33,6 +36,7 @@ class CpuRuntime(Runtime[Pixels]):
         super().__init__(folder, _BATCH_VIEWS)
         self.runtime = runtime
         self._network = network
+        np.empty(_KEPT_BYTES, np.uint8)
 
     def _decode(self, pictures: Sequence[Picture]) -> list[Framed[Pixels] | Rejection]:
         return [self._decode_on_cpu(picture) for picture in pictures]
@@ -50,16 +54,17 @@ class CpuRuntime(Runtime[Pixels]):
         grey = np.empty((len(cuts), size[1], size[0]), np.int16)
         tiles = size[0] // TILE_SIDE, size[1] // TILE_SIDE
         colours = np.empty((len(cuts), tiles[1], tiles[0], 4), np.uint8)
-        winners = []
-        # One view at a time is faster than a batch, whose activations would not fit in the cache.
+        views = [cut_view(*cut) for cut in cuts]
         for index, (cut, screened_cut) in enumerate(zip(cuts, screened, strict=True)):
-            pixels = cut_view(*cut)
-            seen = pixels if screened_cut is cut else cut_view(*screened_cut)
+            seen = views[index] if screened_cut is cut else cut_view(*screened_cut)
             seen = seen[layout.first_screened_row :]
             grey[index] = _shrunk_grey(seen, size)
             colours[index] = cv2.resize(seen, tiles, interpolation=cv2.INTER_NEAREST_EXACT)
-            winners.append(pick_winners(self._network(pixels)))
-        return np.array(winners), measure_detail(grey, colours)
+        detail = measure_detail(grey, colours)
+        # One view at a time is faster than a batch, whose activations would not fit in the cache.
+        # Even one empties it, so all other work waits until the last.
+        logits = [*map(self._network, views)]
+        return np.array([*map(pick_winners, logits)]), detail
 
     def _pixels(self, cut: Cut[Pixels]) -> Pixels:
         return cut_view(*cut)

@@ -62,9 +62,7 @@ class TorchRuntime(Runtime[Tensor]):
     """Each calling thread has a CUDA stream of its own, so that their batches overlap."""
 
     def __init__(self, folder: ModelFolder, device: str) -> None:
-        # A batch holds as many pixels, whatever the size of the model's views.
-        area = max(folder.short_side / SCREENING_SCALE.side, 1) ** 2
-        super().__init__(folder, max(round(_BATCH_VIEWS / area), 1))
+        super().__init__(folder, _BATCH_VIEWS)
         self._device = find_device(device)
         self._on_card = self._device.type == "cuda"
         self.runtime = f"torch-{self._device.type}"

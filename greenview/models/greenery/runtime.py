@@ -98,7 +98,9 @@ class Runtime(ABC, Generic[PixelsT]):
         self.scale = ViewScale(folder.short_side, by_width=folder.kind in (PATCH, COLOUR))
         # The others' outputs are decisions, and a mask must show the very cells that were counted.
         self.gives_chances = folder.kind == SEGMENTER
-        self.batch_views = batch_views
+        # A batch holds as many pixels, whatever the size of the model's views.
+        area = max(folder.short_side / SCREENING_SCALE.side, 1) ** 2
+        self.batch_views = max(round(batch_views / area), 1)
         self.classes = folder.classes
         # Callers bring a thread for each core. OpenCV's own would only compete with those.
         cv2.setNumThreads(1)
@@ -226,29 +228,28 @@ class Runtime(ABC, Generic[PixelsT]):
         views = [cut.view for cut in cuts]
         areas = class_areas(winners, self.classes, [view.weights for view in views])
         windows = measure_windows(*areas, [*map(sight_of, views, frames)])
-        qualities = screen_views(detail)
-        for index, quality in enumerate(qualities):
-            pixels = partial(self._pixels, screened[index])
-            if (
-                self.scenes
-                and not quality.flaw
-                and self.scenes.is_no_street(winners[index], pixels)
-            ):
-                qualities[index] = quality._replace(flaw=State.NO_STREET)
-        return [
-            ViewScore(view.heading_deg, *shares, *quality, view.seen, *_geometry(frame), window)
-            for view, frame, shares, quality, window in zip(
-                views, frames, measure_shares(*areas), qualities, windows, strict=True
+        scores = []
+        for at, (shares, quality) in enumerate(
+            zip(measure_shares(*areas), screen_views(detail), strict=True)
+        ):
+            view, frame, pixels = views[at], frames[at], partial(self._pixels, screened[at])
+            if self.scenes and not quality.flaw and self.scenes.is_no_street(winners[at], pixels):
+                quality = quality._replace(flaw=State.NO_STREET)
+            flat = frame.camera.projection == "flat"
+            scores.append(
+                ViewScore(
+                    heading_deg=view.heading_deg,
+                    **shares,
+                    **quality._asdict(),
+                    seen=view.seen,
+                    panorama=not flat,
+                    partial=not flat and lacks_much(covered_part(frame.camera, frame.size)),
+                    aspect=frame.size[0] / frame.size[1] if flat else None,
+                    ahead=windows[at],
+                )
             )
-        ]
+        return scores
 
 
 def sight_of(view: View, frame: Frame) -> Sight | float | None:
     return view.sight or (None if frame.fisheye else frame.size[0] / frame.size[1])
-
-
-def _geometry(frame: Frame) -> tuple[bool, bool, float | None]:
-    """Give `panorama`, `partial` and `aspect`."""
-    if frame.camera.projection == "panorama":
-        return True, lacks_much(covered_part(frame.camera, frame.size)), None
-    return False, False, frame.size[0] / frame.size[1]

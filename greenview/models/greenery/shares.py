@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 from operator import or_
-from typing import NamedTuple, cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from greenview.imagery.decoding import Size
+from greenview.measures import SHARES
 from greenview.models.classes import MASK_CODES, channels_of, codes_of, vegetation_channels
 
 Logits = NDArray[np.float32]
@@ -22,23 +23,6 @@ _CELLS_A_SIDE = 20
 _OVER_HALF = 0.5001
 # A mask is smooth up to this length, and beyond it enlarged in blocks, which bounds its memory.
 _MAX_SMOOTH_MASK_SIDE = 1280
-
-
-class Shares(NamedTuple):
-    """Percentages of a view. A model without a class gives None for it."""
-
-    gvi: float
-    gvi_cells: float
-    tree: float | None
-    grass: float | None
-    dormant: float | None
-    vegetation: float | None
-    sky: float | None
-    building: float | None
-
-
-# Each is the share of the class of its name, or of the classes that make it up.
-_OTHER_SHARES = Shares._fields[2:]
 
 
 def pick_winners(logits: Logits) -> Winners:
@@ -58,30 +42,34 @@ def class_areas(
     A view's weights may have any resolution, and are 0 where nothing was seen.
     """
     _, height, width = winners.shape
-    counted = np.ones(winners.shape, np.float32)
+    parts = {name: channels_of(name, classes) for name in SHARES}
+    parts |= {"gvi": channels_of("greenery", classes), "vegetation": vegetation_channels(classes)}
+    parts = {name: channels for name, channels in parts.items() if channels}
+    planes = np.empty((1 + len(parts), *winners.shape), np.float32)
+    counted, *areas = planes
+    counted[:] = 1
+    for area, channels in zip(areas, parts.values(), strict=True):
+        area[:] = reduce(or_, (winners == channel for channel in channels)).view(np.uint8)
     for index, view_weights in enumerate(weights):
         if view_weights is not None:
-            counted[index] = _shrunk(view_weights, (width, height))
-    parts = {name: channels_of(name, classes) for name in _OTHER_SHARES}
-    parts |= {"gvi": channels_of("greenery", classes), "vegetation": vegetation_channels(classes)}
-    areas = {
-        name: counted * reduce(or_, (winners == channel for channel in channels))
-        for name, channels in parts.items()
-        if channels
-    }
-    return counted, areas
+            planes[:, index] *= _shrunk(view_weights, (width, height))
+    return counted, dict(zip(parts, areas, strict=True))
 
 
-def measure_shares(counted: Weights, areas: Mapping[str, Weights]) -> list[Shares]:
-    """Measure many views at once, since every NumPy call gives up the interpreter's lock."""
+def measure_shares(counted: Weights, areas: Mapping[str, Weights]) -> list[dict[str, Any]]:
+    """Give each view's `SHARES` in percent, with None for those that the model lacks.
+
+    Many views are measured at once, since every NumPy call gives up the interpreter's lock.
+    """
     count, height, width = counted.shape
     total = counted.sum(axis=(1, 2)).astype(np.float64)
     percent = {name: (area.sum(axis=(1, 2)) / total * 100).tolist() for name, area in areas.items()}
     rows, columns = _cell_overlaps(height), _cell_overlaps(width).T
     cells, green = ((rows @ a @ columns).astype(np.float64) for a in (counted, areas["gvi"]))
     green_cells = (cells * (green > _OVER_HALF * cells)).sum(axis=(1, 2)) / cells.sum(axis=(1, 2))
-    others = (percent.get(name, [None] * count) for name in _OTHER_SHARES)
-    return list(map(Shares, percent["gvi"], (green_cells * 100).tolist(), *others))
+    percent["gvi_cells"] = (green_cells * 100).tolist()
+    by_view = zip(*(percent.get(name, [None] * count) for name in SHARES), strict=True)
+    return [dict(zip(SHARES, shares, strict=True)) for shares in by_view]
 
 
 def draw_mask(

@@ -42,9 +42,11 @@ def measure_windows(
     """
     _, height, width = seen.shape
     present = [at for at, name in enumerate(WINDOW_SHARES) if name in areas]
-    planes = np.stack([*(areas[WINDOW_SHARES[at]] for at in present), seen], axis=1)
+    planes = [*(areas[WINDOW_SHARES[at]] for at in present), seen]
+    filled = np.array([*present, -1])
     stored: list[bytes | None] = []
-    for view, sight in zip(planes, sights, strict=True):
+    for index, sight in enumerate(sights):
+        view = np.array([plane[index] for plane in planes])
         if isinstance(sight, float):
             rows, columns = _flat_windows(height, width, sight)
             sums = np.einsum("skw,kw->ks", rows @ view, columns)
@@ -54,7 +56,7 @@ def measure_windows(
             stored.append(None)
             continue
         table = np.full((len(sums), _COLUMNS), np.nan, _STORED)
-        table[:, [*present, -1]] = sums
+        table[:, filled] = sums
         stored.append(table.tobytes())
     return stored
 

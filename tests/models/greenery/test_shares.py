@@ -1,8 +1,10 @@
+from operator import itemgetter
+
 import numpy as np
 import pytest
 
+from greenview.measures import SHARES
 from greenview.models.greenery.shares import (
-    Shares,
     class_areas,
     draw_mask,
     measure_shares,
@@ -11,6 +13,7 @@ from greenview.models.greenery.shares import (
 from tests.classes import FIVE, SEVEN
 
 CLASSES = list(FIVE)
+NONE = dict.fromkeys(SHARES)
 
 
 def measure(winners, weights=None, classes=CLASSES):
@@ -24,7 +27,7 @@ def test_cells_are_those_of_the_enlarged_view_in_any_batch(shape):
     enlarged = winners.repeat(20, axis=1).repeat(20, axis=2)
     green = enlarged.reshape(5, 20, shape[0], 20, shape[1]).mean(axis=(2, 4)) > 0.5001
     together = measure_shares(*class_areas(winners, CLASSES, [None] * 5))
-    assert [shares.gvi_cells for shares in together] == pytest.approx(100 * green.mean(axis=(1, 2)))
+    assert [each["gvi_cells"] for each in together] == pytest.approx(100 * green.mean(axis=(1, 2)))
     assert together == list(map(measure, winners))
 
 
@@ -36,20 +39,22 @@ def test_winners_are_the_argmax_even_in_ties():
 def test_a_cell_counts_only_when_more_than_half_green():
     winners = np.zeros((80, 80), np.uint8)
     winners[:10], winners[40:60], winners[60:68] = 1, 2, 3
-    assert measure(winners) == pytest.approx(Shares(12.5, 10, None, None, None, 12.5, 25, 10))
+    shares = {"gvi": 12.5, "gvi_cells": 10, "vegetation": 12.5, "sky": 25, "building": 10}
+    assert measure(winners) == pytest.approx(NONE | shares)
     winners[10] = 1
-    assert measure(winners).gvi_cells == 15
+    assert measure(winners)["gvi_cells"] == 15
 
 
 def test_unseen_pixels_count_for_nothing():
     winners, weights = np.zeros((80, 80), np.uint8), np.zeros((320, 320), np.float32)
     winners[:, :20], weights[:, :160] = 1, 1
-    assert measure(winners, weights) == pytest.approx(Shares(50, 50, None, None, None, 50, 0, 0))
+    shares = {"gvi": 50, "gvi_cells": 50, "vegetation": 50, "sky": 0, "building": 0}
+    assert measure(winners, weights) == pytest.approx(NONE | shares)
 
 
 def test_a_model_without_sky_or_buildings_gives_none():
     winners = np.eye(20, dtype=np.uint8)
-    assert measure(winners, classes=["other", "greenery"]) == Shares(5, 5, *[None] * 6)
+    assert measure(winners, classes=["other", "greenery"]) == NONE | {"gvi": 5, "gvi_cells": 5}
 
 
 @pytest.mark.parametrize(
@@ -67,7 +72,7 @@ def test_greenery_is_trees_and_grass_and_vegetation_adds_what_is_dormant(classes
         scene[:5] = ["greenery"] * 5
     row = [classes.index(name if name in classes else "other") for name in scene]
     found = measure(np.array([row] * 20, np.uint8), classes=classes)
-    assert (found.gvi, found.tree, found.grass, found.dormant, found.vegetation) == wanted
+    assert itemgetter("gvi", "tree", "grass", "dormant", "vegetation")(found) == wanted
 
 
 @pytest.mark.parametrize("size", [(50, 7), (3000, 100)])
