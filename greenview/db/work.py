@@ -7,7 +7,17 @@ import secrets
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from greenview.db.schema import claims, processes, work
 from greenview.db.statements import ROWS_PER_STATEMENT, Now, chunks, insert_many, upsert
@@ -32,7 +42,7 @@ class Claimed(NamedTuple):
     error: str | None
 
 
-def _of(job_id: int, stage: Stage) -> ColumnElement[bool]:
+def _of(job_id: int | ColumnElement[int], stage: Stage) -> ColumnElement[bool]:
     return (work.c.job_id == job_id) & (work.c.stage == stage)
 
 
@@ -72,10 +82,18 @@ def hasten_aggregate(connection: Connection, job_id: int) -> None:
     )
 
 
+# The smallest subject is one step down the index, whatever the planner believes. Building this
+# statement would take longer than running it.
+_FIRST_SUBJECTS = select(
+    *(
+        select(func.min(work.c.subject)).where(_of(bindparam("job"), stage)).scalar_subquery()
+        for stage in Stage
+    )
+)
+
+
 def stages_with_work(connection: Connection, job_id: int) -> set[Stage]:
-    # The smallest subject is one step down the index, whatever the planner believes.
-    firsts = (select(func.min(work.c.subject)).where(_of(job_id, stage)) for stage in Stage)
-    found = connection.execute(select(*(first.scalar_subquery() for first in firsts))).one()
+    found = connection.execute(_FIRST_SUBJECTS, {"job": job_id}).one()
     return {stage for stage, first in zip(Stage, found, strict=True) if first is not None}
 
 

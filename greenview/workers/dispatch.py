@@ -23,6 +23,8 @@ _BATCH_ROWS = {
 }
 _DOWNLOAD_BATCH_ROWS = 64
 _SMALLEST_BATCH_ROWS = 2
+# The batches of these stages grow, up to so many times, while a job's pictures prove to be quick.
+_MOST_GROWTH = dict.fromkeys((Stage.FETCH, Stage.DEDUPE, Stage.INFER), 8)
 
 
 def open_stages(connection: Connection, job: Job) -> list[Stage]:
@@ -38,16 +40,20 @@ def take_batches(
     connection: Connection, job: Job, stage: Stage, *, count: int, slots: int, resend_after_s: float
 ) -> list[Batch]:
     """Mark up to `count` batches as sent. The last rows to compute are spread over `slots`."""
-    size = _BATCH_ROWS[stage]
+    slots, usual = max(slots, 1), _BATCH_ROWS[Stage.INFER]
+    per_s = job.pace / min(max(job.paced_at - job.started_at, 1), jobs.PACE_WINDOW_S) / slots
+    size = _BATCH_ROWS[stage] * min(max(round(per_s / usual), 1), _MOST_GROWTH.get(stage, 1))
     computes = QUEUE_OF[stage] == "infer"
     if stage is Stage.FETCH and names_provider(job.settings["source"]):
         size = _DOWNLOAD_BATCH_ROWS
     elif stage is Stage.FETCH:
         computes = True  # The user's pictures may be frames to decode.
-    spread = min(max(slots, 1), 8) if computes else 1
+    spread = min(slots, 8) if computes else 1
     rows = work.ready(connection, job.id, stage, size * max(count, spread), resend_after_s)
     fresh = [subject for subject, tries in rows if not tries]
-    size = min(size, max(_SMALLEST_BATCH_ROWS, math.ceil(len(fresh) / spread)))
+    # Half a second's work is not worth sharing out.
+    least = max(_SMALLEST_BATCH_ROWS, min(int(per_s / 2), usual) if stage in _MOST_GROWTH else 0)
+    size = min(size, max(least, math.ceil(len(fresh) / spread)))
     # A batch that crashed comes back row by row, so that only the culprit can run out of tries.
     groups = [*([subject] for subject, tries in rows if tries), *chunks(fresh, size)][:count]
     work.mark_sent(connection, job.id, stage, [subject for group in groups for subject in group])

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -85,6 +86,16 @@ def test_a_crashed_batch_comes_back_row_by_row_and_only_claims_count_as_tries(da
     assert {row.tries for row in crashed.rows.values()} == {0}
     assert [batch.subjects for batch in send(database, job, LONG)] == [[1], [2], [3]]
     assert Claim.take(database, batches[0], LONG) is None
+
+
+@pytest.mark.parametrize(
+    ("per_s", "rows", "sizes"),
+    [(0, 600, {64, 24}), (4000, 4096, {512}), (4000, 600, {150}), (4000, 64, {64}), (8, 64, {16})],
+)
+def test_batches_grow_with_a_jobs_pace_and_its_last_rows_are_shared(database, per_s, rows, sizes):
+    job = add_job(database, range(1, rows + 1))
+    job = replace(job, pace=10 * per_s, paced_at=job.started_at + 10)
+    assert {len(batch.subjects) for batch in send(database, job)} == sizes
 
 
 def test_a_wait_never_ends_a_pause(database):
