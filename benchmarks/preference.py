@@ -1,14 +1,18 @@
 """What docs/accuracy.md measures: tables of ratings, exact depth, and the cost of a capture.
 
 python -m benchmarks.preference blocks SCORES.csv OUT.csv [--every N] [--shuffle]
+python -m benchmarks.preference paper BLOCKS.csv FOLDER [--method M] [--side N] [--device D]
 python -m benchmarks.preference openness RENDERED_SET OUT.csv
 python -m benchmarks.preference exact-depth OPENNESS.csv [options of `evaluate preference`]
 python -m benchmarks.preference cost MODEL PHOTOS...
 """
 
 import csv
+import json
+import logging
 import random
 import time
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
@@ -24,12 +28,25 @@ from greenview.imagery.pictures import Picture
 from greenview.models.depth.geometry import Plane
 from greenview.models.depth.maps import decode_depth, measure_isovist
 from greenview.models.preference import open_preference, open_preference_model, runtime
+from greenview.models.preference.design import PAPER_METHODS, choose_method
 from greenview.town.sets import INDEX_NAME
-from greenview.training.preference.ratings import read_pictures, read_ratings
+from greenview.training.preference.evaluation import Evaluation
+from greenview.training.preference.folds import cut_parts, make_folds
+from greenview.training.preference.learners import make_learners
+from greenview.training.preference.metrics import describe_ratings
+from greenview.training.preference.ratings import find_clusters, read_pictures, read_ratings
+from greenview.training.preference.training import FoldOutcome, pool_folds, run_fold
+from greenview.training.recipe import PreferenceRecipe
 
 BLOCKS = 10
 CELL_M = 60
 TIMED_CAPTURES = 10
+# The paper's batch of 200 would give ResNet only seven steps in an epoch of flat photos.
+RECIPES = {
+    "features": PreferenceRecipe(),
+    "resnet": PreferenceRecipe(patience=3, batch_size=32, learning_rate=0.002),
+    "ugscnn": PreferenceRecipe(patience=6),
+}
 
 Row = tuple[Path, float | None, object]
 
@@ -45,6 +62,35 @@ def blocks(table: Path, out: Path, every: int = 1, shuffle: bool = False) -> Non
         random.Random(0).shuffle(scores)
     groups = [index * BLOCKS // len(items) for index in range(len(items))]
     write_rows(out, list(zip((item.path for item in items), scores, groups, strict=True)))
+
+
+@app.command()
+def paper(
+    table: Path,
+    folder: Path,
+    method: list[str] | None = None,
+    folds: int = 5,
+    side: int = 128,
+    mesh_level: int = 6,
+    device: str = "cpu",
+) -> None:
+    """Compare the paper's networks. Each fold is kept in the folder, so a new run goes on."""
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    ratings = read_ratings([table])
+    parts = cut_parts(ratings, find_clusters(ratings), folds, seed=0)
+    splits, results = make_folds(parts), []
+    folder.mkdir(exist_ok=True)
+    for name in method or PAPER_METHODS:
+        chosen = choose_method(name, side=side, mesh_level=mesh_level)
+        files = [folder / f"{name}-{chosen.side}px-{at + 1}-of-{folds}.json" for at in range(folds)]
+        if missing := [at for at, file in enumerate(files) if not file.exists()]:
+            recipe = replace(RECIPES[chosen.family], device=device)
+            (learner,) = make_learners([chosen], ratings, parts, recipe)
+            for at in missing:
+                files[at].write_text(json.dumps(run_fold(learner, splits[at], at + 1)))
+        outcomes = [FoldOutcome(*json.loads(file.read_text())) for file in files]
+        results.append(pool_folds(name, ratings, splits, outcomes))
+    print(json.dumps(Evaluation(describe_ratings(ratings), results).as_json(), indent=2))
 
 
 @app.command()

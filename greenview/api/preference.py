@@ -31,6 +31,7 @@ _USED_BY = {
     "side": ("features", "resnet"),
     "pretrained": ("features", "resnet"),
     "epochs": ("resnet", "ugscnn"),
+    "patience": ("resnet", "ugscnn"),
     "batch_size": ("resnet", "ugscnn"),
     "learning_rate": ("resnet", "ugscnn"),
     "mesh_level": ("ugscnn",),

@@ -156,6 +156,9 @@ class PreferenceOptions(TypedDict, total=False):
     epochs: Annotated[
         int, Help("Passes of resnet and ugscnn.", default=_PREFERENCE.epochs, limits=(1, 10_000))
     ]
+    patience: Annotated[
+        int, Help("Stop after this many passes without a better validation.", limits=(1, 10_000))
+    ]
     batch_size: Annotated[
         int, Help("Images in a batch. Default: 200 for resnet, 50 for ugscnn.", limits=(2, 10_000))
     ]

@@ -118,10 +118,11 @@ def _check_limits(recipe: Pix2PixRecipe | CompactRecipe) -> None:
 
 @dataclass(frozen=True, slots=True)
 class PreferenceRecipe:
-    """Epochs, batch size and learning rate are for the paper's networks; None is the paper's."""
+    """`epochs` to `learning_rate` are for the paper's networks; None is the paper's setting."""
 
     folds: int | None = None
     epochs: int = 30
+    patience: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
     pretrained: bool = True

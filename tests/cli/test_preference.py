@@ -53,13 +53,13 @@ def test_every_option_reaches_the_training(command, module, function, own, table
 
     monkeypatch.setattr(module, function, stop)
     options = (
-        "--scale 0-5 --projection panorama --folds 4 --backbone b --side 40 --epochs 2 "
+        "--scale 0-5 --projection panorama --folds 4 --backbone b --side 40 --epochs 2 --patience 3 "
         f"--batch-size 6 --learning-rate 0.5 --no-pretrained --seed 7 --device cuda:1 {own}"
     )
     with pytest.raises(LookupError) as stopped:
         invoke(command, table, options)
     ratings, *_, methods, recipe = stopped.value.args
-    assert recipe == PreferenceRecipe(4, 2, 6, 0.5, False, 7, "cuda:1")
+    assert recipe == PreferenceRecipe(4, 2, 3, 6, 0.5, False, 7, "cuda:1")
     assert (ratings.scale.high, ratings.projection) == (5, "panorama")
     if command == "evaluate":
         assert [each.mesh_level for each in methods] == [None, None, 3, 3]

@@ -17,7 +17,7 @@ PAPER_METHODS = ("resnet", "resnet+depth", "ugscnn", "ugscnn+depth")
 METHODS = ("features", "features+gvi", "features+depth", "features+gvi+depth", *PAPER_METHODS)
 PAPER_MESH_LEVEL = 7
 
-_BACKBONES = {"features": "vit_small_patch14_dinov2.lvd142m", "resnet": "resnet50.a1_in1k"}
+_BACKBONES = {"features": "vit_small_patch14_dinov2.lvd142m", "resnet": "resnet50.tv_in1k"}
 _SIDES = {"features": 224, "resnet": 256}
 
 Floats = NDArray[np.float64]

@@ -124,7 +124,7 @@ def fine_tune(
     first_rate, batch_size = _PAPER_SETTINGS[method.family]
     first_rate, batch_size = recipe.learning_rate or first_rate, recipe.batch_size or batch_size
     weights = class_weights(train.classes).to(network.device)
-    optimiser = torch.optim.SGD(network.parameters(), first_rate, _MOMENTUM)
+    optimiser = torch.optim.SGD(network.parameters(), first_rate, _MOMENTUM, fused=True)
 
     def batches(views: RatedViews) -> Sequence[Tensor]:
         copies = list_copies(views.panorama)
@@ -135,7 +135,7 @@ def fine_tune(
     def sums(views: RatedViews, batch: Tensor) -> tuple[Tensor, Tensor]:
         """Give the weighted sum of a batch's losses, and the sum of its weights."""
         classes = views.classes[batch[:, 0]].to(network.device)
-        with mixed_precision(network.device):
+        with mixed_precision(network.device, on_cpu=True):
             logits = network.logits(draw_copies(views.pixels, batch).to(network.device))
         total = functional.cross_entropy(logits.float(), classes, weights, reduction="sum")
         return total, weights[classes].sum()
@@ -151,7 +151,7 @@ def fine_tune(
         total, weight = torch.tensor([sums(validation, b) for b in batches(validation)]).sum(0)
         return {_VALIDATION_LOSS: float(total / weight)}
 
-    keep_best = Validation(measure, lowest=_VALIDATION_LOSS)
+    keep_best = Validation(measure, _VALIDATION_LOSS, recipe.patience)
     history = fit(method.name, network, optimiser, steps_of, recipe.epochs, keep_best)
     return [row[_VALIDATION_LOSS] for row in history]
 
@@ -245,7 +245,9 @@ class _FineTuner:
     ) -> None:
         self.method, self.inputs, self._recipe = method, inputs, recipe
         self._means, self._good = ratings.means, ratings.good
-        self._untrained = Classifier(method, recipe.pretrained).to(device)
+        self._untrained = Classifier(method, recipe.pretrained).to(  # type: ignore[call-overload]
+            device, memory_format=torch.channels_last
+        )
         self._captures = for_each_capture("reading", ratings, self._read)
         if method.mesh_level and (flat := sum(each.count(False) for _, each in self._captures)):
             _log.warning(
@@ -256,6 +258,8 @@ class _FineTuner:
             )
 
     def fit(self, fold: Fold) -> Fitted:
+        # Each fold takes the same course, whichever were trained before it.
+        torch.manual_seed(self._recipe.seed)
         network = deepcopy(self._untrained)
         train, validation = self._views(fold.train), self._views(fold.validation)
         losses = fine_tune(network, self.method, train, validation, self._recipe)
@@ -264,7 +268,8 @@ class _FineTuner:
         of_class = [float(means[~good].mean()), float(means[good].mean())]
         head = Head([0.0, 0.0], of_class, 0.0, sum(of_class) / 2)
         best = int(np.nanargmin(losses))
-        return Fitted(network, head, {"epoch": best + 1, _VALIDATION_LOSS: losses[best]})
+        chosen = {"epoch": best + 1, "last_epoch": len(losses), _VALIDATION_LOSS: losses[best]}
+        return Fitted(network, head, chosen)
 
     def predict(self, fitted: Fitted, items: Indices) -> Floats:
         chances = [fitted.network.run(self._captures[item][0]).mean(axis=0) for item in items]

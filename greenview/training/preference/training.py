@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,9 +16,9 @@ from greenview.training.card import markdown_table, settings_table, write_card
 from greenview.training.export import export_graph, seal_graph, write_weights
 from greenview.training.files import make_empty_folder
 from greenview.training.preference.evaluation import Evaluation, Result, sections
-from greenview.training.preference.folds import cut_parts, make_folds, split_off
+from greenview.training.preference.folds import Fold, cut_parts, make_folds, split_off
 from greenview.training.preference.learners import Learner, make_learners
-from greenview.training.preference.metrics import compare, describe_ratings
+from greenview.training.preference.metrics import Agreement, compare, describe_ratings
 from greenview.training.preference.ratings import Indices, Ratings, find_clusters
 from greenview.training.recipe import PreferenceRecipe
 
@@ -34,19 +35,41 @@ def cross_validate(
     return Evaluation(describe_ratings(ratings), results)
 
 
+class FoldOutcome(NamedTuple):
+    """The ratings of a fold's test part, the `cut` between bad and good, and what was `chosen`."""
+
+    rated: list[float]
+    cut: float
+    chosen: dict[str, float]
+
+
 def validate(learner: Learner, ratings: Ratings, parts: Indices) -> Result:
-    name, means, good = learner.method.name, ratings.means, ratings.good
+    folds = make_folds(parts)
+    outcomes = [run_fold(learner, fold, number) for number, fold in enumerate(folds, 1)]
+    return pool_folds(learner.method.name, ratings, folds, outcomes)
+
+
+def run_fold(learner: Learner, fold: Fold, number: int) -> FoldOutcome:
+    _log.info("%s: fold %d", learner.method.name, number)
+    fitted = learner.fit(fold)
+    return FoldOutcome(learner.predict(fitted, fold.test).tolist(), fitted.head.cut, fitted.chosen)
+
+
+def pool_folds(
+    name: str, ratings: Ratings, folds: Sequence[Fold], outcomes: Sequence[FoldOutcome]
+) -> Result:
+    means, good = ratings.means, ratings.good
     predicted, called_good = np.empty_like(means), np.empty_like(good)
-    by_fold, chosen = [], []
-    for number, fold in enumerate(make_folds(parts), 1):
-        fitted, test = learner.fit(fold), fold.test
-        rated = learner.predict(fitted, test)
-        predicted[test] = rated.clip(ratings.scale.low, ratings.scale.high)
-        called_good[test] = rated >= fitted.head.cut
-        by_fold.append(compare(means[test], good[test], predicted[test], called_good[test]))
-        chosen.append(fitted.chosen)
-        _log.info("%s: fold %d, macro F1 %.3f", name, number, by_fold[-1].macro_f1)
-    return Result(name, compare(means, good, predicted, called_good), by_fold, chosen)
+    for fold, outcome in zip(folds, outcomes, strict=True):
+        predicted[fold.test] = np.clip(outcome.rated, ratings.scale.low, ratings.scale.high)
+        called_good[fold.test] = np.array(outcome.rated) >= outcome.cut
+
+    def agreement(items: Indices) -> Agreement:
+        return compare(means[items], good[items], predicted[items], called_good[items])
+
+    tested = [fold.test for fold in folds]
+    pooled, *by_fold = map(agreement, (np.concatenate(tested), *tested))
+    return Result(name, pooled, by_fold, [outcome.chosen for outcome in outcomes])
 
 
 def train_model(

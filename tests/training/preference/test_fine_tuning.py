@@ -26,7 +26,8 @@ def test_the_papers_class_weights_and_schedule():
     assert rates == [0.05] * 10 + [0.025] * 10 + [0.0125] * 10
 
 
-def test_the_network_is_left_at_its_lowest_validation_loss():
+@pytest.mark.parametrize("patience", [None, 2])
+def test_the_network_is_left_at_its_lowest_validation_loss(patience):
     torch.manual_seed(0)
     method, classes = choose_method("ugscnn", mesh_level=2), torch.arange(16) % 2
     pixels = (200 * classes).byte().view(-1, 1, 1, 1).expand(-1, 8, 16, 4)
@@ -34,7 +35,10 @@ def test_the_network_is_left_at_its_lowest_validation_loss():
     network = Classifier(method, pretrained=False)
     # Validation says the opposite of training, so learning only makes it worse.
     views = RatedViews(pixels, classes, flat), RatedViews(pixels, 1 - classes, flat)
-    losses = learners.fine_tune(network, method, *views, PreferenceRecipe(epochs=5, batch_size=8))
-    assert losses[-1] > 2 * min(losses)
+    recipe = PreferenceRecipe(epochs=6, patience=patience, batch_size=8)
+    losses = learners.fine_tune(network, method, *views, recipe)
+    assert len(losses) == (3 if patience else 6)
+    assert losses[-1] > 1.2 * min(losses)
     kept = functional.cross_entropy(network.logits(pixels), 1 - classes)
-    assert kept.item() == pytest.approx(min(losses), rel=1e-4)
+    # Training computes in bfloat16 where the CPU can.
+    assert kept.item() == pytest.approx(min(losses), rel=1e-2)
