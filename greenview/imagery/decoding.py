@@ -1,15 +1,15 @@
 """Opening image files, and decoding them to upright RGBX pixels at the smallest scale that serves.
 
-Pillow reads headers and tags. JPEG pixels come from simplejpeg, which reports lost data.
+JPEG pixels come from simplejpeg, which reports lost data. Pillow reads tags and the other formats.
 """
 
 import io
 import re
 import struct
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -20,11 +20,13 @@ from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugi
 from greenview.errors import UnreadableImageError
 from greenview.imagery.jpeg import (
     END,
+    JpegHeader,
     bare_jpeg,
-    first_scans,
+    check_for_loss,
     first_warning,
     has_every_scan,
-    means_lost_data,
+    needed_scans,
+    read_jpeg_header,
 )
 
 Pixels = NDArray[np.uint8]
@@ -36,6 +38,7 @@ NeededSize = Callable[[Size], Size]
 PixelsT = TypeVar("PixelsT")
 
 MAX_PIXELS = 300_000_000
+_OVER_LIMIT = f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
 
 # What Pillow raises for a damaged file or tag. A warning is raised where a program asks for that.
 PILLOW_ERRORS = (
@@ -51,6 +54,8 @@ PILLOW_ERRORS = (
     RuntimeError,
 )
 
+_JPEG_START, _EXIF = b"\xff\xd8\xff", b"Exif\0\0"
+_ORIENTATION = ExifTags.Base.Orientation.value
 _PNG_TAG_CHUNKS = {"exif": b"eXIf", "xmp": b"iTXtXML:com.adobe.xmp"}
 
 # SubIFDs, and DNG's version. The first picture in such a file is only a preview.
@@ -60,7 +65,6 @@ _UPRIGHT_FORMATS = ("TIFF", "HEIF")
 
 # libjpeg's other scales, such as 3/8, have no SIMD code and are slower than the next one up.
 _MAX_DCT_REDUCTION = 8
-_ROOM_FOR_FIRST_SCANS = 1.5
 
 # For each EXIF orientation: transpose, then flip top to bottom, then flip left to right.
 ORIENTATION_STEPS = {
@@ -89,17 +93,19 @@ class Decoded(NamedTuple, Generic[PixelsT]):
 
 
 class Header(NamedTuple):
-    """What a file says of itself. The size is as stored, before any EXIF orientation."""
+    """What a file says of itself. The size is as stored, and `exif` is written as a TIFF file."""
 
     format: str | None
     width: int
     height: int
-    exif: Image.Exif
+    exif: bytes
     xmp: bytes
-    baseline_colour_jpeg: bool
-    scan_offset: int
-    transparent: bool
-    progressive: bool
+    transparent: bool = False
+    jpeg: JpegHeader | None = None
+
+    @property
+    def baseline_colour_jpeg(self) -> bool:
+        return self.jpeg is not None and self.jpeg.components == 3 and not self.jpeg.progressive
 
 
 class Layout(NamedTuple):
@@ -113,11 +119,6 @@ class Layout(NamedTuple):
     size: Size
     reduction: int
     room: float
-
-
-class _JpegFile(JpegImagePlugin.JpegImageFile):
-    def _read_dpi_from_exif(self) -> None:
-        """Skip a step in which one damaged tag can stop Pillow from opening the photo."""
 
 
 def _open_heif(stream: io.BytesIO) -> Image.Image:
@@ -138,7 +139,7 @@ def _open_tiff(stream: io.BytesIO) -> Image.Image:
 
 # Each format by its first bytes, so that a damaged photo is told from a file of another kind.
 _READERS: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
-    rb"\xff\xd8\xff": _JpegFile,
+    _JPEG_START: JpegImagePlugin.JpegImageFile,
     rb"\x89PNG\r\n\x1a\n": PngImagePlugin.PngImageFile,
     rb"RIFF....WEBP": WebPImagePlugin.WebPImageFile,
     rb"....ftyp(?:hei[cxms]|hev[cx]|mif1|msf1)": _open_heif,
@@ -156,18 +157,64 @@ def image_reader(start: bytes) -> Callable[[io.BytesIO], Image.Image]:
     )
 
 
+def read_header(data: bytes) -> Header:
+    """Raises UnreadableImageError unless `data` starts an image that may be decoded."""
+    if data.startswith(_JPEG_START):
+        jpeg = read_jpeg_header(data)
+        _check_size(jpeg.width, jpeg.height)
+        return Header("JPEG", jpeg.width, jpeg.height, jpeg.exif, jpeg.xmp, False, jpeg)
+    with _opened(data, "the image's header") as image:
+        info = image.info
+        if image.format == "PNG" and any(
+            name not in info and chunk in data for name, chunk in _PNG_TAG_CHUNKS.items()
+        ):
+            # Some programs put tags after the pixels, where Pillow finds them only by decoding.
+            image.load()
+        # Not `getexif`, which decodes every untagged PNG, and takes an orientation from XMP too.
+        exif, xmp = (v if isinstance(v := info.get(n), bytes) else b"" for n in ("exif", "xmp"))
+        exif = data if image.format == "TIFF" else exif.removeprefix(_EXIF).removeprefix(_EXIF)
+        return Header(image.format, *image.size, exif, xmp, image.has_transparency_data)
+
+
+def exif_directory(
+    exif: bytes, offset: int | None = None, group: int | None = None
+) -> Mapping[int, Any]:
+    """Give the main directory, or that at `offset`. Reading a damaged field raises PILLOW_ERRORS.
+
+    `Image.Exif` converts every field, which is slow, and loses them all if one is damaged.
+    """
+    if exif:
+        with suppress(*PILLOW_ERRORS):
+            is_big_tiff = exif[2] == ord("+")
+            head, stream = exif[: 16 if is_big_tiff else 8], io.BytesIO(exif)
+            directory = TiffImagePlugin.ImageFileDirectory_v2(head, group=group)
+            stream.seek(directory.next if offset is None else offset)
+            directory.load(stream)
+            return directory
+    return {}
+
+
+def upright(header: Header, main_directory: Mapping[int, Any]) -> tuple[int, Size]:
+    """Give the EXIF orientation that is still to be applied, and the size after it."""
+    orientation = 1
+    if _ORIENTATION in main_directory and header.format not in _UPRIGHT_FORMATS:
+        with suppress(*PILLOW_ERRORS):
+            if (written := main_directory[_ORIENTATION]) in ORIENTATION_STEPS:
+                orientation = int(written)
+    size = header.width, header.height
+    return orientation, size[::-1] if ORIENTATION_STEPS[orientation][0] else size
+
+
 def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
     """Plan to halve a picture for as long as it stays as large as `needed`.
 
     Raises UnreadableImageError unless `data` starts an image that may be decoded.
     """
-    header = _read_header(data)
-    orientation = 1 if header.format in _UPRIGHT_FORMATS else _orientation(header.exif)
-    transposed = ORIENTATION_STEPS[orientation][0]
-    width, height = (header.height, header.width) if transposed else (header.width, header.height)
-    least_width, least_height = needed((width, height)) if needed else (width, height)
-    room = max(min(width / least_width, height / least_height), 1)
-    return Layout(header, orientation, (width, height), 1 << int(room).bit_length() - 1, room)
+    header = read_header(data)
+    orientation, size = upright(header, exif_directory(header.exif))
+    least_width, least_height = needed(size) if needed else size
+    room = max(min(size[0] / least_width, size[1] / least_height), 1)
+    return Layout(header, orientation, size, 1 << int(room).bit_length() - 1, room)
 
 
 def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
@@ -180,104 +227,67 @@ def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
 
 def decode_layout(data: bytes, layout: Layout) -> Decoded[Pixels]:
     header, orientation, size, reduction, room = layout
-    if header.format == "JPEG":
-        if header.progressive and room >= _ROOM_FOR_FIRST_SCANS and _has_jpeg_ending(data, header):
-            data = first_scans(data, dc_only=reduction >= _MAX_DCT_REDUCTION)
-        pixels = _decode_jpeg(data, header, min(reduction, _MAX_DCT_REDUCTION))
+    if header.jpeg:
+        pixels = _decode_jpeg(data, header.jpeg, min(reduction, _MAX_DCT_REDUCTION), room)
         if reduction > _MAX_DCT_REDUCTION:
             scale = _MAX_DCT_REDUCTION / reduction
             pixels = cast(Pixels, cv2.resize(pixels, None, None, scale, scale, cv2.INTER_AREA))
     else:
-        pixels = _decode_with_pillow(data, header, reduction)
+        pixels = _decode_with_pillow(data, reduction)
     return Decoded(_turn_upright(pixels, orientation), size)
 
 
 def is_sound_jpeg(data: bytes, header: Header) -> bool:
     """Say whether libjpeg reads a file to its end without a warning."""
-    return _has_jpeg_ending(data, header) and not first_warning(data)
+    return header.jpeg is not None and _has_ending(data, header.jpeg) and not first_warning(data)
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnreadableImageError(f"the image is {width}x{height} pixels, {_OVER_LIMIT}")
 
 
 @contextmanager
-def _opened(stream: io.BytesIO, fault: str) -> Iterator[Image.Image]:
-    limit = f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
+def _opened(data: bytes, fault: str) -> Iterator[Image.Image]:
     try:
-        with image_reader(stream.getvalue())(stream) as image:
-            if image.width * image.height > MAX_PIXELS:
-                size = f"{image.width}x{image.height}"
-                raise UnreadableImageError(f"the image is {size} pixels, {limit}")
+        with image_reader(data)(io.BytesIO(data)) as image:
+            _check_size(*image.size)
             yield image
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise UnreadableImageError(f"the image is {limit}") from error
+        raise UnreadableImageError(f"the image is {_OVER_LIMIT}") from error
     except PILLOW_ERRORS as error:
         raise UnreadableImageError(f"{fault} is truncated or damaged: {error}") from error
 
 
-def _read_header(data: bytes) -> Header:
-    stream = io.BytesIO(data)
-    with _opened(stream, "the image's header") as image:
-        scan_offset, info = stream.tell(), image.info
-        if image.format == "PNG" and any(
-            name not in info and chunk in data for name, chunk in _PNG_TAG_CHUNKS.items()
-        ):
-            # Some programs put tags after the pixels, where Pillow finds them only by decoding.
-            image.load()
-        # Not `getexif`, which decodes every untagged PNG, and takes an orientation from XMP too.
-        exif = Image.Exif()
-        with suppress(*PILLOW_ERRORS):
-            # EXIF is written as a TIFF file, so a TIFF file is its own.
-            exif.load(data if image.format == "TIFF" else info.get("exif") or b"")
-        baseline = image.format == "JPEG" and image.mode == "RGB" and "progressive" not in info
-        xmp = written if isinstance(written := info.get("xmp"), bytes) else b""
-        transparent = image.format != "JPEG" and image.has_transparency_data
-        return Header(
-            image.format,
-            *image.size,
-            exif,
-            xmp,
-            baseline,
-            scan_offset,
-            transparent,
-            "progressive" in info,
-        )
-
-
-def _orientation(exif: Image.Exif) -> int:
-    with suppress(*PILLOW_ERRORS):
-        if (orientation := exif.get(ExifTags.Base.Orientation)) in ORIENTATION_STEPS:
-            return int(orientation)
-    return 1
-
-
-def _has_jpeg_ending(data: bytes, header: Header) -> bool:
+def _has_ending(data: bytes, header: JpegHeader) -> bool:
     # Not always the last two bytes: phones append videos and more.
     return data.rfind(END, header.scan_offset) >= 0
 
 
-def _decode_jpeg(data: bytes, header: Header, reduction: int) -> Pixels:
-    if not _has_jpeg_ending(data, header):
+def _decode_jpeg(data: bytes, header: JpegHeader, reduction: int, room: float) -> Pixels:
+    if not _has_ending(data, header):
         # Some phones write every pixel and no end marker. With one, libjpeg tells if any is lost.
         data = data.removesuffix(b"\xff") + END
-        if not has_every_scan(data) or means_lost_data(first_warning(bare_jpeg(data))):
+        if not has_every_scan(data, header):
             raise UnreadableImageError("the JPEG file is truncated")
+        check_for_loss(data, "truncated")
+    if header.progressive:
+        data = needed_scans(data, header, room)
     width, height = -(-header.width // reduction), -(-header.height // reduction)
     try:
-        return cast(
-            Pixels, simplejpeg.decode_jpeg(data, "RGBX", min_height=height, min_width=width)
-        )
+        pixels = simplejpeg.decode_jpeg(data, "RGBX", min_height=height, min_width=width)
     except ValueError:
-        # libjpeg tells only its first warning, so an odd header would hide any loss after it.
-        warning = first_warning(bare_jpeg(data))
-    if means_lost_data(warning):
-        raise UnreadableImageError(f"the JPEG file is damaged: {warning}")
-    # Pillow passes over harmless warnings, and knows the rarer colour spaces and samplings.
-    return _decode_with_pillow(data, header, reduction)
+        check_for_loss(data)
+        # Pillow passes over harmless warnings, and knows the rarer colour spaces and samplings.
+        return _decode_with_pillow(bare_jpeg(data, colour_space=True), reduction)
+    return cast(Pixels, pixels)
 
 
-def _decode_with_pillow(data: bytes, header: Header, reduction: int) -> Pixels:
-    with _opened(io.BytesIO(data), "the image") as image:
-        image.draft("RGB", (header.width // reduction, header.height // reduction))
+def _decode_with_pillow(data: bytes, reduction: int) -> Pixels:
+    with _opened(data, "the image") as image:
+        image.draft("RGB", (max(image.width // reduction, 1), max(image.height // reduction, 1)))
         rgb = _as_rgb(image)
-        if header.format != "JPEG" and reduction > 1:
+        if image.format != "JPEG" and reduction > 1:
             rgb = rgb.reduce(reduction)
         packed = rgb.tobytes("raw", "RGBX")
         return np.frombuffer(packed, np.uint8).reshape(rgb.height, rgb.width, 4)

@@ -5,15 +5,15 @@ import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from numbers import Real
+from typing import Any
 
-from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
-from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
+from PIL.TiffImagePlugin import IFDRational
 
-from greenview.imagery.decoding import PILLOW_ERRORS, Size, read_layout
+from greenview.imagery.decoding import PILLOW_ERRORS, Size, exif_directory, read_header, upright
 from greenview.imagery.framing import look_at
 from greenview.imagery.pictures import Camera, Picture, Projection, SphereCrop
 from greenview.imagery.projection import projection_by_shape
@@ -48,6 +48,7 @@ _CAMERA_FIELDS = (
     Base.Model,
     Base.FocalLengthIn35mmFilm,
 )
+_TAG_FIELDS = {IFD.GPSInfo: _GPS_FIELDS, IFD.Exif: _CAMERA_FIELDS, None: _CAMERA_FIELDS}
 _DATE = re.compile(r"(\d{4})[-:/._](\d\d?)[-:/._](\d\d?)")
 # An attribute or a child element: both are common.
 _XMP_PROPERTY = re.compile(
@@ -80,8 +81,9 @@ def read_tags(data: bytes, projection: Projection | None = None) -> Tags:
     Raises UnreadableImageError for an empty file, another kind of file or an oversized image.
     Damaged tags count as absent.
     """
-    header, _, size, *_ = read_layout(data)
-    exif = _exif_fields(header.exif)
+    header = read_header(data)
+    main = exif_directory(header.exif)
+    exif, (_, size) = _exif_fields(header.exif, main), upright(header, main)
     written = _XMP_PROPERTY.findall(header.xmp.decode("latin-1"))
     xmp = {name: text.strip() for name, text in written} | _mapillary_fields(exif)
 
@@ -109,26 +111,14 @@ def believable_date(written: str | None) -> str | None:
     return day.isoformat()[: 7 if len(spelled) == 7 else 10]
 
 
-def _exif_fields(exif: Image.Exif) -> dict[int, Value]:
+def _exif_fields(exif: bytes, main: Mapping[int, Any]) -> dict[int, Value]:
     """Some programs put the camera's fields in the main directory, which then wins."""
     fields: dict[int, Value] = {}
-    places = (IFD.GPSInfo, _GPS_FIELDS), (IFD.Exif, _CAMERA_FIELDS), (None, _CAMERA_FIELDS)
-    for pointer, wanted in places:
+    for pointer, wanted in _TAG_FIELDS.items() if main else ():
         with suppress(*PILLOW_ERRORS):
-            directory = _directory(exif, pointer) if pointer else exif
-            for tag in wanted:
-                if tag in directory:
-                    fields[tag] = _value(directory, tag)
+            directory = exif_directory(exif, main[pointer], pointer) if pointer else main
+            fields |= {tag: _value(directory, tag) for tag in wanted if tag in directory}
     return fields
-
-
-def _directory(exif: Image.Exif, pointer: IFD) -> Mapping[int, object]:
-    """`Exif.get_ifd` converts every field, which is slow, and loses them all if one is damaged."""
-    offset = exif[pointer]
-    directory = ImageFileDirectory_v2(exif.head, group=pointer)
-    exif.fp.seek(offset)
-    directory.load(exif.fp)
-    return directory
 
 
 def _value(directory: Mapping[int, object], tag: int) -> Value:
@@ -222,7 +212,7 @@ def _number(text: str) -> float:
     """Read a decimal, or a fraction such as `68/1`."""
     numerator, _, denominator = text.partition("/")
     try:
-        return float(numerator) / float(denominator or 1)
+        return float(numerator or "nan") / float(denominator or 1)
     except (ValueError, ZeroDivisionError):
         return math.nan
 
@@ -274,15 +264,20 @@ def _camera(
     )
     make, model = exif.get(Base.Make), exif.get(Base.Model)
     device = ascii((make, model)) if model and isinstance(model, str) else None
-    flat = Camera("flat", heading, _horizontal_fov(focal_mm, size), device=device)
+    fov_deg = _horizontal_fov(focal_mm, size)
+    if projection == "flat":
+        return Camera("flat", heading, fov_deg, device=device)
+    heading, crop, pitch, roll = _pose(xmp, heading) if xmp else (heading, None, 0.0, 0.0)
     if projection:
-        return flat if projection == "flat" else _panorama_camera(xmp, heading)
+        return Camera("panorama", heading, None, crop, pitch, roll)
     # Either may prove right, so a guess holds what both need.
-    either = replace(_panorama_camera(xmp, heading), device=device)
-    return replace(either, projection=projection_by_shape(size), fov_deg=flat.fov_deg, guessed=True)
+    return Camera(projection_by_shape(size), heading, fov_deg, crop, pitch, roll, True, device)
 
 
-def _panorama_camera(xmp: Mapping[str, str], heading: float | None) -> Camera:
+def _pose(
+    xmp: Mapping[str, str], heading: float | None
+) -> tuple[float | None, SphereCrop | None, float, float]:
+    """Give a panorama's heading, crop, pitch and roll."""
     crop = _sphere_crop(xmp)
     pose, pitch, roll = (
         _number(xmp.get(f"Pose{n}Degrees", "")) for n in ("Heading", "Pitch", "Roll")
@@ -292,7 +287,7 @@ def _panorama_camera(xmp: Mapping[str, str], heading: float | None) -> Camera:
         # The pose is that of the full sphere's centre, and a camera's that of the picture's.
         heading = (pose + (360 * (crop.left + crop.width / 2 - 0.5) if crop else 0)) % 360
     pitch, roll = (angle if abs(angle) <= 360 else 0.0 for angle in (pitch, roll))
-    return Camera("panorama", heading, None, crop, pitch, roll)
+    return heading, crop, pitch, roll
 
 
 def _sphere_crop(xmp: Mapping[str, str]) -> SphereCrop | None:

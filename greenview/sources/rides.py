@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from greenview.errors import InputError, UnreadableImageError
 from greenview.geo.features import Floats, Integers
-from greenview.imagery.decoding import PILLOW_ERRORS, read_layout
+from greenview.imagery.decoding import PILLOW_ERRORS, read_header
 from greenview.imagery.files import is_video_name, read_picture
 from greenview.imagery.tags import believable_date, read_tags
 from greenview.settings import as_stored
@@ -121,7 +122,8 @@ def _photo_clock(file: Path) -> Clock | None:
     if isinstance(picture, Rejection) or read_tags(picture.data).latitude is not None:
         return None
     with suppress(KeyError, *PILLOW_ERRORS):
-        exif = read_layout(picture.data).header.exif
+        exif = Image.Exif()
+        exif.load(read_header(picture.data).exif)
         tags = {tag: str(value).strip("\0 ") for tag, value in exif.get_ifd(IFD.Exif).items()}
         written = tags.get(Base.DateTimeOriginal) or exif[Base.DateTimeOriginal]
         moment = re.sub(r"^(\d{4})[:/](\d\d)[:/]", r"\1-\2-", written)

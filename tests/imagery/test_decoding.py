@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import decode
-from greenview.imagery.jpeg import first_scans
+from greenview.imagery.jpeg import needed_scans, read_jpeg_header
 from greenview.imagery.tags import read_tags
 from tests.photos import encoded, street_photo
 
@@ -155,17 +155,54 @@ def test_heic_is_read_upright_with_its_tags():
             decode(data[:end])
 
 
-def test_a_reduced_progressive_picture_needs_only_its_first_scans_but_damage_is_noticed():
-    photo = street_photo(1, (640, 480))
-    data, half = encoded(photo, progressive=True), lambda _: (320, 240)
-    assert len(first_scans(data, dc_only=True)) < len(first_scans(data, False)) < len(data) / 2
-    assert difference(decode(data, half).pixels, photo.reduce(2)) < 5
-    for share in np.linspace(0.1, 0.8, 15):
-        at = int(len(data) * share)
+def test_a_segment_that_is_not_needed_may_be_malformed():
+    data = encoded(PHOTO)
+    for segment in (b"\xff\xe2\x00\x0eICC_PROFILE\0", b"\xff\xe0\x00\x07JFIF\0"):
+        assert difference(decode(data[:2] + segment + data[2:]).pixels, PHOTO) < 7
+
+
+LARGE = street_photo(1, (640, 480))
+PROGRESSIVE = encoded(LARGE, progressive=True)
+
+
+def halved(data):
+    return decode(data, lambda _: (320, 240)).pixels
+
+
+def test_a_reduced_progressive_picture_needs_only_some_scans_and_keeps_its_colours():
+    assert len(needed_scans(PROGRESSIVE, read_jpeg_header(PROGRESSIVE), 2)) < len(PROGRESSIVE) / 2
+    assert difference(halved(PROGRESSIVE), LARGE.reduce(2)) < 5
+    baseline = halved(encoded(LARGE))
+    assert halved(PROGRESSIVE).mean(axis=(0, 1)) == pytest.approx(baseline.mean((0, 1)), abs=0.2)
+
+
+def test_a_coarse_progressive_file_has_no_bits_to_spare():
+    coarse = [encoded(LARGE, quality=40, progressive=each) for each in (True, False)]
+    assert (halved(coarse[0]) == halved(coarse[1])).all()
+
+
+def test_a_progressive_file_that_is_cut_or_overwritten_is_refused():
+    data, noise = PROGRESSIVE, np.random.default_rng(0).bytes(2000)
+    between_scans = [at for at in range(1000, len(data)) if data[at : at + 2] == b"\xff\xc4"]
+    for at in [*np.linspace(0.1 * len(data), 0.8 * len(data), 15, dtype=int), *between_scans]:
         for damaged in (
             data[:at],
             data[:at] + data[-2:],
             data[:at] + bytes(len(data) - at) + data[-2:],
+            data[:at] + noise + data[at + len(noise) :],
         ):
             with pytest.raises(UnreadableImageError):
-                decode(damaged, half)
+                halved(damaged)
+
+
+def test_damage_in_a_skipped_scan_is_refused_or_changes_no_pixel():
+    data, clean, rng = PROGRESSIVE, halved(PROGRESSIVE), np.random.default_rng(0)
+    refused = 0
+    for _ in range(150):
+        at, length = rng.integers(data.rindex(b"\xff\xda"), len(data) - 2), 2 ** rng.integers(12)
+        filling = (b"", bytes(length), rng.bytes(length))[rng.integers(3)]
+        try:
+            assert (halved(data[:at] + filling + data[at + length :]) == clean).all()
+        except UnreadableImageError:
+            refused += 1
+    assert 20 < refused < 150
