@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from sqlalchemy import Connection, case, exists, select
 
@@ -18,8 +19,15 @@ from greenview.db.schema import (
     rate_limits,
 )
 from greenview.db.statements import Now, insert_many, update_many, upsert
-from greenview.sources.contract import Snap
+from greenview.sources.contract import Details, Snap
 from greenview.states import Rejection, State
+
+
+class Download(NamedTuple):
+    """An image in the store, with any details that came with it."""
+
+    sha256: str
+    details: Details | None = None
 
 
 def read_points(
@@ -54,16 +62,28 @@ def settle_points(
     update_many(connection, points, ("state", "reason", "capture_key", "distance_m"), rows)
 
 
-def book_requests(connection: Connection, provider: str, duration_s: float) -> float:
-    """Book the provider's next free stretch of time, and give the wait until it begins."""
+def book_requests(
+    connection: Connection, provider: str, duration_s: float, within_s: float = 1e9
+) -> float | None:
+    """Book the next free stretch of time, and give the wait for it. None if it ends too late."""
     start = case((rate_limits.c.next_at > Now(), rate_limits.c.next_at), else_=Now())
     until_end_s = connection.execute(
         upsert(connection, rate_limits)
         .values(provider=provider, next_at=Now() + duration_s)
-        .on_conflict_do_update(index_elements=["provider"], set_={"next_at": start + duration_s})
+        .on_conflict_do_update(
+            index_elements=["provider"],
+            set_={"next_at": start + duration_s},
+            where=start + duration_s <= Now() + within_s,
+        )
         .returning(rate_limits.c.next_at - Now())
-    ).scalar_one()
-    return max(0.0, float(until_end_s) - duration_s)
+    ).scalar()
+    return None if until_end_s is None else max(0.0, float(until_end_s) - duration_s)
+
+
+def book_until(connection: Connection, provider: str, ahead_s: float) -> None:
+    statement = upsert(connection, rate_limits).values(provider=provider, next_at=Now() + ahead_s)
+    latest = {"next_at": statement.excluded.next_at}
+    connection.execute(statement.on_conflict_do_update(index_elements=["provider"], set_=latest))
 
 
 def reserve_images(connection: Connection, job_id: int, costs: Sequence[int]) -> int:
@@ -86,12 +106,13 @@ def refund_images(connection: Connection, job_id: int, unsent: int) -> None:
 
 def read_downloads(
     connection: Connection, provider: str, locators: Collection[str]
-) -> dict[str, str]:
-    """The hash of each that came before, unless it was a placeholder."""
+) -> dict[str, Download]:
+    """Each that came before, unless it was a placeholder."""
     real = ~exists().where(placeholders.c.sha256 == downloads.c.sha256)
-    query = select(downloads.c.locator, downloads.c.sha256).where(real)
+    query = select(*downloads.c["locator", "sha256", "details"]).where(real)
     query = query.where(downloads.c.provider == provider, downloads.c.locator.in_(locators))
-    return {row.locator: row.sha256 for row in connection.execute(query)}
+    rows = connection.execute(query)
+    return {key: Download(sha256, its and Details.from_json(its)) for key, sha256, its in rows}
 
 
 def served_images(connection: Connection, job_id: int, host: str) -> list[str]:
@@ -118,13 +139,19 @@ def begin_downloads(
     )
 
 
-def add_downloads(connection: Connection, provider: str, hashes: Mapping[str, str]) -> None:
-    if not hashes:
+def add_downloads(connection: Connection, provider: str, came: Mapping[str, Download]) -> None:
+    if not came:
         return
     statement = upsert(connection, downloads)
-    connection.execute(
-        statement.on_conflict_do_update(
-            index_elements=["provider", "locator"], set_={"sha256": statement.excluded.sha256}
-        ).returning(downloads.c.locator),  # With RETURNING, the rows go in one statement.
-        [{"provider": provider, "locator": key, "sha256": hashes[key]} for key in sorted(hashes)],
-    )
+    latest = {name: statement.excluded[name] for name in Download._fields}
+    statement = statement.on_conflict_do_update(index_elements=["provider", "locator"], set_=latest)
+    rows = [
+        {"provider": provider, "locator": key, "sha256": sha256, "details": its and its.as_json()}
+        for key, (sha256, its) in sorted(came.items())
+    ]
+    # With RETURNING, the rows go in one statement.
+    connection.execute(statement.returning(downloads.c.locator), rows)
+
+
+def write_authors(connection: Connection, by_capture: Mapping[int, str | None]) -> None:
+    update_many(connection, captures, ("author",), ((by, key) for key, by in by_capture.items()))

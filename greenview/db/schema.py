@@ -242,6 +242,7 @@ downloads = Table(
     Column("provider", Key, primary_key=True),
     Column("locator", Key, primary_key=True),
     Column("sha256", Key, nullable=False),
+    Column("details", JSON),  # its author and camera, where they come with the download
 )
 
 # The downloads that are under way. Each goes with its claim, however that ends.

@@ -1,9 +1,9 @@
 """Finding captures square by square, for providers that list what they have in an area.
 
 A square of the web map is listed from its vector tile, which gives only each picture's id, place,
-date and kind. Details are fetched for the few that a point may choose. Where there is no tile, the
-square is searched, in quarters if need be. Both ways choose the same capture, and a point looks
-only at the squares around itself, so its answer cannot depend on which other points are asked.
+date and kind. Where there is no tile, the square is searched, in quarters if need be. Both ways
+choose the same capture, and a point looks only at the squares around itself, so its answer cannot
+depend on which other points are asked.
 """
 
 import math
@@ -64,12 +64,13 @@ class Listing(NamedTuple):
 
 
 class _Area(NamedTuple):
-    """Captures from south to north. One that is only listed has no shots."""
+    """Captures from south to north."""
 
     latitudes: NDArray[np.float64]
     longitudes: NDArray[np.float64]
     capture: Callable[[int], Capture]
     size: int
+    ids: NDArray[Any] | None = None
 
     def within(self, window: Box) -> Iterable[Capture]:
         first, last = self.latitudes.searchsorted((window.south, window.north))
@@ -79,13 +80,15 @@ class _Area(NamedTuple):
 
 
 class AreaClient(ABC):
-    """Locates points for a provider that says how to list, describe and search.
+    """Locates points for a provider that says how to list and search.
 
     Filters are never sent: some servers ignore or refuse them, and only the whole answer tells
     "filtered" from "no imagery".
     """
 
     zoom: ClassVar[int]
+    # Whether uncorrected pictures are in tiles of their own, which repeat all the others.
+    lists_uncorrected_apart: ClassVar[bool] = False
 
     def __init__(self) -> None:
         # Neighbouring batches share areas, and a batch that met an outage resumes where it was.
@@ -95,27 +98,133 @@ class AreaClient(ABC):
             _REMEMBERED_S,
             getsizeof=lambda area: min(1000 + (area.size if area else 0), _REMEMBERED_BYTES // 8),
         )
-        self._area = cached(areas, condition=threading.Condition())(self._fetch_area)
-        self._details: TTLCache[str, Capture | None] = TTLCache(_REMEMBERED_DETAILS, _REMEMBERED_S)
-        self._details_lock = threading.Lock()
+        remembered = cached(areas, condition=threading.Condition())
+        self._tile, self._box = remembered(self._fetch_tile), remembered(self._fetch_box)
 
     @abstractmethod
-    def _list(self, square: Square) -> Listing | None:
+    def _list(self, square: Square, uncorrected: bool) -> Listing | None:
         """Read a square's tile, or give None if it has to be searched."""
+
+    @abstractmethod
+    def _search(self, box: Box) -> Page: ...
+
+    def _listed(self, capture: Capture) -> Capture:
+        """Add to what a tile says of a capture all that follows from it."""
+        return capture
+
+    def locate(self, points: Sequence[Point], wanted: Wanted) -> list[Snap | Rejection]:
+        answers = {point: self._answer(point, wanted) for point in self.in_order(set(points))}
+        return [answers[point] for point in points]
+
+    def in_order(self, points: Iterable[Point]) -> list[Point]:
+        """In this order, a square is finished with before it can be forgotten."""
+        side_deg = 360 / 2**self.zoom
+        return sorted(points, key=lambda p: (p[1] // side_deg, p[0]))
+
+    def around(self, point: Point, radius_m: float, *, everything: bool = True) -> list[Snap]:
+        """What may lie within a radius. A capture without shots has the least distance it can."""
+        captures = self._near(point, radius_m + _CORRECTION_M, False)
+        if everything and self.lists_uncorrected_apart:
+            corrected = {capture.id for capture in captures}
+            others = self._near(point, radius_m + _CORRECTION_M, True)
+            captures += [capture for capture in others if capture.id not in corrected]
+        slack_m = rounding_m(self.zoom, point[0])
+        nearest = (
+            Snap(capture, metres if capture.shots else max(metres - slack_m, 0))
+            for capture, metres in with_distances(point, captures)
+        )
+        return [snap for snap in nearest if snap.distance_m <= radius_m]
+
+    def _answer(self, point: Point, wanted: Wanted) -> Snap | Rejection:
+        # A corrected picture beats any other, so most points need only the first tiles.
+        best = choose(self.around(point, wanted.max_distance_m, everything=False), wanted)
+        if isinstance(best, Snap) and best.capture.corrected and best.capture.id not in wanted.lost:
+            return best
+        return choose(self._offered(point, wanted), wanted)
+
+    def _offered(self, point: Point, wanted: Wanted) -> list[Snap]:
+        reach_m = wanted.max_distance_m
+        return self.around(point, reach_m) or self.around(point, _TOO_FAR_FACTOR * reach_m)
+
+    def _near(self, point: Point, radius_m: float, uncorrected: bool) -> list[Capture]:
+        return [
+            capture
+            for window in _windows(point, radius_m)
+            for square in squares_over(window, self.zoom)
+            for area in self._areas_in(square, uncorrected, window)
+            for capture in area.within(window)
+        ]
+
+    def _areas_in(self, square: Square, uncorrected: bool, window: Box) -> Iterable[_Area]:
+        tile = self._tile(square, uncorrected)
+        return self._boxes_in(square.box, window) if tile is None else [tile]
+
+    def _boxes_in(self, box: Box, window: Box) -> Iterator[_Area]:
+        if (area := self._box(box)) is not None:
+            yield area
+            return
+        for quarter in box.quarters():
+            if quarter.overlaps(window):
+                yield from self._boxes_in(quarter, window)
+
+    def _fetch_tile(self, square: Square, uncorrected: bool) -> _Area | None:
+        """None says that it has to be searched, which finds the pictures of both its tiles."""
+        first = self._tile(square, False) if uncorrected else None
+        if uncorrected and first is None:
+            return None
+        try:
+            listing = self._list(square, uncorrected)
+        except ThrottledError:
+            raise
+        except UnavailableError:
+            # A server can fail for good on a dense tile. In an outage the search fails too.
+            return None
+        if listing is None:
+            return None
+        listing = listing._replace(ids=np.char.encode(listing.ids.astype(str)))
+        order = np.argsort(listing.latitudes)
+        if first and first.ids is not None:
+            order = order[~np.isin(listing.ids[order], first.ids)]
+        ids, latitudes, longitudes, days, panoramas = (column[order] for column in listing)
+        distinct, day_of = np.unique(days.astype("U10"), return_inverse=True)
+        dates = [believable_date(day) for day in distinct.tolist()]
+        corrected = self.lists_uncorrected_apart and not uncorrected
+
+        def capture(n: int) -> Capture:
+            facts = float(latitudes[n]), float(longitudes[n]), dates[day_of[n]], bool(panoramas[n])
+            return self._listed(Capture(ids[n].decode(), *facts, None, None, (), corrected))
+
+        return _Area(latitudes, longitudes, capture, len(ids) * _LISTED_BYTES, ids)
+
+    def _fetch_box(self, box: Box) -> _Area | None:
+        """None says that it has to be split."""
+        if box.north - box.south <= _SMALLEST_DEG:
+            # A full page from three metres of street is a parked camera, and any of it will do.
+            if (page := self._search(box)) == REFUSED:
+                raise UnavailableError(
+                    "The provider refuses to search even a few metres of street."
+                )
+            return _searched(page.captures)
+        with suppress(TimedOutError):
+            if not (page := self._search(box)).full:
+                return _searched(page.captures)
+        return None
+
+
+class LookupClient(AreaClient):
+    """Fetches the details of the few listed pictures that a point may choose, many to a request."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._details: TTLCache[str, Capture | None] = TTLCache(_REMEMBERED_DETAILS, _REMEMBERED_S)
+        self._details_lock = threading.Lock()
 
     @abstractmethod
     def _describe(self, ids: Sequence[str]) -> Iterable[Capture]:
         """The captures with these ids, but for those that have been removed."""
 
-    @abstractmethod
-    def _search(self, box: Box) -> Page: ...
-
     def locate(self, points: Sequence[Point], wanted: Wanted) -> list[Snap | Rejection]:
-        reach_m = wanted.max_distance_m
-        undecided = {
-            point: self.around(point, reach_m) or self.around(point, _TOO_FAR_FACTOR * reach_m)
-            for point in self.in_order(set(points))
-        }
+        undecided = {point: self._offered(point, wanted) for point in self.in_order(set(points))}
         answers: dict[Point, Snap | Rejection] = {}
         details: dict[str, Capture | None] = {}
         while undecided:
@@ -127,27 +236,6 @@ class AreaClient(ABC):
                     del undecided[point]
             details |= self._details_of(needed)
         return [answers[point] for point in points]
-
-    def in_order(self, points: Iterable[Point]) -> list[Point]:
-        """In this order, a square is finished with before it can be forgotten."""
-        side_deg = 360 / 2**self.zoom
-        return sorted(points, key=lambda p: (p[1] // side_deg, p[0]))
-
-    def around(self, point: Point, radius_m: float) -> list[Snap]:
-        """What may lie within a radius. A listed capture has the least distance that it can."""
-        captures = [
-            capture
-            for window in _windows(point, radius_m + _CORRECTION_M)
-            for square in squares_over(window, self.zoom)
-            for area in self._areas_in(square, window)
-            for capture in area.within(window)
-        ]
-        slack_m = rounding_m(self.zoom, point[0])
-        nearest = (
-            Snap(capture, metres if capture.shots else max(metres - slack_m, 0))
-            for capture, metres in with_distances(point, captures)
-        )
-        return [snap for snap in nearest if snap.distance_m <= radius_m]
 
     def _choose(
         self,
@@ -196,38 +284,6 @@ class AreaClient(ABC):
                 raise
         return self._describe_patiently(ids[:half]) + self._describe_patiently(ids[half:])
 
-    def _areas_in(self, part: Square | Box, window: Box) -> Iterator[_Area]:
-        if (area := self._area(part)) is not None:
-            yield area
-            return
-        for quarter in (part.box if isinstance(part, Square) else part).quarters():
-            if quarter.overlaps(window):
-                yield from self._areas_in(quarter, window)
-
-    def _fetch_area(self, part: Square | Box) -> _Area | None:
-        """None says that it has to be split."""
-        if isinstance(part, Square):
-            try:
-                if (listing := self._list(part)) is not None:
-                    return _listed(listing)
-            except ThrottledError:
-                raise
-            except UnavailableError:
-                # A server can fail for good on a dense tile. In an outage the search fails too.
-                pass
-        box = part.box if isinstance(part, Square) else part
-        if box.north - box.south <= _SMALLEST_DEG:
-            # A full page from three metres of street is a parked camera, and any of it will do.
-            if (page := self._search(box)) == REFUSED:
-                raise UnavailableError(
-                    "The provider refuses to search even a few metres of street."
-                )
-            return _searched(page.captures)
-        with suppress(TimedOutError):
-            if not (page := self._search(box)).full:
-                return _searched(page.captures)
-        return None
-
 
 def _behind_rejection(offered: Sequence[Snap], wanted: Wanted) -> Snap | None:
     """The capture whose date or distance a point's reason gives."""
@@ -240,23 +296,6 @@ def _searched(found: list[Capture]) -> _Area:
     captures = sorted(found, key=lambda capture: capture.latitude)
     latitudes, longitudes = np.reshape([(c.latitude, c.longitude) for c in captures], (-1, 2)).T
     return _Area(latitudes, longitudes, captures.__getitem__, len(captures) * _CAPTURE_BYTES)
-
-
-def _listed(listing: Listing) -> _Area:
-    order = np.argsort(listing.latitudes)
-    ids, _, _, days, panoramas = (column[order] for column in listing)
-    latitudes, longitudes = listing.latitudes[order], listing.longitudes[order]
-    ids = np.char.encode(ids.astype(str))
-    distinct, day_of = np.unique(days.astype("U10"), return_inverse=True)
-    dates = [believable_date(day) for day in distinct.tolist()]
-
-    def capture(n: int) -> Capture:
-        place = float(latitudes[n]), float(longitudes[n])
-        return Capture(
-            ids[n].decode(), *place, dates[day_of[n]], bool(panoramas[n]), None, None, ()
-        )
-
-    return _Area(latitudes, longitudes, capture, len(ids) * _LISTED_BYTES)
 
 
 def _windows(point: Point, radius_m: float) -> Iterator[Box]:

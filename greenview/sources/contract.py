@@ -6,25 +6,22 @@ Code outside this package may depend on that difference, and on nothing else abo
 
 import calendar
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
 from pyproj import Geod
 
 from greenview.errors import InputError, UnreadableImageError
-from greenview.imagery.pictures import Camera, Projection
+from greenview.imagery.pictures import Camera, Projection, SphereCrop
 from greenview.imagery.tags import Tags
 from greenview.options import flag
 from greenview.season import in_leaf
 from greenview.settings import FILE_OPTIONS, JobSettings
 from greenview.states import Rejection, State
-
-# Called before each request to a provider's API. It returns when the shared rate limit allows one.
-Gate = Callable[[], None]
 
 # The words that users' and other tools' tables have for a projection.
 PROJECTIONS: dict[str, Projection] = {
@@ -86,7 +83,10 @@ class Shot(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """One camera position at one time. `taken` is YYYY-MM-DD or YYYY-MM."""
+    """One camera position at one time. `taken` is YYYY-MM-DD or YYYY-MM.
+
+    A `corrected` one has had its position and pose worked out from the pictures around it.
+    """
 
     id: str
     latitude: float
@@ -96,6 +96,22 @@ class Capture:
     author: str | None
     licence: str | None
     shots: tuple[Shot, ...]
+    corrected: bool = False
+
+
+class Details(NamedTuple):
+    """What a provider's listing left out of a capture of one image."""
+
+    author: str | None
+    camera: Camera
+
+    def as_json(self) -> dict[str, Any]:
+        return {"author": self.author, "camera": asdict(self.camera)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        camera = Camera(**stored["camera"])
+        return cls(stored["author"], replace(camera, crop=camera.crop and SphereCrop(*camera.crop)))
 
 
 class Snap(NamedTuple):
@@ -132,6 +148,19 @@ class Placing(NamedTuple):
     gpx: Path | None = None
     offset_s: float | None = None
     spacing_m: float | None = None
+
+
+class Gate(Protocol):
+    """A provider's limits, which hold over all processes and jobs."""
+
+    def __call__(self) -> None:
+        """Return when one more request to its API is allowed."""
+
+    def take_tile(self, per_day: int) -> bool:
+        """Say whether one more tile is allowed, and if so return when it may be asked for."""
+
+    def stop_tiles(self) -> None:
+        """Allow no tile for a day."""
 
 
 class UnplacedError(UnreadableImageError):
@@ -304,6 +333,14 @@ class Client(Protocol):
         """Fetch one image, with at most one billed request."""
 
 
+@runtime_checkable
+class Describer(Protocol):
+    """A client whose captures have no author and only a projection, until they are described."""
+
+    def describe(self, locator: str) -> Details | Rejection:
+        """This takes no request straight after the same thread has downloaded the image."""
+
+
 def known_position(
     latitude: float | None, longitude: float | None
 ) -> tuple[float | None, float | None]:
@@ -325,7 +362,7 @@ def with_distances(point: tuple[float, float], captures: Sequence[Capture]) -> l
 
 
 def choose(offered: Sequence[Snap], wanted: Wanted) -> Snap | Rejection:
-    """Of the wanted captures in reach: a panorama, then the nearest band, then the newest."""
+    """Of the wanted captures in reach: corrected, a panorama, the nearest band, the newest."""
     if not offered:
         return Rejection(State.NO_IMAGERY, "the provider has no imagery here")
     # The filters' verdicts are remembered, and what is lost plays no part in them.
@@ -379,7 +416,8 @@ def _days(taken: str) -> tuple[date, date]:
     return first, first.replace(day=calendar.monthrange(first.year, first.month)[1])
 
 
-def _rank(snap: Snap) -> tuple[bool, float, int, float, str]:
+def _rank(snap: Snap) -> tuple[bool, bool, float, int, float, str]:
     capture = snap.capture
     recency = int((capture.taken or "").replace("-", "").ljust(8, "0"))
-    return not capture.panorama, snap.distance_m // _BAND_M, -recency, snap.distance_m, capture.id
+    kind = not capture.corrected, not capture.panorama
+    return *kind, snap.distance_m // _BAND_M, -recency, snap.distance_m, capture.id

@@ -1,10 +1,10 @@
 """Mapillary's Graph API, version 4."""
 
+import logging
 import math
 import threading
-import time
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote, urlencode
 
@@ -14,7 +14,7 @@ from greenview.errors import BlockedError, UnavailableError
 from greenview.imagery.pictures import Camera
 from greenview.imagery.tags import believable_date
 from greenview.sources.area_search import REFUSED, AreaClient, Listing, Page
-from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot
+from greenview.sources.contract import Capture, Credit, Details, Gate, Provider, Shot
 from greenview.sources.http import (
     Reply,
     Web,
@@ -27,13 +27,15 @@ from greenview.sources.http import (
     text_at,
     value_at,
 )
-from greenview.sources.vector_tiles import Box, Square, read_points
+from greenview.sources.vector_tiles import Box, Square, as_in_tile, read_points
 from greenview.states import Rejection, State
 
-_FIELDS = (
-    "id,geometry,computed_geometry,compass_angle,computed_compass_angle,captured_at,is_pano,"
-    "camera_type,camera_parameters,width,height,exif_orientation,creator,computed_rotation"
-)
+log = logging.getLogger(__name__)
+
+# A search asks for no more than a tile has. The rest comes with the link to a picture's file.
+_LISTED = "id,geometry,computed_geometry,captured_at,is_pano"
+_DETAILS = "creator,compass_angle,computed_compass_angle"
+_POSE, _LENS = "computed_rotation", "camera_type,camera_parameters,width,height,exif_orientation"
 _PAGE, _SMALLEST_PAGE = 2000, 125
 # About 55 m. If so small a box is refused, the size of the page is to blame.
 _SMALL_BOX_DEG = 0.0005
@@ -41,15 +43,14 @@ _SMALL_BOX_DEG = 0.0005
 _FULL_SHARE = 0.75
 _MOST_SEARCHES = 5
 _SEARCHES_TO_BELIEVE_EMPTY = 3
-# The size that serves, then what to take where it is missing.
-_SIZES = {"1024": ("1024", "2048", "original"), "2048": ("2048", "original", "1024")}
+_FLAT, _PANORAMA = "1024", "2048"
+# What to take where the size that serves is missing.
+_OTHER_SIZES = {_FLAT: ("2048", "original"), _PANORAMA: ("original", "1024")}
+_ANY_FLAT, _ANY_PANORAMA = Camera("flat"), Camera("panorama")
 
 _GRAPH_URL, _TILES_URL = "https://graph.mapillary.com", "https://tiles.mapillary.com"
-# Corrected positions first. A picture that has none may be only in the second.
-_TILE_SETS = ("mly1_computed_public", "mly1_public")
-# Mapillary has blocked a network address after 5,000 tiles. Several processes may share one.
-_TILES_PER_DAY = 300
-_DAY_S = 86_400
+# Mapillary has blocked a network address after 5,000 tiles in a day, and none below 7,000 in two.
+_TILES_PER_DAY = 1500
 
 _TOKEN_REFUSED = (102, 190)
 _NO_PERMISSION = (10, 200)
@@ -71,6 +72,7 @@ class Mapillary(Provider):
 
 class MapillaryClient(AreaClient):
     zoom = 14
+    lists_uncorrected_apart = True
 
     def __init__(self, gate: Gate) -> None:
         super().__init__()
@@ -79,75 +81,78 @@ class MapillaryClient(AreaClient):
         self._base = base_address("GREENVIEW_MAPILLARY_URL", _GRAPH_URL)
         # A token that is meant for another address goes nowhere else.
         self._tiles = _TILES_URL if self._base == _GRAPH_URL else self._base
-        self._tiles_asked_at: deque[float] = deque(maxlen=_TILES_PER_DAY)
-        self._one_tile = threading.Lock()
+        self._one_tile, self._warned = threading.Lock(), False
+        self._last = threading.local()
         self._web = Web()
         self._page = _PAGE
 
     def download(self, locator: str) -> bytes | Rejection:
-        image, _, size = locator.rpartition("/")
-        outcome = self._download_by_new_link(image, size)
+        outcome = self._download_by_new_link(locator)
         # Even a new link can be refused as expired, if the API had kept it.
         if isinstance(outcome, Rejection) and outcome.state is State.FAILED:
-            return self._download_by_new_link(image, size)
+            return self._download_by_new_link(locator)
         return outcome
 
-    def _download_by_new_link(self, image: str, size: str) -> bytes | Rejection:
+    def describe(self, locator: str) -> Details | Rejection:
+        last, answer = getattr(self._last, "entity", (None, None))
+        if last != locator and isinstance(answer := self._entity(locator, ()), Rejection):
+            return answer
+        return _details(answer, panorama=locator.endswith(_PANORAMA))
+
+    def _download_by_new_link(self, locator: str) -> bytes | Rejection:
         """Links expire, so a locator holds the image's id and the link is asked for each time."""
-        fields = [f"thumb_{each}_url" for each in _SIZES[size]]
-        reply, answer = self._get(quote(image, safe=""), {"fields": ",".join(fields)})
+        size = locator.rpartition("/")[2]
+        for sizes in ((size,), _OTHER_SIZES[size]):
+            links = [f"thumb_{each}_url" for each in sizes]
+            if isinstance(answer := self._entity(locator, links), Rejection):
+                return answer
+            for field in links:
+                if link := text_at(answer, field):
+                    return self._web.get_image(link)
+        return Rejection(State.FAILED, "Mapillary has no file for this image yet")
+
+    def _entity(self, locator: str, links: Sequence[str]) -> object:
+        image, _, size = locator.rpartition("/")
+        fields = ",".join([*links, _DETAILS, _POSE if size == _PANORAMA else _LENS])
+        reply, answer = self._get(quote(image, safe=""), {"fields": fields})
         if _is_gone(answer):
             return Rejection(State.UNREADABLE, "Mapillary no longer has this image")
         if text_at(answer, "id") is None:
             raise self._unavailable(reply, answer)
-        for field in fields:
-            if link := text_at(answer, field):
-                return self._web.get_image(link)
-        return Rejection(State.FAILED, "Mapillary has no file for this image yet")
+        self._last.entity = locator, answer
+        return answer
 
-    def _list(self, square: Square) -> Listing | None:
-        tiles = []
-        for name in _TILE_SETS:
-            reply = self._get_tile(f"{name}/2/{square}")
-            tile = reply and read_points(reply, square, "image", ["id", "captured_at", "is_pano"])
-            if tile is None:
-                return None
-            tiles.append(tile)
-        tiles = [tile for tile in tiles if len(tile["id"])] or tiles
-        both = {name: np.concatenate([tile[name] for tile in tiles]) for name in tiles[0]}
-        ids, first = np.unique(both["id"].astype(str), return_index=True)
-        epoch_ms = np.nan_to_num(both["captured_at"][first].astype(float)).astype(np.int64)
+    def _list(self, square: Square, uncorrected: bool) -> Listing | None:
+        reply = self._get_tile("mly1_public" if uncorrected else "mly1_computed_public", square)
+        tile = reply and read_points(reply, square, "image", ["id", "captured_at", "is_pano"])
+        if tile is None:
+            return None
+        epoch_ms = np.nan_to_num(tile["captured_at"].astype(float)).astype(np.int64)
         days = np.datetime_as_string(epoch_ms.astype("datetime64[ms]"), unit="D")
-        place = both["latitude"][first], both["longitude"][first]
-        return Listing(ids, *place, days, both["is_pano"][first] == 1)
+        place = as_in_tile(self.zoom, tile["latitude"], tile["longitude"])
+        return Listing(tile["id"], *place, days, tile["is_pano"] == 1)
 
-    def _get_tile(self, path: str) -> Reply | None:
-        """One at a time, and none for a day after a refusal: asking again may lengthen a block."""
-        asked_at = self._tiles_asked_at
+    def _listed(self, capture: Capture) -> Capture:
+        size, camera = (_PANORAMA, _ANY_PANORAMA) if capture.panorama else (_FLAT, _ANY_FLAT)
+        shot = Shot(f"{capture.id}/{size}", camera)
+        return replace(capture, licence="CC-BY-SA-4.0", shots=(shot,))
+
+    def _get_tile(self, tile_set: str, square: Square) -> Reply | None:
+        """One at a time, and none for a day after a block: asking again may lengthen it."""
         with self._one_tile:
-            if len(asked_at) == asked_at.maxlen and time.monotonic() - asked_at[0] < _DAY_S:
+            if not self._gate.take_tile(_TILES_PER_DAY):
+                if not self._warned:
+                    log.warning(
+                        "Mapillary allows no more tiles for now, so it is searched instead."
+                    )
+                self._warned = True
                 return None
-            asked_at.append(time.monotonic())
-            self._gate()
             token = urlencode({"access_token": self._token})
-            reply = self._web.get(f"{self._tiles}/maps/vtp/{path}?{token}")
-            if 300 <= reply.status < 500 and reply.status != 404:
-                asked_at.extend([time.monotonic()] * _TILES_PER_DAY)
+            reply = self._web.get(f"{self._tiles}/maps/vtp/{tile_set}/2/{square}?{token}")
+            # A block is a redirect to the login page. A refused token must not cost a day.
+            if 300 <= reply.status < 400 or reply.status == 429:
+                self._gate.stop_tiles()
         return reply
-
-    def _describe(self, ids: Sequence[str]) -> Iterator[Capture]:
-        reply, answer = self._get("images", {"image_ids": ",".join(ids), "fields": _FIELDS})
-        images = value_at(answer, "data")
-        if not (isinstance(images, list) or _is_gone(answer) or self._too_much(reply, answer)):
-            raise self._unavailable(reply, answer)
-        found = list(filter(None, map(_capture, images))) if isinstance(images, list) else []
-        yield from found
-        # Any answer can lack some of its images, so each of those is asked for by itself.
-        for image in sorted(set(ids) - {capture.id for capture in found}):
-            reply, answer = self._get(quote(image, safe=""), {"fields": _FIELDS})
-            if text_at(answer, "id") is None and not _is_gone(answer):
-                raise self._unavailable(reply, answer)
-            yield from filter(None, [_capture(answer)])
 
     def _search(self, box: Box) -> Page:
         """The same search gives different images each time, so repeat it until it adds none."""
@@ -166,13 +171,12 @@ class MapillaryClient(AreaClient):
 
     def _search_once(self, box: Box) -> Page:
         page = self._page
-        reply, answer = self._get("images", {"bbox": str(box), "fields": _FIELDS, "limit": page})
+        reply, answer = self._get("images", {"bbox": str(box), "fields": _LISTED, "limit": page})
         images = value_at(answer, "data")
         if reply.status == 200 and isinstance(images, list) and not value_at(answer, "error"):
-            return Page(
-                list(filter(None, map(_capture, images))), len(images) >= _FULL_SHARE * page
-            )
-        if self._too_much(reply, answer):
+            found = map(self._listed, filter(None, map(_capture, images)))
+            return Page(list(found), len(images) >= _FULL_SHARE * page)
+        if reply.oversized or any(words in self._complaint(answer) for words in _TOO_MUCH):
             if box.north - box.south > _SMALL_BOX_DEG or page <= _SMALLEST_PAGE:
                 return REFUSED
             self._page = page // 2
@@ -183,9 +187,6 @@ class MapillaryClient(AreaClient):
                 "Check GREENVIEW_MAPILLARY_URL."
             )
         raise self._unavailable(reply, answer)
-
-    def _too_much(self, reply: Reply, answer: object) -> bool:
-        return reply.oversized or any(words in self._complaint(answer) for words in _TOO_MUCH)
 
     def _unavailable(self, reply: Reply, answer: object) -> UnavailableError:
         """Good requests get a 400 now and then, and only some of those say that they will pass."""
@@ -220,30 +221,23 @@ def _is_gone(answer: object) -> bool:
 
 
 def _capture(image: object) -> Capture | None:
-    identifier = text_at(image, "id")
-    at = point_at(image, "computed_geometry") or point_at(image, "geometry")
-    if identifier is None or at is None:
+    identifier, corrected = text_at(image, "id"), point_at(image, "computed_geometry")
+    if identifier is None or (at := corrected or point_at(image, "geometry")) is None:
         return None
-    panorama = value_at(image, "is_pano")
-    if not isinstance(panorama, bool):
-        panorama = text_at(image, "camera_type") in ("spherical", "equirectangular")
+    latitude, longitude = map(float, as_in_tile(MapillaryClient.zoom, *at))
+    kind = _taken(number_at(image, "captured_at")), value_at(image, "is_pano") is True
+    return Capture(identifier, latitude, longitude, *kind, None, None, (), bool(corrected))
+
+
+def _details(image: object, *, panorama: bool) -> Details:
     heading = heading_at(image, "computed_compass_angle")
     if heading is None:
         heading = heading_at(image, "compass_angle")
     if panorama:
-        shot = Shot(f"{identifier}/2048", Camera("panorama", heading, None, None, *tilt_of(image)))
+        camera = Camera("panorama", heading, None, None, *tilt_of(image))
     else:
-        shot = Shot(f"{identifier}/1024", Camera("flat", heading, lens_of(image)))
-    return Capture(
-        id=identifier,
-        latitude=at[0],
-        longitude=at[1],
-        taken=_taken(number_at(image, "captured_at")),
-        panorama=panorama,
-        author=text_at(image, "creator", "username"),
-        licence="CC-BY-SA-4.0",
-        shots=(shot,),
-    )
+        camera = Camera("flat", heading, lens_of(image))
+    return Details(text_at(image, "creator", "username"), camera)
 
 
 def tilt_of(image: object) -> tuple[float, float]:

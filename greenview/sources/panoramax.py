@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from greenview.errors import BlockedError
 from greenview.imagery.pictures import Camera, SphereCrop
 from greenview.imagery.tags import believable_date
-from greenview.sources.area_search import REFUSED, AreaClient, Listing, Page
+from greenview.sources.area_search import REFUSED, Listing, LookupClient, Page
 from greenview.sources.contract import Capture, Credit, Gate, Provider, Shot
 from greenview.sources.http import (
     TimedOutError,
@@ -43,7 +43,7 @@ class Panoramax(Provider):
         return "/".join(link.split("/")[:3]) + "/"
 
 
-class PanoramaxClient(AreaClient):
+class PanoramaxClient(LookupClient):
     """Sends only `bbox`, `ids` and `limit`, which the federation and instances treat alike."""
 
     zoom = 15
@@ -66,7 +66,7 @@ class PanoramaxClient(AreaClient):
                 return outcome if new_link in (None, link) else self._web.get_image(str(new_link))
         return Rejection(State.UNREADABLE, "Panoramax no longer has this picture")
 
-    def _list(self, square: Square) -> Listing | None:
+    def _list(self, square: Square, uncorrected: bool) -> Listing | None:
         self._gate()
         reply = self._web.get(f"{self._base}/map/{square}.mvt")
         if reply.status == 429:
@@ -146,14 +146,30 @@ def _camera(properties: object) -> Camera:
     heading = heading_at(properties, "view:azimuth")
     optics = value_at(properties, "pers:interior_orientation")
     fov = number_at(optics, "field_of_view")
-    # They have the meaning of GPano's pose. `pers:yaw` mostly repeats the azimuth, and is not used.
+    # They have the meaning of GPano's pose.
     pitch, roll = (number_at(properties, f"pers:{name}") or 0.0 for name in ("pitch", "roll"))
     if fov == 360:
-        return Camera("panorama", heading, None, _crop(optics), pitch, roll)
+        crop = _crop(optics)
+        heading = _centre_bearing(properties, heading, levelled=bool(pitch and roll))
+        if crop and heading is not None:
+            # The bearing is that of the full sphere's centre, and a camera's that of the picture's.
+            heading = (heading + 360 * (crop.left + crop.width / 2 - 0.5)) % 360
+        return Camera("panorama", heading, None, crop, pitch, roll)
     device = text_at(optics, "camera_model")
     if fov is None:
         return Camera("flat", heading, None, None, pitch, roll, guessed=True, device=device)
     return Camera("flat", heading, fov if 0 < fov < 180 else None, device=device)
+
+
+def _centre_bearing(properties: object, azimuth: float | None, *, levelled: bool) -> float | None:
+    """`pers:yaw` is a copy of the file's own bearing, or a turn that somebody gave the sphere."""
+    if not (yaw := number_at(properties, "pers:yaw")):
+        return azimuth
+    if yaw == number_at(properties, "exif", "Xmp.GPano.PoseHeadingDegrees"):
+        # The server never reads its azimuth from this tag, and may have taken the way of travel.
+        return yaw % 360
+    # Panoramax's viewer shows the column at this angle as the azimuth, but only if it levels too.
+    return (azimuth - yaw) % 360 if levelled and azimuth is not None else azimuth
 
 
 def _crop(optics: object) -> SphereCrop | None:

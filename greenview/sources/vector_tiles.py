@@ -80,6 +80,13 @@ def rounding_m(zoom: int, latitude: float) -> float:
     return float(math.sqrt(2) * step_m)
 
 
+def as_in_tile(zoom: int, latitude: Any, longitude: Any) -> tuple[Any, Any]:
+    """Round positions as a tile does, so that a search gives the same ones."""
+    step = math.tau / 2**zoom / _STEPS_ACROSS
+    north, east = np.arcsinh(np.tan(np.radians(latitude))), np.radians(longitude)
+    return _latitude(np.round(north / step) * step), np.degrees(np.round(east / step) * step)
+
+
 def read_points(
     reply: Reply, square: Square, layer: str, fields: list[str]
 ) -> Mapping[str, NDArray[Any]] | None:

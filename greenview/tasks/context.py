@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from greenview import environment
 from greenview.db.database import Database
 from greenview.db.jobs import Job
-from greenview.db.providers import book_requests
+from greenview.db.providers import book_requests, book_until
 from greenview.errors import ModelError, UnavailableError
 from greenview.imagery.store import ImageStore
 from greenview.models.folder import FIRST_GREENERY, HUB_PREFIX, ModelFolder, open_model
@@ -38,6 +38,9 @@ _LOADED_MODELS = 8
 GPU_THREADS = 4
 # A process books this much of the provider's time at once, so that a request costs no query.
 _BOOKING_S = 0.1
+_DAY_S = 86_400
+# A sudden run of tiles can bring on a block, so after this many they go at one a second.
+_TILES_AT_ONCE = 20
 
 
 class Context:
@@ -143,11 +146,11 @@ class Context:
 
 
 class SharedGate:
-    """A provider's rate limit, kept in the database so that it holds over all workers."""
+    """A provider's limits, kept in the database so that they hold over all workers and jobs."""
 
     def __init__(self, database: Database, provider: str, requests_per_s: float) -> None:
         self._database = database
-        self._provider = provider
+        self._provider, self._tiles = provider, f"{provider} tiles"
         self._requests_per_booking = max(1, int(requests_per_s * _BOOKING_S))
         self._booking_s = self._requests_per_booking / requests_per_s
         self._left = 0
@@ -161,10 +164,23 @@ class SharedGate:
             if not self._left or time.monotonic() > self._valid_until:
                 with self._database.write() as connection:
                     wait_s = book_requests(connection, self._provider, self._booking_s)
-                time.sleep(wait_s)
+                time.sleep(wait_s or 0)
                 self._left = self._requests_per_booking
                 self._valid_until = time.monotonic() + self._booking_s
             self._left -= 1
+
+    def take_tile(self, per_day: int) -> bool:
+        """Each tile books its share of a day, up to a day ahead. So they come back one by one."""
+        with self._database.write() as connection:
+            if book_requests(connection, self._tiles, _DAY_S / per_day, _DAY_S) is None:
+                return False
+            wait_s = book_requests(connection, f"{self._tiles} pace", 1.0) or 0
+        time.sleep(max(wait_s - _TILES_AT_ONCE, 0))
+        return True
+
+    def stop_tiles(self) -> None:
+        with self._database.write() as connection:
+            book_until(connection, self._tiles, 2 * _DAY_S)
 
 
 def _open_scorer(model: ModelFolder, device: str) -> Scorer:

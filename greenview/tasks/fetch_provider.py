@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 
 from greenview.db import captures, jobs, lost, providers, summaries
 from greenview.db.captures import Facts, Image, NewCapture
+from greenview.db.providers import Download
 from greenview.db.statements import chunks
 from greenview.errors import BlockedError, DatabaseUnavailableError, UnavailableError
-from greenview.sources.contract import Capture, Snap, Wanted
+from greenview.sources.contract import Capture, Describer, Snap, Wanted
 from greenview.sources.registry import provider_named
 from greenview.states import Rejection, Stage, State
 from greenview.tasks.asking import MAX_WAITS, OUTAGE_FAILURES, Asking
@@ -99,6 +100,7 @@ class _Download:
         self._provider, self._client = provider_named(self._name), context.client(self._name)
         self._asking = Asking(self._store, self._provider.parallel_requests, context.stopping)
         self._capped, self._unsent = False, 0
+        self._undescribed: dict[str, str] = {}
         with context.database.read() as connection:
             self._images = captures.read_images(connection, claim.rows)
         self._capture_of = {i.locator: key for key, its in self._images.items() for i in its}
@@ -109,6 +111,10 @@ class _Download:
             # First, so that nobody can finish one of them between the look and the request.
             ours = providers.begin_downloads(connection, self._name, self._capture_of, claim.token)
         stored = self._already_stored()
+        if isinstance(self._client, Describer):
+            # Release 0.1.0 kept no details with its downloads.
+            bare = [locator for locator, each in stored.items() if not each.details]
+            self._undescribed = {locator: stored.pop(locator).sha256 for locator in bare}
         needed = ours - stored.keys()
         missing = [[i.locator for i in its if i.locator in needed] for its in self._images.values()]
         try:
@@ -117,9 +123,9 @@ class _Download:
         finally:
             self._keep_downloads()
 
-        outcomes, hashed = self._outcomes(stored | asking.answers, ours)
+        outcomes, came = self._outcomes({**stored, **asking.answers}, ours)
         with claim.recording(outcomes) as connection:
-            captures.write_images(connection, hashed)
+            self._write(connection, came)
             if outcomes.rejected:
                 captures.reject_captures(connection, outcomes.rejected)
                 lost.look_further(connection, claim.job.id)
@@ -135,36 +141,49 @@ class _Download:
     def _send(self, wanted: Sequence[Sequence[str]]) -> None:
         allowed = self._within_budget(wanted)
         self._asking.send(allowed)
-        hashes = self._hashes()
+        hashes = {locator: each.sha256 for locator, each in self._came().items()}
         known = self._placeholders(hashes.values())
         self._asking.answers |= {key: lost.PLACEHOLDER for key in hashes if hashes[key] in known}
         self._unsent += len({*allowed} - {*self._asking.answers, *self._asking.failures})
 
-    def _store(self, locator: str) -> str | Rejection:
-        data = self._client.download(locator)
-        return data if isinstance(data, Rejection) else self._context.store.put(data)
+    def _store(self, locator: str) -> Download | Rejection:
+        client = self._client
+        if (sha256 := self._undescribed.get(locator)) is None:
+            if isinstance(data := client.download(locator), Rejection):
+                return data
+            sha256 = self._context.store.put(data)
+        details = client.describe(locator) if isinstance(client, Describer) else None
+        return details if isinstance(details, Rejection) else Download(sha256, details)
 
     def _outcomes(
-        self, answers: Mapping[str, str | Rejection], ours: Collection[str]
-    ) -> tuple[Outcomes, dict[int, list[Image]]]:
-        outcomes, hashed = Outcomes(), {}
+        self, answers: Mapping[str, Download | Rejection], ours: Collection[str]
+    ) -> tuple[Outcomes, dict[int, list[Download]]]:
+        outcomes, came = Outcomes(), {}
         for key, its_images in self._images.items():
-            hashes = [answers.get(image.locator) for image in its_images]
-            if refused := [answer for answer in hashes if isinstance(answer, Rejection)]:
+            its_answers = [answers.get(image.locator) for image in its_images]
+            if refused := [answer for answer in its_answers if isinstance(answer, Rejection)]:
                 outcomes.rejected[key] = refused[0]
-            elif all(hashes):
+            elif all(its_answers):
                 outcomes.advanced[key] = Stage.DEDUPE
-                hashed[key] = [self._downloaded(i, str(answers[i.locator])) for i in its_images]
+                came[key] = [answer for answer in its_answers if isinstance(answer, Download)]
             elif any(image.locator in self._asking.failures for image in its_images):
                 outcomes.postponed[key] = None
             elif any(image.locator not in ours for image in its_images):
                 outcomes.postponed[key] = _SHARED_WAIT_S
-        return outcomes, hashed
+        return outcomes, came
 
-    def _downloaded(self, image: Image, sha256: str) -> Image:
+    def _write(self, connection: Connection, came: Mapping[int, Sequence[Download]]) -> None:
+        images = {key: [*map(self._downloaded, self._images[key], came[key])] for key in came}
+        captures.write_images(connection, images)
+        authors = {key: first.details.author for key, (first, *_) in came.items() if first.details}
+        providers.write_authors(connection, authors)
+
+    def _downloaded(self, image: Image, download: Download) -> Image:
+        if download.details:
+            image = image.with_camera(download.details.camera)
         if projection := self._claim.settings.projection:
             image = image._replace(projection=projection, guessed=False)
-        return image._replace(sha256=sha256)
+        return image._replace(sha256=download.sha256)
 
     def _weigh_failures(self) -> None:
         """Give up on a picture only while others are served. Anything else is an outage."""
@@ -189,7 +208,7 @@ class _Download:
 
     def _confirm_refusals(self) -> None:
         """A host that has lost its disk, or shut us out, refuses or replaces every picture."""
-        asking, came = self._asking, list(self._hashes())
+        asking, came = self._asking, list(self._came())
         # Answers are in the order of arrival, and a refusal between two pictures is no outage.
         order = list(asking.answers)
         between = order[order.index(came[0]) : order.index(came[-1])] if came else []
@@ -229,7 +248,7 @@ class _Download:
         for locator in locators:
             with suppress(UnavailableError):
                 answer = self._may_send() and self._store(locator)
-                if isinstance(answer, str) and not self._placeholders([answer]):
+                if isinstance(answer, Download) and not self._placeholders([answer.sha256]):
                     return True
         return False
 
@@ -243,19 +262,18 @@ class _Download:
         self._capped |= bool(wanted) and not count
         return [locator for locators in wanted[:count] for locator in locators]
 
-    def _already_stored(self) -> dict[str, str | Rejection]:
+    def _already_stored(self) -> dict[str, Download]:
         with self._context.database.read() as connection:
             recorded = providers.read_downloads(connection, self._name, self._capture_of)
-        intact: dict[str, str | Rejection] = {}
+        intact: dict[str, Download] = {}
         for some in chunks(recorded, 16):
-            contents = self._context.store.get_many([recorded[locator] for locator in some])
+            contents = self._context.store.get_many([recorded[key].sha256 for key in some])
             intact |= {key: recorded[key] for key, data in zip(some, contents, strict=True) if data}
         return intact
 
-    def _hashes(self) -> dict[str, str]:
-        return {
-            key: answer for key, answer in self._asking.answers.items() if isinstance(answer, str)
-        }
+    def _came(self) -> dict[str, Download]:
+        answers = self._asking.answers
+        return {key: answer for key, answer in answers.items() if isinstance(answer, Download)}
 
     def _placeholders(self, hashes: Collection[str]) -> set[str]:
         with self._context.database.read() as connection:
@@ -266,7 +284,7 @@ class _Download:
         for last in (False, True):
             try:
                 with self._context.database.write() as connection:
-                    providers.add_downloads(connection, self._name, self._hashes())
+                    providers.add_downloads(connection, self._name, self._came())
             except DatabaseUnavailableError:
                 if last:
                     raise

@@ -8,8 +8,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 import greenview
-from greenview.imagery.pictures import Camera
-from greenview.sources import mapillary, panoramax
+from greenview.sources import mapillary
 from tests.jobs import EAST, METRE, NORTH, rows, run
 from tests.photos import encoded, padded, save_photo, street_photo, tilted
 
@@ -60,23 +59,11 @@ def test_depth_is_unknown_on_padding_and_lies_on_the_scenery():
     assert np.median(abs(with_bars[48:288] / plain - 1)) < 0.03
 
 
-def test_panoramax_gives_the_pose():
-    properties = {"pers:interior_orientation": {"field_of_view": 360}, "view:azimuth": 12}
-    camera = panoramax._camera(properties | {"pers:pitch": -4.5, "pers:roll": 3})
-    assert camera == Camera("panorama", 12, pitch_deg=-4.5, roll_deg=3)
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_a_panorama_is_tilted_as_its_computed_rotation_says(seed):
     heading, pitch, roll = np.random.default_rng(seed).uniform((0, -80, -170), (360, 80, 170))
     pose = Rotation.from_euler("ZXY", [-heading, pitch, roll], degrees=True)
     # A level camera's right, down and ahead are east, down and north.
     to_camera = (pose * Rotation.from_euler("x", -90, degrees=True)).inv().as_rotvec()
-    image = {
-        "id": "1",
-        "geometry": {"type": "Point", "coordinates": [7, 48]},
-        "is_pano": True,
-        "computed_rotation": to_camera.tolist(),
-    }
-    camera = mapillary._capture(image).shots[0].camera
-    assert (camera.pitch_deg, camera.roll_deg) == pytest.approx((pitch, roll), abs=0.01)
+    tilt = mapillary.tilt_of({"computed_rotation": to_camera.tolist()})
+    assert tilt == pytest.approx((pitch, roll), abs=0.01)

@@ -13,10 +13,13 @@ from greenview.db.database import open_database
 from greenview.errors import BlockedError, InputError, JobError
 from greenview.tasks.asking import MAX_WAITS
 from greenview.tasks.context import SharedGate
-from tests.jobs import EAST, METRE, NORTH, all_rows, by, rows, run, write_boxes, write_csv
+from tests.jobs import EAST, METRE, NORTH, all_rows, by, cli, rows, run, write_boxes, write_csv
+from tests.photos import street_photo, tilted
 from tests.standins.google import GoogleStandIn
 from tests.standins.mapillary import MapillaryStandIn
 from tests.standins.panoramax import PanoramaxStandIn
+from tests.standins.server import Response
+from tests.standins.standin import jpeg
 from tests.standins.world import Site, World
 
 BLOCK = (135.751, 35.031, 135.753, 35.0325)
@@ -26,6 +29,11 @@ GOOGLE = {"source": "google", "have_google_licence": True, "max_images": 9999}
 @pytest.fixture
 def block():
     return write_boxes("block.geojson", {"block": BLOCK})
+
+
+def view_gvis(job, capture):
+    views = [row for row in rows(job, "image_gvi") if row["capture"] == capture]
+    return {row["heading"]: row["gvi"] for row in views}
 
 
 def afresh(monkeypatch):
@@ -196,6 +204,46 @@ def test_gates_share_one_rate(monkeypatch):
     for gate in gates * 2:
         gate()
     assert [round(wait_s / 3600) for wait_s in waits] == [0, 1, 2, 3]
+
+
+@pytest.mark.usefixtures("either_database")
+def test_gates_share_a_day_of_tiles_and_their_pace(monkeypatch):
+    waits = []
+    monkeypatch.setattr("greenview.tasks.context.time.sleep", waits.append)
+    monkeypatch.setattr("greenview.tasks.context._TILES_AT_ONCE", 0)
+    database = open_database(create=True)
+    gates = [SharedGate(database, "slow", 1) for _ in range(2)]
+    assert [gate.take_tile(3) for gate in gates * 3] == [True] * 3 + [False] * 3
+    assert waits[0] == 0 < waits[1] < waits[2]
+
+
+def test_a_block_on_tiles_is_known_to_the_next_process(serve, block):
+    mapillary = serve(MapillaryStandIn(World(BLOCK, spacing_m=50)))
+    run("by tiles", source="mapillary", districts=block)
+    assert not mapillary.requests["search"]
+    mapillary.requests.clear()
+    mapillary.tile_reply = Response(302, headers={"Location": "/login"})
+    greenview.inventory(source="mapillary", districts=block)
+    cli("run", "--name", "by search", "--source", "mapillary", "--districts", block)
+    assert (mapillary.requests["tile"], mapillary.requests["lookup"]) == (1, 0)
+    assert all_rows("by search") == all_rows("by tiles")
+    assert any(row["author"] for row in rows("by search", "capture_gvi"))
+
+
+@pytest.mark.parametrize("kind", [MapillaryStandIn, PanoramaxStandIn])
+def test_a_tilted_panorama_reads_as_the_level_one(serve, monkeypatch, kind):
+    level, pose = street_photo(4, (1024, 512), green=0.4), (25, -50)
+    photos = {"1": jpeg(level), "2": jpeg(tilted(level, *pose)), "3": jpeg(tilted(level, *pose))}
+    sites = [Site(key, NORTH + 200 * METRE * int(key), EAST, heading_deg=70) for key in photos]
+    sites[1] = sites[1]._replace(pitch_deg=pose[0], roll_deg=pose[1])
+    monkeypatch.setattr(serve(kind(World(sites=sites))), "_photo", lambda key, _: photos[key])
+    points = write_csv("p.csv", [{"lat": site.latitude, "lon": EAST} for site in sites])
+    # The second job has the pictures already, and must know their tilt all the same.
+    for name in ("first", "second"):
+        run(name, source=kind.name, points=points)
+        upright, levelled, left_tilted = (view_gvis(name, key) for key in photos)
+        assert levelled == pytest.approx(upright, abs=3)
+        assert left_tilted != pytest.approx(upright, abs=10)
 
 
 @pytest.mark.usefixtures("either_database")

@@ -63,7 +63,7 @@ def test_listing_choosing_and_losing_pictures(postgresql_url, tmp_path, monkeypa
 def check_tiles_agree_with_searches():
     by_tiles, by_search = PanoramaxClient(lambda: None), PanoramaxClient(lambda: None)
     by_tiles._search = lambda _: pytest.fail("a tile was not understood")
-    by_search._list = lambda _: None
+    by_search._list = lambda *_: None
     found = by_tiles.locate(POINTS, Wanted(leaf_on=True))
     assert found == by_search.locate(POINTS, Wanted(leaf_on=True))
     assert found[0].capture.shots[0].camera == Camera("panorama", 40, None, None, 6, -3)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from greenview.errors import UnavailableError
-from greenview.sources.area_search import AreaClient, Listing, Page
+from greenview.sources.area_search import Listing, LookupClient, Page
 from greenview.sources.contract import Capture, Wanted, choose, with_distances
 from greenview.sources.http import TimedOutError
 from greenview.sources.vector_tiles import rounding_m
@@ -30,7 +30,7 @@ def captures_at(draw, places):
     ]
 
 
-class Provider(AreaClient):
+class Provider(LookupClient):
     """Its searches give ten captures at most. Its tiles misplace each by nearly all they may."""
 
     zoom = 15
@@ -48,7 +48,7 @@ class Provider(AreaClient):
             and box.south <= capture.latitude <= box.north
         ]
 
-    def _list(self, square):
+    def _list(self, square, uncorrected):
         if not self.tiles:
             return None
         found = self.inside(square.box)

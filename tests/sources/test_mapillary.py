@@ -32,7 +32,9 @@ def test_the_smallest_size_that_serves_is_fetched_without_the_token(site, camera
     with opened(standin) as mapillary:
         (shot,) = mapillary.locate([HERE], Wanted())[0].capture.shots
         mapillary.download(shot.locator)
-    assert shot.camera == camera
+        assert mapillary.describe(shot.locator).camera == camera
+    # The details come with the link, and only a missing size costs another request.
+    assert standin.requests["lookup"] == (2 if "sparse" in site else 1)
     _, request = standin.log[-1]
     assert request.path.endswith(file)
     assert "stand-in-token" not in repr(request)
@@ -95,26 +97,35 @@ def test_a_blocked_address_asks_for_no_more_tiles():
     assert not any(request.path == "/login" for _, request in standin.log)
 
 
-def test_tiles_stop_short_of_a_block(monkeypatch):
-    monkeypatch.setattr("greenview.sources.mapillary._TILES_PER_DAY", 4)
+def test_a_refused_token_does_not_stop_the_tiles():
     standin = with_one()
+    standin.tile_reply = Response(403)
     with opened(standin) as mapillary:
-        assert mapillary.locate([(33, 133), (34, 134), HERE], Wanted())[2].capture.id == "42"
-    assert standin.requests["tile"] == 4
-
-
-def test_an_image_that_an_answer_leaves_out_is_not_taken_for_removed():
-    standin = with_one()
-    standin.instability = 1
-    with opened(standin) as mapillary:
+        mapillary.locate([(36, 136)], Wanted())
+        standin.tile_reply, searches = None, standin.requests["search"]
         assert mapillary.locate([HERE], Wanted())[0].capture.id == "42"
+    assert standin.requests["search"] == searches
 
 
 @pytest.mark.parametrize("tiles", [None, BLOCKED])
+def test_an_uncorrected_picture_serves_only_where_no_other_can(tiles):
+    farther = Site("43", HERE[0] + 0.0003, HERE[1], panorama=False)
+    standin = MapillaryStandIn(World(sites=[Site("42", *HERE, sparse=True), farther]))
+    standin.tile_reply = tiles
+    with opened(standin) as mapillary:
+        assert mapillary.locate([HERE], Wanted())[0].capture.id == "43"
+        assert standin.requests["tile"] == 1
+        for wanted in (Wanted(20), Wanted(panoramas_only=True), Wanted(lost=frozenset({"43"}))):
+            assert mapillary.locate([HERE], wanted)[0].capture.id == "42"
+        # Its device recorded it 3 m further north, within reach of this point.
+        beyond = (farther.latitude + 0.0001, HERE[1])
+        assert mapillary.locate([beyond], Wanted(9))[0].state is State.TOO_FAR
+
+
 @pytest.mark.parametrize("more", [{}, {"is_transient": True, "error_subcode": 33}])
-def test_a_400_in_mid_run_is_waited_out(monkeypatch, tiles, more):
+def test_a_400_in_mid_run_is_waited_out(monkeypatch, more):
     standin = with_one()
-    standin.tile_reply, reply = tiles, standin._reply
+    standin.tile_reply, reply = BLOCKED, standin._reply
     bad = _error(400, 100, "An unknown error occurred", **more)
     monkeypatch.setattr(standin, "_reply", lambda k, r: reply(k, r) if k == "tile" else bad)
     with opened(standin) as mapillary:

@@ -4,7 +4,7 @@ import pytest
 
 from greenview.imagery.pictures import Camera, SphereCrop
 from greenview.sources.contract import Wanted
-from greenview.sources.panoramax import PanoramaxClient
+from greenview.sources.panoramax import PanoramaxClient, _camera
 from tests.standins.opened import opened
 from tests.standins.panoramax import PanoramaxStandIn
 from tests.standins.server import Response, Server, json_response
@@ -39,6 +39,25 @@ def test_without_a_tile_the_search_is_split_until_the_nearest_is_found(reply):
     standin.tile_reply = reply
     with opened(standin) as panoramax:
         assert panoramax.locate([HERE], Wanted())[0].capture.id == "last"
+
+
+def test_a_picture_that_only_the_tile_still_has_is_passed_over():
+    standin = PanoramaxStandIn(World(sites=[Site("42", *HERE), Site("43", 35.03504, 135.755)]))
+    standin.gone.add("42")
+    with opened(standin) as panoramax:
+        assert panoramax.locate([HERE], Wanted())[0].capture.id == "43"
+
+
+@pytest.mark.parametrize(
+    ("yaw", "tag", "roll", "heading"),
+    [(0, "0", 3, 100), (40, "40.0", 3, 40), (30, "0", 3, 70), (30, None, 0, 100)],
+    ids=["unset", "the file's bearing", "an editor's turn", "a turn that the viewer ignores"],
+)
+def test_the_yaw_gives_the_bearing_of_a_panorama(yaw, tag, roll, heading):
+    pose = {"view:azimuth": 100, "pers:yaw": yaw, "pers:pitch": 5, "pers:roll": roll}
+    pose["exif"] = {"Xmp.GPano.PoseHeadingDegrees": tag}
+    camera = _camera(pose | {"pers:interior_orientation": {"field_of_view": 360}})
+    assert camera == Camera("panorama", heading, pitch_deg=5, roll_deg=roll)
 
 
 def test_a_partial_panorama_is_found_among_malformed_items(monkeypatch):

@@ -15,7 +15,7 @@ from greenview.sources.registry import PROVIDERS, provider_named
 from greenview.states import State
 from tests.standins.google import GoogleStandIn
 from tests.standins.mapillary import MapillaryStandIn
-from tests.standins.opened import opened
+from tests.standins.opened import OpenGate, opened
 from tests.standins.panoramax import PanoramaxStandIn
 from tests.standins.standin import PASSING_FAULTS, drawn_photo
 from tests.standins.world import KYOTO, Site, World
@@ -38,7 +38,7 @@ def client(standin):
 
 
 def connect(standin):
-    return provider_named(standin.name).connect(lambda: None)
+    return provider_named(standin.name).connect(OpenGate())
 
 
 def locate(client, point=HERE, **wanted):
@@ -51,11 +51,14 @@ def north(metres):
 
 def test_a_point_finds_its_capture_and_each_image_is_fetched_once(standin, client):
     capture, distance_m = locate(client, north(30))
-    assert (capture.id, capture.latitude, capture.longitude) == ("42", *HERE)
-    assert distance_m == pytest.approx(30, abs=0.01)
+    # Mapillary's positions are those of its tiles, in steps of half a metre.
+    within_m = 0.3 if standin.name == "mapillary" else 0.01
+    assert capture.id == "42"
+    assert (capture.latitude, capture.longitude) == pytest.approx(HERE, abs=within_m / 90_000)
+    assert distance_m == pytest.approx(30, abs=within_m)
     assert capture.panorama
     assert capture.taken.startswith("2024-06")
-    assert capture.author
+    assert capture.author or client.describe(capture.shots[0].locator).author
     assert capture.licence
     images = {client.download(shot.locator) for shot in capture.shots}
     assert len(images) == provider_named(standin.name).count_images(1) == standin.requests["image"]
@@ -130,7 +133,7 @@ def test_no_error_or_log_holds_a_key(standin, client, fault, caplog):
 
 def test_the_gate_comes_before_each_api_request(standin):
     seen_at_gate = []
-    with opened(standin, lambda: seen_at_gate.append(standin.requests.total())) as client:
+    with opened(standin, OpenGate(lambda: seen_at_gate.append(standin.requests.total()))) as client:
         client.download(locate(client).capture.shots[0].locator)
     to_image_host = 0 if standin.name == "google" else 1
     assert seen_at_gate == list(range(standin.requests.total() - to_image_host))
@@ -175,11 +178,3 @@ def test_a_wrong_base_path_pauses_the_job(standin, client, monkeypatch):
 def test_an_unknown_provider_is_refused():
     with pytest.raises(InputError, match="google, mapillary, panoramax"):
         provider_named("bing")
-
-
-@pytest.mark.parametrize("kind", [MapillaryStandIn, PanoramaxStandIn])
-def test_a_picture_that_only_the_tile_still_has_is_passed_over(kind):
-    standin = kind(World(sites=[SITE, Site("43", *north(4))]))
-    standin.gone.add("42")
-    with opened(standin) as client:
-        assert locate(client).capture.id == "43"

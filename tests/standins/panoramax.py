@@ -45,7 +45,7 @@ class PanoramaxStandIn(StandIn):
         if kind == "tile":
             square = [*map(int, request.path.removesuffix(".mvt").split("/")[3:])]
             sites = self.world.within(box_of(*square)) if square[0] == 15 else ()
-            return tile("pictures", *square, map(self._listed, sites))
+            return tile(*square, pictures=map(self._listed, sites))
         query = request.query
         limit = int(query.get("limit", 10))
         if request.path != "/api/search":
@@ -70,7 +70,7 @@ class PanoramaxStandIn(StandIn):
             return Response(502, b"<html>Bad gateway</html>", "text/html")
         return _error(401, "This instance is private")
 
-    def _listed(self, site: Site) -> tuple[float, float, dict[str, Any]]:
+    def _listed(self, site: Site) -> tuple[list[tuple[float, float]], dict[str, Any]]:
         taken = "1970-01-01" if site.sparse else site.taken or "0026-01-01"
         properties = {
             "id": site.id,
@@ -79,7 +79,7 @@ class PanoramaxStandIn(StandIn):
             "type": "equirectangular" if site.panorama else "flat",
             "first_sequence": site.author,
         }
-        return site.latitude, site.longitude, properties
+        return [(site.latitude, site.longitude)], properties
 
     def _item(self, site: Site) -> dict[str, Any]:
         folder = f"{self.assets.url}/{self._shelf}" if self.federation else "/api/pictures"
@@ -102,6 +102,8 @@ class PanoramaxStandIn(StandIn):
             properties |= {
                 "datetime": f"{site.taken or '0026-01-01'}T12:00:00.250000+02:00",
                 "view:azimuth": int(site.heading_deg),
+                "pers:pitch": site.pitch_deg,
+                "pers:roll": site.roll_deg,
                 "license": "etalab-2.0",
                 "geovisio:producer": site.author,
             }

@@ -32,7 +32,7 @@ class Response(NamedTuple):
 
 
 def json_response(value: object, status: int = 200) -> Response:
-    return Response(status, json.dumps(value).encode(), "application/json")
+    return Response(status, json.dumps(value, separators=(",", ":")).encode(), "application/json")
 
 
 class Server(socketserver.ThreadingTCPServer):

@@ -1,6 +1,7 @@
-"""Writing a Mapbox vector tile of points, as its specification of version 2 lays it out."""
+"""Writing a Mapbox vector tile, as its specification of version 2 lays it out."""
 
 import math
+import struct
 
 from tests.standins.server import Response
 
@@ -15,30 +16,46 @@ def box_of(zoom, x, y):
     return 360 * x / 2**zoom - 180, south, 360 * (x + 1) / 2**zoom - 180, north
 
 
-def tile(layer, zoom, x, y, points):
-    """Each point is a latitude, a longitude and its properties."""
+def tile(zoom, x, y, *, numbered=False, **layers):
+    """Each feature is its (latitude, longitude) vertices and its properties. One makes a point."""
+    body = b"".join(_layer(name, (zoom, x, y), each, numbered) for name, each in layers.items())
+    return Response(200, body, "application/vnd.mapbox-vector-tile") if body else Response(204)
+
+
+def _layer(name, square, shapes, numbered):
     keys, values, features = {}, {}, []
-    for latitude, longitude, properties in points:
-        across = (longitude / 360 + 0.5) * 2**zoom - x
-        down = (0.5 - math.asinh(math.tan(math.radians(latitude))) / math.tau) * 2**zoom - y
-        steps = (round(share * _EXTENT) for share in (across, down))
-        move = [9, *(2 * step if step >= 0 else -2 * step - 1 for step in steps)]
+    for vertices, properties in shapes:
         tags = []
         for key, value in properties.items():
             tags += [keys.setdefault(key, len(keys)), values.setdefault(_value(value), len(values))]
-        tags, move = (b"".join(map(_varint, numbers)) for numbers in (tags, move))
-        features.append(_field(2, _field(2, tags) + _field(3, 1) + _field(4, move)))
-    if not features:
-        return Response(204)
-    parts = [_field(15, 2), _field(1, layer.encode()), *features]
+        tags, moves = (b"".join(map(_varint, each)) for each in (tags, _moves(*square, vertices)))
+        number = _field(1, len(features) + 1) if numbered else b""
+        kind = _field(3, min(len(vertices), 2))
+        features.append(_field(2, number + _field(2, tags) + kind + _field(4, moves)))
+    parts = [_field(15, 2), _field(1, name.encode()), *features]
     parts += [_field(3, key.encode()) for key in keys] + [_field(4, value) for value in values]
-    body = _field(3, b"".join([*parts, _field(5, _EXTENT)]))
-    return Response(200, body, "application/vnd.mapbox-vector-tile")
+    return _field(3, b"".join([*parts, _field(5, _EXTENT)])) if features else b""
+
+
+def _moves(zoom, x, y, vertices):
+    moves, last = [9], (0, 0)
+    for latitude, longitude in vertices:
+        across = (longitude / 360 + 0.5) * 2**zoom - x
+        down = (0.5 - math.asinh(math.tan(math.radians(latitude))) / math.tau) * 2**zoom - y
+        at = round(across * _EXTENT), round(down * _EXTENT)
+        if len(moves) == 3:
+            moves.append((len(vertices) - 1) << 3 | 2)
+        steps = at[0] - last[0], at[1] - last[1]
+        moves += [2 * step if step >= 0 else -2 * step - 1 for step in steps]
+        last = at
+    return moves
 
 
 def _value(value):
     if isinstance(value, str):
         return _field(1, value.encode())
+    if isinstance(value, float):
+        return b"\x19" + struct.pack("<d", value)
     return _field(7 if isinstance(value, bool) else 4, int(value))
 
 

@@ -23,6 +23,8 @@ class Site(NamedTuple):
     heading_deg: float = 0.0
     author: str = "ada"
     sparse: bool = False
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
 
 
 def draws(*words: object) -> list[float]:

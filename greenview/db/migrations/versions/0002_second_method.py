@@ -134,6 +134,7 @@ def _add_lost_pictures() -> None:
     """Add what keeps a provider's faults out of the numbers, and a download from being doubled."""
     key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
     op.add_column("points", sa.Column("passed_over", key))
+    op.add_column("downloads", sa.Column("details", sa.JSON()))
     op.create_table("placeholders", sa.Column("sha256", key, primary_key=True))
     claim = sa.ForeignKey("claims.token", ondelete="CASCADE")
     op.create_table(
