@@ -35,18 +35,17 @@ _WEIGHT_LEVELS = 64
 
 
 @torch.no_grad()
-def round_weights(network: nn.Module) -> None:
-    """Round and freeze convolution weights at the values that the 8-bit graph can hold.
+def round_weights(network: nn.Module, kind: type[nn.Conv2d | nn.Linear] = nn.Conv2d) -> None:
+    """Round and freeze the weights of one kind of layer at the values that an 8-bit graph can hold.
 
     Rounding weights is most of quantisation's error. Done here, further training of the biases
     and normalisation can make up for it, and both runtimes get the same weights. The steps are
     per output channel, so they survive folding the normalisation into the convolution.
     """
     for layer in network.modules():
-        if isinstance(layer, nn.Conv2d):
-            step = (
-                layer.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / _WEIGHT_LEVELS
-            )
+        if isinstance(layer, kind):
+            inputs = tuple(range(1, layer.weight.ndim))
+            step = layer.weight.abs().amax(inputs, keepdim=True).clamp(min=1e-12) / _WEIGHT_LEVELS
             layer.weight.copy_((layer.weight / step).round() * step).requires_grad_(False)
 
 
@@ -157,6 +156,17 @@ def quantised(
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
             extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": overrides or {}},
+        )
+        return onnx.load(result)
+
+
+def with_8_bit_products(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """Give a transformer whose linear layers take 8 bits, at ranges found anew for each input."""
+    with tempfile.TemporaryDirectory() as scratch, _quiet_exporters():
+        source, result = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
+        onnx.save(graph, source)
+        quantization.quantize_dynamic(
+            source, result, ["MatMul"], per_channel=True, reduce_range=True
         )
         return onnx.load(result)
 
