@@ -19,6 +19,8 @@ def render(
     town: Town = "both",
     sky: Sky = "both",
     leaf_off: bool = False,
+    narrow: bool = False,
+    slope: float = 0.0,
     width: int = 512,
     samples: int = 1,
     camera_height: float = 2.05,
@@ -36,6 +38,8 @@ def render(
         town: The kind of town: centre, suburb or both.
         sky: The weather: blue, cloudy or both.
         leaf_off: Leave the broadleaf trees bare. Conifers, shrubs, hedges and lawns stay green.
+        narrow: Build lanes with hardly a pavement, and lower buildings.
+        slope: Tilt each town's land by this many percent, in a direction of its own.
         width: Each panorama's width in pixels, which is twice its height.
         samples: Rays for each pixel. More of them smooth the edges.
         camera_height: Metres above the road.
@@ -65,6 +69,8 @@ def render(
         height_spread_m=height_spread,
         heading_deg=heading,
         leaf_off=leaf_off,
+        narrow=narrow,
+        slope_percent=slope,
     )
     folder = Path(out_dir).expanduser()
     with Progress(console=Console(stderr=True), transient=True, disable=not progress) as bar:

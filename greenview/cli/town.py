@@ -34,6 +34,10 @@ def render(
     leaf_off: Annotated[
         bool, typer.Option("--leaf-off", help="Leave the broadleaf trees bare.")
     ] = False,
+    narrow: Annotated[
+        bool, typer.Option("--narrow", help="Build lanes with hardly a pavement.")
+    ] = False,
+    slope: Annotated[float, typer.Option(metavar="PERCENT", help="Tilt the land.")] = 0.0,
     width: Annotated[int, typer.Option(metavar="PX", help="Twice the pictures' height.")] = 512,
     samples: Annotated[int, typer.Option(help="Rays per pixel. More smooth the edges.")] = 1,
     camera_height: Annotated[float, typer.Option(metavar="M", help="Above the road.")] = 2.05,

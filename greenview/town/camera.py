@@ -88,4 +88,4 @@ def exact_gvi(tracer: Tracer, view: Viewpoint, size_px: int = 384) -> float:
 
 
 def _position(view: Viewpoint) -> Floats:
-    return np.array([view.x_m, view.y_m, view.height_m], np.float32)
+    return np.array([view.x_m, view.y_m, view.ground_m + view.height_m], np.float32)

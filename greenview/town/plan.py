@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -21,14 +21,20 @@ BLOCK_PITCH_M = 72.0
 SPLIT_SHARES: dict[Split, float] = {"train": 0.6, "validation": 0.2, "test": 0.2}
 SPLIT_GAP_M = 20.0
 PARKING_LANE_M = 2.0
+_STREET_WIDTHS_M = [5.0, 6.0, 7.0, 9.0, 10.5, 12.0, 16.0]
+_LANE_WIDTHS_M = [2.4, 3.0, 3.6, 4.4, 5.5]
 
 
 @dataclass(frozen=True, slots=True)
 class Character:
-    """What a part of town is like. Greenness runs from 0 (no plant at all) to 1 (leafy)."""
+    """What a part of town is like. Greenness runs from 0 (no plant at all) to 1 (leafy).
+
+    A `narrow` part has lanes with hardly a pavement, and lower buildings.
+    """
 
     kind: TownKind
     greenness: float
+    narrow: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +68,16 @@ class Block:
 
 @dataclass(frozen=True, slots=True)
 class Viewpoint:
-    """A camera. The heading is the compass bearing of its panorama's centre column."""
+    """A camera. The heading is the compass bearing of its panorama's centre column.
+
+    It stands `height_m` above the road, which lies at the altitude `ground_m`.
+    """
 
     x_m: float
     y_m: float
     heading_deg: float = 0.0
     height_m: float = CAMERA_HEIGHT_M
+    ground_m: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +85,7 @@ class Plan:
     """Cameras belong in `core`. A further ring of blocks gives them something in the distance.
 
     `junctions[column, row]` is where the core's grid lines cross, counted from the south-west.
+    The land rises by `gradient` metres for each metre to the east and to the north.
     """
 
     seed: int
@@ -83,6 +94,7 @@ class Plan:
     blocks: tuple[Block, ...]
     core: shapely.Polygon
     extent: shapely.Polygon
+    gradient: Point = (0.0, 0.0)
 
     def viewpoints(
         self,
@@ -103,7 +115,8 @@ class Plan:
             x, y = street.axis.point(rng.uniform(0, street.axis.length_m), across)
             bearing = 90 - math.degrees(street.axis.angle_rad) + (180 if across > 0 else 0)
             if shapely.contains_xy(area, x, y):
-                found.append(Viewpoint(x, y, bearing % 360))
+                ground_m = x * self.gradient[0] + y * self.gradient[1]
+                found.append(Viewpoint(x, y, bearing % 360, ground_m=ground_m))
         return found
 
     def split_areas(self) -> dict[Split, shapely.Polygon]:
@@ -117,13 +130,24 @@ class Plan:
         return areas
 
 
-def plan_town(seed: int, kind: TownKind, greenness: float | None = None) -> Plan:
-    """Lay out a small town of one character. Without a greenness, the seed picks one."""
+def plan_town(
+    seed: int,
+    kind: TownKind,
+    greenness: float | None = None,
+    *,
+    narrow: bool = False,
+    slope_percent: float = 0.0,
+) -> Plan:
+    """Lay out a small town of one character. Without a greenness, the seed picks one.
+
+    The seed also picks the way in which the land slopes.
+    """
+    rng = np.random.default_rng(seed)
     if greenness is None:
-        low, high = (0.0, 0.8) if kind == "centre" else (0.15, 1.0)
-        greenness = np.random.default_rng(seed).uniform(low, high)
-    character = Character(kind, greenness)
-    return plan_districts(seed, (3, 3), lambda _: character)
+        greenness = rng.uniform(*((0.0, 0.8) if kind == "centre" else (0.15, 1.0)))
+    character = Character(kind, greenness, narrow)
+    gradient = Frame((0, 0), rng.uniform(0, 2 * math.pi)).point(slope_percent / 100, 0)
+    return replace(plan_districts(seed, (3, 3), lambda _: character), gradient=gradient)
 
 
 def plan_districts(
@@ -139,7 +163,8 @@ def plan_districts(
 
     streets = []
     for index, line in enumerate([*nodes[1:-1], *nodes.swapaxes(0, 1)[1:-1]]):
-        width_m = pick(rng, [5.0, 6.0, 7.0, 9.0, 10.5, 12.0, 16.0]) + rng.uniform(0, 0.8)
+        narrow = character_at(tuple(line.mean(axis=0))).narrow
+        width_m = pick(rng, _LANE_WIDTHS_M if narrow else _STREET_WIDTHS_M) + rng.uniform(0, 0.8)
         for start, end in pairwise(line.tolist()):
             # Gaps make T-junctions. Only north-south streets have them, so that every
             # band of `split_areas` keeps the streets that cross it.

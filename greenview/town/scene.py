@@ -53,11 +53,14 @@ class _Site:
         self.outline = block.outline
         self.urban = block.character.kind == "centre"
         self.greenness = block.character.greenness
+        self.narrow = block.character.narrow
         self.sketch = Sketch()
         self.plants = Planting(self.sketch, [], rng, leaf_off)
         self.paving = pick_paint(rng, _PAVEMENTS, pick(rng, [Surface.PAVING, Surface.ASPHALT]))
         self.lawn = pick_paint(rng, _LAWNS, Surface.GRASS)
         self.pavement_m = rng.uniform(1.6, 3.0) + self.greenness * (3.0 if self.urban else 1.5)
+        if self.narrow:
+            self.pavement_m = rng.uniform(0.3, 1.1)
         plots = shapely.get_parts(block.outline.buffer(-self.pavement_m, join_style="mitre"))
         self.land = max(plots, key=lambda plot: plot.area).simplify(0.3)
         self.vacant = self.land
@@ -92,6 +95,10 @@ class _Site:
 
     def _plant_kerbside(self, side: Frame) -> None:
         rng, kerb = self.rng, -self.pavement_m
+        if self.narrow:
+            for x in rng.uniform(0, side.length_m, rng.poisson(6 * self.greenness)):
+                self.plants.shrub(side.point(x, 0), rng.uniform(0.4, 0.9))
+            return
         if not self.urban and self.pavement_m > 2.8 and self._chance(self.greenness):
             verge = side.rectangle((1, side.length_m - 1), (kerb + 0.45, -1.4))
             self.sketch.cover(verge, _YARD_M, self.lawn)
@@ -115,7 +122,8 @@ class _Site:
         for piece, x, y in pieces:
             self.sketch.add(piece.placed(side.shifted(x, y)))
         for x in rng.uniform(0, length, rng.poisson(length * (0.05 if self.urban else 0.008))):
-            spot = side.shifted(x, rng.uniform(kerb + 0.3, -0.5), pick(rng, [0.0, math.pi]))
+            across = rng.uniform(min(kerb + 0.3, -0.5), -0.5)
+            spot = side.shifted(x, across, pick(rng, [0.0, math.pi]))
             self.sketch.add(person(spot, rng, _DRIVE_M))
 
     def _lots(self, widths_m: Span) -> Iterator[tuple[Frame, Span]]:
@@ -127,12 +135,12 @@ class _Site:
 
     def _terraces(self) -> None:
         rng = self.rng
-        usual_storeys = pick(rng, [3, 4, 4, 5, 6, 7])
+        usual_storeys = pick(rng, [1, 2, 2, 3, 4] if self.narrow else [3, 4, 4, 5, 6, 7])
         for side, xs in self._lots((10, 19)):
             lot = side.rectangle(xs, (pick(rng, [-1.0, -1.0, 0.4, 1.2]), rng.uniform(10, 15)))
             for footprint in shapely.get_parts(lot.intersection(self.vacant)):
                 if footprint.area > 20 and self._chance(0.96):
-                    storeys = usual_storeys + pick(rng, [-1, -1, 0, 0, 0, 0, 1, 1, 2, 5])
+                    storeys = max(usual_storeys + pick(rng, [-1, -1, 0, 0, 0, 0, 1, 1, 2, 5]), 1)
                     shape = footprint.simplify(0.05)
                     self.sketch.add(city_building(shape, self.land.exterior, storeys, rng))
             self.vacant = self.vacant.difference(lot)
@@ -218,4 +226,7 @@ def build_town(
             clumps += foliage
     if clumps:
         parts.append(grow_leaves(np.concatenate(clumps), positions, 2 * np.pi / width_px, rng))
-    return Mesh.joined(parts)
+    town = Mesh.joined(parts)
+    # A shear, unlike a turn, leaves walls and trunks upright.
+    town.triangles[..., 2] += town.triangles[..., :2] @ np.array(plan.gradient, np.float32)
+    return town

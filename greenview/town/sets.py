@@ -27,6 +27,7 @@ INDEX_NAME = "index.csv"
 HEIGHT_LIMITS_M = (0.5, 3.5)
 _LAYERS = ("images", "classes", "depth", "bare_classes", "bare_depth")
 _MOST_PER_TOWN = 100
+_STEEPEST_PERCENT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,8 @@ class SetRecipe:
     height_spread_m: float = 0.0
     heading_deg: float | None = None
     leaf_off: bool = False
+    narrow: bool = False
+    slope_percent: float = 0.0
 
     def __post_init__(self) -> None:
         if min(self.count, self.samples, len(self.kinds), len(self.weathers)) < 1 or self.seed < 0:
@@ -55,6 +58,10 @@ class SetRecipe:
         low, high = HEIGHT_LIMITS_M
         if not 0 <= self.height_spread_m <= min(self.height_m - low, high - self.height_m):
             raise InputError(f"The camera height, with its spread, must lie in {low} to {high} m.")
+        if not 0 <= self.slope_percent <= _STEEPEST_PERCENT:
+            raise InputError(
+                f"The slope must be from 0 to {_STEEPEST_PERCENT}%, not {self.slope_percent}."
+            )
         if not math.isfinite(self.heading_deg or 0):
             raise InputError(f"The heading must be a number of degrees, not {self.heading_deg}.")
 
@@ -83,7 +90,8 @@ def render_town(recipe: SetRecipe, town: int) -> Iterator[tuple[Shot, Panorama]]
     """Render one of a recipe's towns, numbered from 0, without writing anything."""
     rng = np.random.default_rng([recipe.seed, town])
     kind = recipe.kinds[town % len(recipe.kinds)]
-    plan = plan_town(int(rng.integers(2**63)), kind)
+    seed = int(rng.integers(2**63))
+    plan = plan_town(seed, kind, narrow=recipe.narrow, slope_percent=recipe.slope_percent)
     count = len(range(town, recipe.count, recipe.towns))
     cuts = np.round(count * np.cumsum([0, *SPLIT_SHARES.values()])).astype(int)
     cameras = [
