@@ -45,8 +45,8 @@ Split = Literal["train", "validation", "test", "all"]
 
 # Each network's recipe, and its options that do not change what is learned.
 _NETWORKS: dict[str, tuple[Any, set[str]]] = {
-    "pix2pix": (Pix2PixRecipe, {"device", "resume", "max_minutes"}),
-    "compact": (CompactRecipe, set()),
+    "pix2pix": (Pix2PixRecipe, {"device", "resume", "max_minutes", "patience"}),
+    "compact": (CompactRecipe, {"cache"}),
 }
 _MOST_PHOTOS_ON_A_SHEET = 50
 
@@ -222,7 +222,8 @@ def train_depth(
     """Train a network that estimates depth. This needs the `train` extra.
 
     Args:
-        data: One or more sets from `render` or, for compact, sets with measured depth.
+        data: One or more sets from `render` or, for compact, sets of photos with their cameras.
+            Those have measured depth, or else the `teacher` labels them.
         out: A new folder for the model and its card.
         network: pix2pix, which is Takizawa and Kinugawa's, or compact, the shipped kind.
 
@@ -241,7 +242,7 @@ def train_depth(
     if network == "compact":
         from greenview.training.depth.compact import train_compact
 
-        return train_compact(sets, folder, recipe).path
+        return train_compact(sets, folder, recipe, **others).path
     from greenview.training.depth.pix2pix import train_pix2pix
 
     return train_pix2pix(sets, folder, recipe, **others).path

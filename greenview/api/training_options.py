@@ -126,8 +126,19 @@ class DepthOptions(TypedDict, total=False):
     max_minutes: Annotated[
         float, Help("Begin no epoch of pix2pix after this many minutes.", None, _FOR_GAN)
     ]
+    patience: Annotated[
+        int,
+        Help("Stop pix2pix after this many epochs without a gain.", "N", _FOR_GAN, limits=_COUNT),
+    ]
     device: Annotated[str, Help("Where pix2pix trains: cpu or cuda:N.", "DEVICE", _FOR_GAN, "cpu")]
-    views: Annotated[int, _of_compact("views", "Random views to draw.")]
+    views: Annotated[int, _of_compact("views", "Random views to keep, and learn from again.")]
+    teacher: Annotated[
+        str, _of_compact("teacher", "A timm vit_* model, to label photos without depth.", "NAME")
+    ]
+    teacher_steps: Annotated[int, _of_compact("teacher_steps", "Batches to train the teacher on.")]
+    cache: Annotated[
+        FilePath, Help("A folder that keeps the teacher's features.", "DIR", _FOR_COMPACT)
+    ]
     steps: Annotated[int, _of_compact("steps", "Batches to train on.")]
     start: Annotated[str, _of_compact("start", "Fine-tune default, or a model folder.", "MODEL")]
     validation_share: Annotated[

@@ -27,17 +27,6 @@ def change_colour_response(colours: Tensor) -> Tensor:
     return (colours**gamma * (1 - haze) + haze * veil).clamp(0, 1)
 
 
-def change_optics(colours: Tensor) -> Tensor:
-    """Soften or sharpen, smear colour as JPEG does, and add sensor noise."""
-    soft = functional.avg_pool2d(colours, 3, stride=1, padding=1, count_include_pad=False)
-    colours = colours.lerp(soft, per_picture(colours, -0.8, 1) * sometimes(colours, 0.6))
-    grey = luminance(colours)
-    smeared = functional.interpolate(functional.avg_pool2d(colours - grey, 4), scale_factor=4.0)
-    colours = torch.where(sometimes(colours, 0.15), grey + smeared, colours)
-    noise = torch.randn_like(colours) * 0.035 * per_picture(colours, 0, 1) ** 3
-    return (colours + noise).clamp(0, 1)
-
-
 def per_picture(batch: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
     return uniform(low, high, len(batch), channels, 1, 1, device=batch.device)
 

@@ -8,7 +8,7 @@ from greenview.errors import InputError
 from greenview.models.folder import INPUT_MULTIPLE
 
 _LIMITS = {
-    **dict.fromkeys(("epochs", "steps", "views", "batch_size"), (1, math.inf)),
+    **dict.fromkeys(("epochs", "steps", "teacher_steps", "views", "batch_size"), (1, math.inf)),
     "learning_rate": (1e-8, 1),
     "l1_weight": (0, 1e6),
     "rotations": (1, 360),
@@ -94,12 +94,17 @@ class Pix2PixRecipe:
 
 @dataclass(frozen=True, slots=True)
 class CompactRecipe:
-    """`views` is how many random views are drawn, and `start` a compact model to go on from."""
+    """`views` is how many random views are kept in memory, and `start` a model to go on from.
 
-    views: int = 4_000
-    steps: int = 3_000
-    batch_size: int = 16
-    learning_rate: float = 4e-3
+    `teacher` names a timm vision transformer, whose features label the photos that have no depth.
+    """
+
+    views: int = 2_000
+    steps: int = 6_000
+    batch_size: int = 8
+    learning_rate: float = 2e-3
+    teacher: str | None = None
+    teacher_steps: int = 2_000
     start: str | None = None
     validation_share: float = 0.1
     seed: int = 0

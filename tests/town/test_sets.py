@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 
 from greenview.cli.town import render
 from greenview.errors import InputError
-from greenview.town.sets import SetRecipe, write_set
+from greenview.models.depth.maps import measure_isovist
+from greenview.town.sets import SetRecipe, render_town, write_set
 
 
 def test_the_command_writes_a_set_as_asked(tmp_path: Path) -> None:
@@ -38,6 +39,16 @@ def test_the_command_writes_a_set_as_asked(tmp_path: Path) -> None:
             assert depth[-1] / 256 == pytest.approx(2.5, abs=0.02)
 
 
+def test_narrow_lanes_on_a_slope_keep_the_camera_at_its_height() -> None:
+    recipe = SetRecipe(3, width_px=128, kinds=("centre",), narrow=True, slope_percent=15)
+    depths_m = [panorama.bare_depth_m for _, panorama in render_town(recipe, 0)]
+    assert min(measure_isovist(depth_m)["street_width"] for depth_m in depths_m) < 7
+    for depth_m in depths_m:
+        assert depth_m[-1] == pytest.approx(2.05, abs=0.03)
+        # At 69° below the horizon, the road uphill is nearer than the road downhill.
+        assert depth_m[56].max() / depth_m[56].min() == pytest.approx(1.12, abs=0.04)
+
+
 def test_a_folder_with_files_is_left_alone(tmp_path: Path) -> None:
     (tmp_path / "index.csv").write_text("mine")
     with pytest.raises(InputError, match="not empty"):
@@ -56,6 +67,7 @@ def test_a_folder_with_files_is_left_alone(tmp_path: Path) -> None:
         {"height_spread_m": 2.0},
         {"heading_deg": float("inf")},
         {"kinds": ()},
+        {"slope_percent": 21},
     ],
 )
 def test_impossible_recipes_are_refused(change: dict[str, Any]) -> None:

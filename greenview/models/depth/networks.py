@@ -5,6 +5,8 @@ a panorama turns the result. Its decoder only corrects what geometry says, which
 data suffices.
 """
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -46,12 +48,15 @@ class WrappedConv(nn.Module):
         self.conv = conv
 
     def forward(self, planes: Tensor) -> Tensor:
-        wrapped: Tensor = self.conv(_wrapped(planes, self.margin))
+        # In bfloat16, a CPU takes ten times as long over a strided layer's gradient.
+        exact = self.training and self.conv.stride[0] > 1
+        with torch.autocast("cpu", enabled=False) if exact else nullcontext():
+            wrapped: Tensor = self.conv(_wrapped(planes.float() if exact else planes, self.margin))
         return wrapped
 
 
 class Encoder(nn.Module):
-    """Maps RGBA pixels [N, H, W, 4] to features at strides 8, 16 and 32. It is never trained."""
+    """Maps RGBA pixels [N, H, W, 4] to features at strides 8, 16 and 32."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,11 +79,23 @@ class Encoder(nn.Module):
         own["to_stride8.1.running_mean"] -= offsets.sum((1, 2))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.late(*self.early(pixels))
+
+    @property
+    def early_layers(self) -> nn.Module:
+        """Training leaves these alone: they hold few of the weights, and take most of the time."""
+        return nn.ModuleList([self.to_stride8, self.to_stride16[0]])
+
+    def early(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         # Flattened, or ONNX Runtime would do this arithmetic three values at a time.
         planes = pixels.flatten(1, 2).transpose(1, 2).float() / 255
         colours = (planes[:, :3] - self.mean) * planes[:, 3:]
         stride8 = self.to_stride8(torch.unflatten(colours, 2, pixels.shape[1:3]))
-        stride16 = self.to_stride16(stride8)
+        return stride8, self.to_stride16[0](stride8)
+
+    def late(self, stride8: Tensor, stride16: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        for block in list(self.to_stride16)[1:]:
+            stride16 = block(stride16)
         return stride8, stride16, self.to_stride32(stride16)
 
 
@@ -110,7 +127,10 @@ class Decoder(nn.Module):
     def forward(
         self, stride8: Tensor, stride16: Tensor, stride32: Tensor, classes: Tensor, camera: Tensor
     ) -> Tensor:
-        ground, terms, hints8 = _geometry(classes, camera, self._solids)
+        # Half precision would terrace the ground.
+        with torch.autocast(camera.device.type, enabled=False) if self.training else nullcontext():
+            ground, terms, hints8 = _geometry(classes, camera, self._solids)
+        hints8 = hints8.to(stride8.dtype)
         hints16 = functional.avg_pool2d(hints8, 2)
         hints32 = functional.avg_pool2d(hints16, 2)
         features = self.from_stride32(self._joined(stride32, hints32))
@@ -122,7 +142,7 @@ class Decoder(nn.Module):
         features = doubled(self.mix_stride16(features))
         features = features + self.from_stride8(self._joined(stride8, hints8))
         # Smooth weights on sharp terms give depth the outlines of the classes.
-        weights = _wrapped(self.predict(self.mix_stride8(features)), 1).contiguous()
+        weights = _wrapped(self.predict(self.mix_stride8(features)), 1).float().contiguous()
         weights = functional.interpolate(weights, scale_factor=2.0, mode="bilinear")[..., 2:-2]
         change, behind = ((part * terms).sum(1, True) for part in torch.split(weights, _TERMS, 1))
         surface = ground + change
@@ -198,7 +218,8 @@ def _wrapped(planes: Tensor, margin: int) -> Tensor:
     if torch.onnx.is_in_onnx_export():
         return functional.pad(planes, (margin, margin, 0, 0), "circular")
     # The same, but PyTorch keeps the channels last, where its convolutions are fastest.
-    return torch.cat([planes[..., -margin:], planes, planes[..., :margin]], 3)
+    cells = planes.permute(0, 2, 3, 1)
+    return torch.cat([cells[:, :, -margin:], cells, cells[:, :, :margin]], 2).permute(0, 3, 1, 2)
 
 
 def _unit(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
@@ -231,8 +252,8 @@ class UNet(nn.Module):
             up = nn.Sequential(
                 nn.ReLU(), nn.ConvTranspose2d(inner * (1 if innermost else 2), outer, 4, 2, 1)
             )
-            up.append(nn.Tanh() if outermost else nn.InstanceNorm2d(outer))
             if not outermost:
+                up.append(nn.InstanceNorm2d(outer))
                 down.insert(0, nn.LeakyReLU(0.2))
             if not (outermost or innermost):
                 down.append(nn.InstanceNorm2d(inner))
@@ -251,7 +272,8 @@ class UNet(nn.Module):
             planes = up(planes)
             if skipped:
                 planes = torch.cat([skipped.pop(), planes], 1)
-        return planes
+        # In half precision, near distances would come in steps of 0.2 m.
+        return planes.float().tanh()
 
 
 class Pix2PixNetwork(nn.Module):

@@ -36,7 +36,7 @@ class Intrinsics(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A picture with true depth. Only a photo has intrinsics; a render is a whole panorama."""
+    """A picture of a depth set. Only a photo has intrinsics; a render is a whole panorama."""
 
     image: Path
     height_m: float
@@ -45,6 +45,10 @@ class Example:
     @property
     def rendered(self) -> bool:
         return self.intrinsics is None
+
+    @property
+    def has_depth(self) -> bool:
+        return (self.image.parent.parent / "depth").is_dir()
 
     def picture(self) -> Picture:
         """Give what the product would be told: the field of view, but no principal point."""
@@ -183,7 +187,10 @@ def _measured_scene(example: Example, height: int) -> Scene:
     lens, window = canvas.shots[0].lens, canvas.window
     assert isinstance(lens, Pinhole)
     depth_m = np.full((window.height, window.width, 2), np.nan, np.float16)
-    depth_m[..., 0] = _scattered(example.depth_m(), lens, window)
+    points = _scattered(example.depth_m(), lens, window)
+    # A scanner's lines lie a few cells apart, and a view samples single cells.
+    beside = np.fmin(np.roll(points, 1, 0), np.roll(points, -1, 0))
+    depth_m[..., 0] = np.where(np.isnan(points), beside, points)
     return Scene(canvas.paint(window), depth_m, window, lens, example.height_m)
 
 

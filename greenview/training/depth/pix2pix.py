@@ -62,10 +62,12 @@ def train_pix2pix(
     device: str = "cpu",
     resume: bool = False,
     max_minutes: float = math.inf,
+    patience: int | None = None,
 ) -> ModelFolder:
     """Train, and keep the epoch with the least validation RMSE.
 
-    It stops after the epoch in which `max_minutes` pass. `resume` goes on from the last epoch.
+    It stops after the epoch in which `max_minutes` pass, or once `patience` epochs have brought no
+    improvement. `resume` goes on from the last epoch.
     """
     if not max_minutes >= 0:
         raise InputError(f"--max-minutes must be at least 0, not {max_minutes}.")
@@ -91,7 +93,7 @@ def train_pix2pix(
         [gan.discriminator, *gan.optimisers],
         partial(gan.train_epoch, training),
         recipe.epochs,
-        Validation(partial(gan.validate, validation), lowest=_RMSE),
+        Validation(partial(gan.validate, validation), lowest=_RMSE, patience=patience),
         Checkpoint(out / CHECKPOINT_FILE, settings, resume, max_minutes),
         partial(write_curves, picture=out / "losses.png", panels=_PANELS),
     )
@@ -132,7 +134,7 @@ class Pairs:
             turned = (torch.where(mirror[:, None], -columns, columns) + shifts[:, None]) % width
             cells = (chosen // rotations)[:, None, None], rows[:, None], turned[:, None]
             depth_m = functional.avg_pool2d(self._depth_m[cells][:, None], (1, 2))
-            yield squeezed(self._pixels[cells]).contiguous(), from_metres(depth_m)
+            yield squeezed(self._pixels[cells]), from_metres(depth_m)
 
 
 class PatchGan(nn.Module):
@@ -172,7 +174,7 @@ class Gan:
         self._recipe, self._device = recipe, device
         self.generator, self.discriminator = UNet(recipe.side, recipe.width), PatchGan(recipe.width)
         for network in (self.generator, self.discriminator):
-            network.apply(_initialise).to(device)
+            network.apply(_initialise).to(device).to(memory_format=torch.channels_last)
         self.optimisers = [
             torch.optim.Adam(network.parameters(), betas=(0.5, 0.999), fused=True)
             for network in (self.generator, self.discriminator)
@@ -196,22 +198,23 @@ class Gan:
 
     def _step(self, colours: Tensor, true: Tensor) -> Tensor:
         for_generator, for_discriminator = self.optimisers
-        with mixed_precision(self._device):
-            made = self.generator(colours).float()
+        with mixed_precision(self._device, on_cpu=True):
+            made = self.generator(colours)
             real, fake = self.discriminator.losses(colours, made, true)
         descend(for_discriminator, (real + fake) / 2)
-        with mixed_precision(self._device):
+        with mixed_precision(self._device, on_cpu=True):
             gan, l1 = self.discriminator.generator_loss(colours, made), (made - true).abs().mean()
         descend(for_generator, gan + self._recipe.l1_weight * l1)
         return torch.stack([gan, l1, real, fake]).detach()
 
     def _rmse(self, pairs: Pairs) -> float:
         """The paper's figure: each picture's RMSE in grey levels, averaged."""
-        errors = [
-            (to_metres(self.generator(colours)) - to_metres(true)).square().mean((1, 2, 3)).sqrt()
-            for colours, true in pairs.batches(shuffle=False)
-        ]
-        return torch.cat(errors).mean().item() * GREY_LEVELS_PER_M
+        with mixed_precision(self._device, on_cpu=True):
+            squares = [
+                (to_metres(self.generator(colours)) - to_metres(true)).square().mean((1, 2, 3))
+                for colours, true in pairs.batches(shuffle=False)
+            ]
+        return torch.cat(squares).sqrt().mean().item() * GREY_LEVELS_PER_M
 
 
 def _initialise(layer: nn.Module) -> None:

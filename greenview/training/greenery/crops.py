@@ -76,7 +76,7 @@ class Cropper:
                 paste_neighbour(rng, crop, neighbour)
             if self._recolour and rng.random() < 0.12:
                 paste_sign(rng, crop)
-        seen = (_change_optics(rng, _change_colours(rng, crop.pixels)) for crop in crops)
+        seen = (change_optics(rng, change_colours(rng, crop.pixels)) for crop in crops)
         pixels = [cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA) for picture in seen]
         return np.stack(pixels), np.stack([crop.targets for crop in crops])
 
@@ -168,7 +168,7 @@ def paste_sign(rng: Generator, crop: Crop) -> None:
     _paste(crop, sign, (np.array(crop.classes) == "other")[:, None, None], cover)
 
 
-def _change_colours(rng: Generator, pixels: Array) -> Array:
+def change_colours(rng: Generator, pixels: Array) -> Array:
     """Vary saturation, white balance, exposure, contrast and haze, as cameras and light do."""
     saturation = math.exp(rng.uniform(-0.5, 0.4))
     mixing = saturation * np.eye(3) + (1 - saturation) * _LUMINANCE
@@ -188,7 +188,7 @@ def _change_colours(rng: Generator, pixels: Array) -> Array:
     return cv2.LUT(cv2.transform(pixels, mixing), (255 * curve[None]).round().astype(np.uint8))
 
 
-def _change_optics(rng: Generator, pixels: Array) -> Array:
+def change_optics(rng: Generator, pixels: Array) -> Array:
     """Soften or sharpen, add sensor noise, and compress."""
     if rng.random() < 0.6:
         softness = rng.uniform(-1, 0.9)

@@ -1,4 +1,5 @@
 import math
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -9,17 +10,18 @@ from typer.testing import CliRunner
 
 from greenview.api.depth import evaluate_depth, train_depth
 from greenview.cli.main import app
+from greenview.errors import InputError
 from greenview.models.depth import open_depth_model
-from greenview.models.depth.contract import Segmenter
-from greenview.models.depth.geometry import Window
-from greenview.models.depth.networks import Decoder, Encoder
+from greenview.models.depth.estimator import open_segmenter
+from greenview.models.depth.geometry import Pinhole, Shot, Window
+from greenview.models.depth.networks import Encoder
 from greenview.models.folder import open_model
 from greenview.models.greenery.networks import load_network
-from greenview.models.onnx_runtime import open_onnx_network
-from greenview.training.depth import compact
-from greenview.training.depth.batches import Batch, SceneBank, draw_views, encode_view
-from greenview.training.depth.compact import depth_loss, distance_weights
+from greenview.training.depth import compact, teacher
+from greenview.training.depth.batches import Batches, depth_loss, distance_weights
+from greenview.training.depth.cameras import random_view
 from greenview.training.depth.examples import Scene, Selection, labelled_scene, read_rendered
+from greenview.training.recipe import CompactRecipe, Recipe
 from tests.photos import street_photo
 
 
@@ -44,22 +46,76 @@ def test_the_command_fine_tunes_and_exports_for_both_runtimes(towns, measured):
     assert on_cpu < 0.4
 
 
-def test_a_new_decoder_learns(towns, monkeypatch):
+@pytest.fixture
+def exported(monkeypatch):
+    """The networks that would have been written, without the seconds that this takes."""
     networks = []
     monkeypatch.setattr(
-        compact, "write_compact", lambda *given: networks.append(given) or open_depth_model()
+        compact, "write_compact", lambda network, *_: networks.append(network) or open_depth_model()
     )
+    return networks
+
+
+def test_a_new_network_learns_in_all_but_its_early_layers(towns, exported):
     train_depth(towns, "model", network="compact", views=8, steps=30, batch_size=4)
-    ((network, _, _),) = networks
+    (network,), (first, greenery) = exported, compact.first_network(CompactRecipe())
     scenes = [labelled_scene(example, 64) for example in read_rendered(towns, Selection("train"))]
-    greenery = open_model("default")
-    segmenter = Segmenter(open_onnx_network(greenery), greenery.classes)
-    draw = partial(encode_view, SceneBank(scenes, 64), segmenter)
-    *inputs, true_m = draw_views([draw(network)[0] for _ in range(12)], 24)
+    segmenter, rng = open_segmenter(greenery, "cpu"), np.random.default_rng(0)
+    *early, classes, camera, true_m = Batches([(1, scenes)], 64, segmenter, first, rng, 9).draw(24)
     before, after = (
-        depth_loss(d(*inputs), true_m) for d in (Decoder(network.classes).eval(), network.decoder)
+        depth_loss(
+            each.decoder(*each.encoder.late(*(x.float() for x in early)), classes, camera), true_m
+        )
+        for each in (first, network)
     )
     assert after < 0.9 * before
+    old, new = (each.encoder.state_dict() for each in (first, network))
+    changed = {
+        name.split(".")[0] for name in old if "bias" in name and (old[name] != new[name]).any()
+    }
+    assert changed == {"to_stride16", "to_stride32"}
+
+
+@pytest.mark.usefixtures("exported")
+def test_a_teacher_labels_the_photos_that_have_no_depth(measured, monkeypatch):
+    shutil.copytree(measured, "photos", ignore=shutil.ignore_patterns("depth"))
+    options = {"network": "compact", "views": 2, "steps": 1, "batch_size": 2}
+    with pytest.raises(InputError, match="photos has no depth/"):
+        train_depth([measured, "photos"], "model", **options)
+    options |= {"teacher": "vit_tiny_patch16_224", "teacher_steps": 2, "cache": "cache"}
+    with pytest.raises(InputError, match="nothing to label"):
+        train_depth(measured, "model", **options)
+    monkeypatch.setattr(compact, "Recipe", partial(Recipe, pretrained=False))
+    monkeypatch.setattr(teacher, "_SIZES_OF_PHOTO", [(64, 32)])
+    # Two steps teach it no ground, so the plane is given.
+    monkeypatch.setattr(teacher, "fit_ground", lambda *_: np.array([0, -1, 0], np.float32))
+    train_depth([measured, "photos"], "model", **options)
+    assert "| photos that the teacher labelled | 2 |" in Path("model/README.md").read_text()
+    assert len(list(Path("cache").glob("*/*.pt"))) > 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ground_gives_the_teachers_scale_despite_a_bonnet(seed):
+    rng = np.random.default_rng(seed)
+    scale, pitch, lens = rng.uniform(0.7, 1.4), rng.uniform(-0.15, 0.15), Pinhole(0.7, 0.5)
+    _, up = lens.image_plane((60, 40))
+    drops = (np.sin(pitch) - np.cos(pitch) * up) * np.ones(60)
+    nearness = scale * drops / (2 * lens.half_height)
+    nearness[-2:] *= 3
+    normal = teacher.fit_ground(nearness, drops > 0.02, lens)
+    assert normal == pytest.approx(scale * np.array([0, -np.cos(pitch), np.sin(pitch)]), abs=0.02)
+    assert teacher.fit_ground(nearness, drops > 9, lens) is None
+
+
+def test_a_collage_closes_and_keeps_its_photos_ground():
+    lens, size = Pinhole(0.7, 0.5), (56, 40)
+    depth = lens.ray_lengths(size) / (-lens.image_plane(size)[1]).clip(0.001)
+    shot = Shot(np.zeros((40, 56, 4), np.uint8), size, lens)
+    photos = [teacher.Taught(shot, np.dstack([depth] * 2), tilt) for tilt in (0, 0, 0, 1, 1, 1)]
+    (scene,) = teacher.collages(photos, 64, np.random.default_rng(0))
+    assert scene.pixels[36, :, 3].all()
+    heights_m = scene.depth_m[36, :, 0] * -np.sin(scene.window.elevations[36])
+    assert heights_m == pytest.approx(scene.height_m, rel=0.02)
 
 
 def test_the_encoder_gives_the_greenery_networks_features():
@@ -74,17 +130,18 @@ def test_the_encoder_gives_the_greenery_networks_features():
 @pytest.mark.parametrize("seed", range(3))
 def test_every_random_camera_stands_at_its_stated_height(seed):
     """Over flat ground, depth times the sine of the angle below the horizon is the height."""
-    torch.manual_seed(seed)
-    window = Window.sphere(128)
+    rng, window = np.random.default_rng(seed), Window.sphere(128)
     ground_m = (2 / np.sin(-window.elevations).clip(0.02))[..., None] * np.ones((256, 2))
     pixels = np.full((128, 256, 4), 255, np.uint8)
     scene = Scene(pixels, ground_m.astype(np.float16), window, None, 2.0)
-    bank = SceneBank([scene], 64)
-    batch = Batch(*map(torch.cat, zip(*(bank.draw() for _ in range(60)), strict=True)))
-    low = torch.where(batch.elevations < -0.3, batch.depth_m * -batch.elevations.sin(), math.nan)
-    ratios = low.flatten(1).nanmedian(1).values / batch.camera[:, 1]
-    assert ratios.nanmedian() == pytest.approx(1, abs=0.02)
-    assert (ratios - 1).abs().nanmedian() < 0.04
+    ratios = []
+    for view in (random_view(scene, 64, rng) for _ in range(60)):
+        elevations = view.window.scaled(1 / 4).elevations
+        low = (view.depth_m[..., 0] * -np.sin(elevations))[elevations[:, 0] < -0.3]
+        if np.isfinite(low).any():
+            ratios.append(np.nanmedian(low) / view.height_m)
+    assert np.median(ratios) == pytest.approx(1, abs=0.03)
+    assert 0 < np.median(abs(np.array(ratios) - 1)) < 0.07
 
 
 def test_the_loss_counts_only_what_is_known_and_balances_distances():

@@ -84,15 +84,17 @@ def test_a_checkpoint_of_the_first_release_resumes(towns):
     assert losses("model")[:-1] == before
 
 
-def test_the_epoch_with_the_least_validation_error_is_kept(towns, exported, monkeypatch):
-    errors, weights = iter([9, 3, 5]), []
+def test_the_epoch_with_the_least_validation_error_is_kept_and_patience_ends(
+    towns, exported, monkeypatch
+):
+    errors, weights = iter([9, 3, 5, 1]), []
 
     def rmse(gan, _):
         weights.append(next(gan.generator.parameters()).clone())
         return next(errors)
 
     monkeypatch.setattr(pix2pix.Gan, "_rmse", rmse)
-    train_depth(towns, "model", epochs=3, **SMALL)
+    train_depth(towns, "model", epochs=4, patience=1, **SMALL)
     assert [torch.equal(next(exported[0].parameters()), w) for w in weights] == [False, True, False]
 
 
