@@ -113,6 +113,9 @@ def _capture(job, shot, digest):
     identity["panorama"] |= shot.all_round
     front = {"front": digest, "heading_deg": shot.heading}
     front["aspect"] = None if shot.heading is None else 4 / 3
+    front["fov_deg"] = None
+    if shot.all_round:
+        front |= {"aspect": 1.0, "fov_deg": 90.0}
     return facts | scored | identity | front | _shares(shot)
 
 

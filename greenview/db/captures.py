@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, delete, select, update
 
 from greenview.db import work
 from greenview.db.schema import captures, images
-from greenview.db.statements import insert_many, stream, update_many
+from greenview.db.statements import chunks, insert_many, stream, update_many
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
 from greenview.states import OPTIONAL_STAGES, Rejection, Stage, State
 
@@ -76,12 +76,12 @@ class Image(NamedTuple):
         )
 
 
-def sees_all_round(images: Sequence[Image]) -> bool:
-    """Whether a capture counts as a panorama, as four views cut from one do."""
+def sees_all_round(images: Sequence[Image], fov_deg: float | None) -> bool:
+    """Whether a capture's pictures close the circle. `fov_deg` stands in for unknown lenses."""
     if any(image.projection == "panorama" for image in images):
         return True
     spans = sorted(
-        (image.heading_deg % 360, (image.fov_deg or _USUAL_FOV_DEG) / 2)
+        (image.heading_deg % 360, (image.fov_deg or fov_deg or _USUAL_FOV_DEG) / 2)
         for image in images
         if image.heading_deg is not None
     )
@@ -166,9 +166,25 @@ def write_images(connection: Connection, by_capture: Mapping[int, Sequence[Image
     update_many(connection, images, Image._fields, _image_rows(by_capture))
 
 
-def correct_projections(connection: Connection, by_capture: Mapping[int, Sequence[Image]]) -> None:
+def correct_projections(
+    connection: Connection, by_capture: Mapping[int, Sequence[Image]], fov_deg: float | None
+) -> None:
     write_images(connection, by_capture)
-    rows = ((sees_all_round(its_images), key) for key, its_images in by_capture.items())
+    _write_all_round(connection, by_capture, fov_deg)
+
+
+def change_lens(connection: Connection, job_id: int, fov_deg: float | None) -> None:
+    """Judge again whether each fetched capture of several pictures sees all round."""
+    query = select(captures.c.id).join_from(captures, images).where(images.c.position == 1)
+    query = query.where(captures.c.job_id == job_id, captures.c.panorama.is_not(None))
+    for ids in chunks(connection.scalars(query).all(), 2_000):
+        _write_all_round(connection, read_images(connection, ids), fov_deg)
+
+
+def _write_all_round(
+    connection: Connection, by_capture: Mapping[int, Sequence[Image]], fov_deg: float | None
+) -> None:
+    rows = ((sees_all_round(its_images, fov_deg), key) for key, its_images in by_capture.items())
     update_many(connection, captures, ("panorama",), rows)
 
 

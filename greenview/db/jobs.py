@@ -16,13 +16,16 @@ from sqlalchemy import (
     func,
     insert,
     literal,
+    or_,
     select,
     update,
 )
 
 from greenview.db.schema import (
+    buffer_results,
     captures,
     holds,
+    home_results,
     homes,
     images,
     jobs,
@@ -291,6 +294,17 @@ def has_scored(connection: Connection, job_id: int) -> bool:
     return bool(connection.scalar(select(exists().where(captures.c.job_id == job_id, COUNTED))))
 
 
+def serves_no_home(connection: Connection, job_id: int) -> bool:
+    """Whether the job has the user's own points, and no figure at any of them or in its buffers."""
+    figures = (
+        exists().where(table.c.job_id == job_id, table.c.gvi.is_not(None))
+        for table in (home_results, buffer_results)
+    )
+    return bool(
+        connection.scalar(select(exists().where(homes.c.job_id == job_id) & ~or_(*figures)))
+    )
+
+
 def count_reasons(connection: Connection, job_id: int) -> tuple[str, list[tuple[str, Any, int]]]:
     """The "captures", or "points" if they found none: each state and reason, commonest first."""
     for table, state in ((captures, CAPTURE_STATE), (points, points.c.state)):
@@ -302,10 +316,10 @@ def count_reasons(connection: Connection, job_id: int) -> tuple[str, list[tuple[
     return "points", []
 
 
-def capture_positions(connection: Connection, job_id: int) -> list[tuple[float, float]]:
-    query = select(*captures.c["latitude", "longitude"]).where(captures.c.job_id == job_id)
+def capture_positions(connection: Connection, job_id: int) -> dict[str, tuple[float, float]]:
+    query = select(*captures.c["key", "latitude", "longitude"]).where(captures.c.job_id == job_id)
     rows = connection.execute(query.where(captures.c.latitude.is_not(None)))
-    return [(row.latitude, row.longitude) for row in rows]
+    return {row.key: (row.latitude, row.longitude) for row in rows}
 
 
 def count_images(connection: Connection, job_id: int) -> dict[str, int]:

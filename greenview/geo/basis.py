@@ -19,8 +19,9 @@ LEAST_SHARED = 0.9
 LENSES_WITHIN_DEG = 10
 # Across a photo's longer side. Nine in ten street photos come from a phone's main lens.
 TYPICAL_LENS_DEG = 67.0
-# Pictures that make up a full circle have mostly been cut from a panorama.
+# Four square pictures that make up a full circle have mostly been cut from a panorama.
 CUT_VIEW_DEG = 90.0
+_FISHEYE_DEG = 180.0
 # Each degree moves a photo's figure by up to a third of a point, which would pass for change.
 _SAME_LENS_DEG = 1.0
 
@@ -35,55 +36,70 @@ def leaf_off(taken: NDArray[np.datetime64], latitude: Floats, voters: Flags) -> 
 
 @dataclass(frozen=True, slots=True)
 class Cameras:
-    """Each capture's camera. The rest describes its front picture, and is NaN for a panorama's.
+    """Each capture's camera. `all_round` flags those whose views are a panorama's.
 
-    `fov_deg` is the angle across the picture, which is a typical one where it is `assumed`.
-    `aspect` is its width over its height, and `device` its make and model, or None.
+    The rest describes the front one of its `views`, and is NaN for a panorama's. `angles_deg` is
+    [n, 2], across and up the picture, and typical where it is `assumed`. `aspect` is the picture's
+    width over its height, and `device` its make and model, or None.
     """
 
     all_round: Flags
-    fov_deg: Floats
+    views: Integers
+    angles_deg: Floats
     assumed: Flags
+    fisheye: Flags
     aspect: Floats
     device: NDArray[np.object_]
 
     @classmethod
-    def of(cls, captures: dict[str, NDArray[Any]], given_fov_deg: float | None) -> Self:
+    def of(
+        cls, captures: dict[str, NDArray[Any]], given_fov_deg: float | None, scheme: str
+    ) -> Self:
         """Take each lens from its photo, its camera's other photos or the user, in that order."""
-        all_round = captures["panorama"] & ~captures["partial"]
-        aspect, device = captures["aspect"], captures["device"]
+        aspect, device, views = captures["aspect"], captures["device"], captures["views"]
+        flat, circle = ~np.isnan(aspect), captures["panorama"] & ~captures["partial"]
+        fisheye = flat & captures["partial"]
         # A camera that is turned upright, or crops to 16:9, keeps the angle of its longer side.
         across = np.minimum(aspect, 1)
-        fov_deg = np.where(np.isnan(aspect), np.nan, captures["fov_deg"])
-        if (np.isnan(fov_deg) & ~np.isnan(aspect)).any():
+        fov_deg = np.where(flat & ~fisheye, captures["fov_deg"], np.nan)
+        if (np.isnan(fov_deg) & flat).any():
             lent = _scaled(_usual_of_device(_scaled(fov_deg, 1 / across), device), across)
             fov_deg = np.where(np.isnan(fov_deg), lent, fov_deg)
-        unknown = np.isnan(fov_deg) & ~np.isnan(aspect)
-        typical = np.where(all_round, CUT_VIEW_DEG, _scaled(TYPICAL_LENS_DEG, across))
+        unknown = np.isnan(fov_deg) & flat
+        cut = circle & (views == 4) & np.isclose(aspect, 1, atol=0.05)
+        typical = np.where(cut, CUT_VIEW_DEG, _scaled(TYPICAL_LENS_DEG, across))
         fov_deg = np.where(unknown, given_fov_deg or typical, fov_deg)
-        return cls(all_round, fov_deg, unknown & (given_fov_deg is None), aspect, device)
+        angles_deg = np.column_stack([fov_deg, _scaled(fov_deg, 1 / aspect)])
+        # Whatever the frame cuts off a fisheye's circle takes its angle with it.
+        angles_deg[fisheye] = _FISHEYE_DEG * np.column_stack([across, across / aspect])[fisheye]
+        # A ring of narrower or lower pictures sees less sky and road, and so reads greener.
+        like_views = (abs(angles_deg - CUT_VIEW_DEG) <= LENSES_WITHIN_DEG).all(axis=1)
+        all_round = circle & (~flat | (like_views & (scheme == "compass")))
+        assumed = ((unknown & (given_fov_deg is None)) | fisheye) & ~all_round
+        return cls(all_round, views, angles_deg, assumed, fisheye, aspect, device)
 
     @property
-    def angles_deg(self) -> Floats:
-        """[n, 2] angles across and up each flat picture."""
-        return np.column_stack([self.fov_deg, _scaled(self.fov_deg, 1 / self.aspect)])
+    def fov_deg(self) -> Floats:
+        return self.angles_deg[:, 0]
 
     def shared_geometry(self, voters: Flags) -> tuple[str, Flags]:
-        """Name the basis, and flag the captures that share it. Any may share `ahead`."""
-        needed = LEAST_SHARED * voters.sum()
-        if (self.all_round & voters).sum() >= needed:
-            return "panorama", self.all_round
+        """Name the basis, and flag the captures of the commonest geometry."""
+        geometries = {"panorama": self.all_round, "flat": self._commonest_flat(voters)}
+        name = max(geometries, key=lambda name: (geometries[name] & voters).sum())
+        shared = (geometries[name] & voters).sum() >= LEAST_SHARED * voters.sum()
+        return name if shared else "ahead", geometries[name]
+
+    def _commonest_flat(self, voters: Flags) -> Flags:
         flat = ~self.all_round & ~np.isnan(self.aspect)
-        # A list may give a fisheye lens more than 180°.
+        flat &= self.views == np.bincount(self.views[flat & voters], minlength=1).argmax()
+        # A list may give a lens more than 180°.
         angles = np.rint(np.nan_to_num(self.angles_deg).clip(0, 180)).astype(np.int64)
         counts = np.zeros((181 + LENSES_WITHIN_DEG,) * 2, np.int64)
         np.add.at(counts, tuple(angles[flat & voters].T), 1)
         for axis in (0, 1):
             counts = sliding_window_view(counts, LENSES_WITHIN_DEG + 1, axis).sum(axis=-1)
-        if counts.max() < needed:
-            return "ahead", np.ones_like(voters)
         beyond = angles - np.unravel_index(counts.argmax(), counts.shape)
-        return "flat", flat & ((beyond >= 0) & (beyond <= LENSES_WITHIN_DEG)).all(axis=1)
+        return np.asarray(flat & ((beyond >= 0) & (beyond <= LENSES_WITHIN_DEG)).all(axis=1))
 
 
 def all_alike(one: Cameras, other: Cameras) -> bool:
@@ -101,9 +117,9 @@ def kinds_of_camera(cameras: Cameras, extent: NDArray[Any]) -> Integers:
     `extent` tells apart captures whose figures cover more or less of the scene. A lens that is
     merely assumed is like another only in pictures of the same shape and device.
     """
-    unknown = cameras.assumed & ~cameras.all_round
-    shapes = np.where(unknown, cameras.aspect.round(2), 0).tolist()
-    kinds = zip(extent.tolist(), shapes, np.where(unknown, cameras.device, ""), strict=True)
+    shapes = np.where(cameras.assumed, cameras.aspect.round(2), 0).tolist()
+    devices = np.where(cameras.assumed, cameras.device, "")
+    kinds = zip(extent.tolist(), shapes, devices, strict=True)
     return np.fromiter(map(hash, kinds), np.int64, len(extent))
 
 

@@ -25,6 +25,7 @@ class Sightings:
     """One job's captures. NaN and NaT are unknown, and a view all round has no heading.
 
     Captures have the same number as their `camera` if their figures are of the same geometry.
+    Where that is only assumed, `lens_doubt` is how much another lens could move the figure.
     """
 
     latitude: Floats
@@ -35,6 +36,7 @@ class Sightings:
     taken: NDArray[np.datetime64]
     heading_deg: Floats
     fingerprint: Integers
+    lens_doubt: Floats
 
 
 class Pairing(NamedTuple):
@@ -104,10 +106,14 @@ def changes(
     _, block = np.unique(
         curve_index(before.latitude, before.longitude, BLOCK_M), return_inverse=True
     )
+    # A change of lens would move all pairs alike, so no number of them narrows this.
+    same_photo = before.fingerprint[first] == after.fingerprint[second]
+    doubts = (before.lens_doubt[first], after.lens_doubt[second])
+    lens = np.max([abs(means(area, each * ~same_photo, size, weights)) for each in doubts], axis=0)
     return {
         "change": means(area, after.gvi[second] - before.gvi[first], size, weights),
-        "change_low": np.maximum(low, -100),
-        "change_high": np.minimum(high, 100),
+        "change_low": np.maximum(low - lens, -100),
+        "change_high": np.minimum(high + lens, 100),
         "gvi_before": means(area, before.gvi[first], size, weights),
         "gvi_after": means(area, after.gvi[second], size, weights),
         "pairs": count(area),
@@ -115,7 +121,7 @@ def changes(
         "blocks": count(unique_pairs(area, block[first])[0]),
         **left_out,
         "undated": count(area[np.isnat(before.taken[first])]),
-        "same_photo": count(area[before.fingerprint[first] == after.fingerprint[second]]),
+        "same_photo": count(area[same_photo]),
     }
 
 

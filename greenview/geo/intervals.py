@@ -29,6 +29,9 @@ _MOST_ROUNDS, _SETTLED = 20, 0.03
 _CAUTION = 0.3
 _LEAST_SHARE = 1e-5
 _LEAST_FREEDOM = MIN_CAPTURES - 1
+# A job that met no greenery has not shown that there is none. It is taken to vary as if one of its
+# captures had this much, which puts its upper end where the rule of three would.
+_UNMET = 10.0
 
 # A field is a sum of waves, so its error is a sum over waves, and not over all pairs of places.
 # They are 25 m to 60 km long, and the golden angle spreads their directions evenly at each length.
@@ -120,6 +123,9 @@ class Variation:
             return low, high
         sample, target = (scaled_rows(each[seen], np.ones(len(seen))) for each in areas[:2])
         variances, uncertainty = self._fitted
+        size = np.abs(self._values)
+        met = np.minimum(size, 100 - size).sum()
+        variances = variances * max(max(_UNMET - met, 0) ** 2 / len(size) / variances.sum(), 1)
         parts = self._errors(Areas(sample, target, areas.ground)) * variances
         variance = parts.sum(axis=1)
         # Satterthwaite's degrees of freedom, since the variances are themselves estimates.
@@ -133,11 +139,12 @@ class Variation:
 
     def _wilson(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
         """Let the variance follow p(100 − p) of the true mean, as a proportion's does."""
-        level = self._values.mean()
+        least = _UNMET / len(self._values)
+        level = np.clip(self._values.mean(), least, 100 - least)
         typical = level * (100 - level)
         if self._district is not None:
             typical -= min(self._fitted[0][-1], typical / 2)
-        k = margin**2 / max(typical, 1e-6)
+        k = margin**2 / typical
         middle = (mean + 50 * k) / (1 + k)
         half = np.sqrt(np.abs(k * mean * (100 - mean)) + (50 * k) ** 2) / (1 + k)
         return np.clip(middle - half, 0, mean), np.clip(middle + half, mean, 100)

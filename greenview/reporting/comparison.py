@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from sqlalchemy import Connection
 
 from greenview.db.inputs import given_districts, read_streets
-from greenview.db.jobs import Job
+from greenview.db.jobs import Job, capture_positions
 from greenview.db.results import Batch, Rows, has_level
 from greenview.db.summaries import Arrays, counted_captures, runtimes, sampled_points
 from greenview.errors import InputError, JobError
@@ -180,12 +180,13 @@ def _points(connection: Connection, drawn_by: Job, first: Job, captures: Arrays)
         name: [row[name] for row in rows] for name in ("point", "latitude", "longitude")
     }
     latitude, longitude = (np.array(labels[name], float) for name in ("latitude", "longitude"))
-    placed = np.flatnonzero(np.isfinite(latitude))
+    # A point stands where the capture does that its own figure is of, which may not be the nearest.
+    position_of = capture_positions(connection, drawn_by.id)
+    placed = np.flatnonzero([row["gvi"] is not None for row in rows])
+    north, east = np.array([position_of[rows[at]["capture"]] for at in placed]).reshape(-1, 2).T
     positions = captures["latitude"], captures["longitude"]
     spread_m = 0 if names_provider(first.settings["source"]) else STANDPOINT_M
-    nearest, _, near = standpoints(
-        (latitude[placed], longitude[placed]), positions, first.settings["max_distance"], spread_m
-    )
+    nearest, _, near = standpoints((north, east), positions, SAME_PLACE_M, spread_m)
     point, capture = entries(near)
     sample = incidence(placed[point], capture, (len(rows), len(captures["id"])))
     # A point's own change is that of its standpoint, so only the captures' noise is in doubt.

@@ -10,11 +10,14 @@ from greenview.db.jobs import Job
 from greenview.db.summaries import Arrays
 from greenview.geo.basis import Cameras, all_alike, kinds_of_camera
 from greenview.geo.change import Sightings
+from greenview.geo.features import Floats
 
 _AS_STORED = ("latitude", "longitude", "views", "taken", "fingerprint")
 # Photos that hold only part of the window must hold about the same part.
 _PARTS_OF_WINDOW = 20
 _LENSES_ALIKE_DEG = 5
+# The street photos that are not from a phone's main lens are mostly about this wide.
+_WIDE_LENS_DEG = 90.0
 
 
 def on_one_basis(
@@ -22,7 +25,8 @@ def on_one_basis(
 ) -> tuple[list[Sightings], list[str]]:
     """Give each job's sightings, and what the reader must know of their cameras."""
     cameras = [
-        Cameras.of(its, job.settings.get("fov")) for job, its in zip(jobs, captures, strict=True)
+        Cameras.of(its, job.settings.get("fov"), job.settings["views"])
+        for job, its in zip(jobs, captures, strict=True)
     ]
     has_windows = jobs[0].method > 1
     ahead = has_windows and not all_alike(*cameras)
@@ -35,16 +39,30 @@ def on_one_basis(
             # A capture without a window is like none in the other job.
             extent = np.where(np.isnan(gvi), -2 - len(sightings), np.rint(seen * _PARTS_OF_WINDOW))
         else:
-            heading_deg = np.where(camera.all_round, np.nan, heading_deg)
+            heading_deg = np.where(its["panorama"] & ~its["partial"], np.nan, heading_deg)
             lens = 0 if has_windows else np.nan_to_num(np.rint(its["fov_deg"] / _LENSES_ALIKE_DEG))
             extent = np.where(camera.all_round, 0, 1000 * its["views"] + lens)
         kinds = kinds_of_camera(camera, extent)
         stored = {name: its[name] for name in _AS_STORED}
+        stored["lens_doubt"] = _lens_doubt(connection, job, its, camera)
         sightings.append(Sightings(gvi=gvi, camera=kinds, heading_deg=heading_deg, **stored))
     notes = ["The cameras differ, so the figures are of the window straight ahead."] * ahead
-    if all((each.assumed & ~each.all_round & ~each.device.astype(bool)).any() for each in cameras):
+    if all(each.lens_doubt.any() for each in sightings):
         notes.append(
-            "Some photos tell neither their lens nor their camera. Their change is real only if "
-            "both jobs used one lens. If they did not, run each job again with its --fov."
+            "Some photos tell neither their lens nor their camera, so the intervals allow for a "
+            "change of lens. To narrow them, run each job again with its --fov."
         )
     return sightings, notes
+
+
+def _lens_doubt(connection: Connection, job: Job, captures: Arrays, cameras: Cameras) -> Floats:
+    """How much each figure would move if a lens that nothing tells were a wide one."""
+    doubt = np.zeros(len(cameras.assumed))
+    if (untold := cameras.assumed & ~cameras.device.astype(bool)).any():
+        ids, assumed_deg = captures["id"][untold], cameras.fov_deg[untold]
+        assumed, wide = (
+            read_windows(connection, job.id, ids, fov_deg)[0]["gvi"]
+            for fov_deg in (assumed_deg, np.full(len(ids), _WIDE_LENS_DEG))
+        )
+        doubt[untold] = np.nan_to_num(wide - assumed)
+    return doubt

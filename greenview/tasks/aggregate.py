@@ -4,6 +4,7 @@ Captures come in key order and the first of a kind stays, so arrival order plays
 """
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -16,7 +17,7 @@ from greenview.db.jobs import Job
 from greenview.db.statements import chunks
 from greenview.db.summaries import Arrays, SetAside
 from greenview.geo.buffers import STANDPOINT_M, standpoints
-from greenview.geo.earth import cartesian, pair_chunks_within, thin, within_reach
+from greenview.geo.earth import cartesian, nearest, pair_chunks_within, thin, within_reach
 from greenview.geo.features import (
     Captures,
     District,
@@ -34,7 +35,7 @@ from greenview.imagery.signatures import are_near_duplicates
 from greenview.measures import averaged
 from greenview.models.greenery.contract import METHOD_VERSION
 from greenview.settings import JobSettings
-from greenview.states import Stage, State
+from greenview.states import Rejection, Stage, State
 from greenview.tasks.basis import make_alike
 from greenview.tasks.claim import Claim, Outcomes
 from greenview.tasks.context import Context
@@ -147,7 +148,8 @@ def summarise_job(database: Database, job: Job) -> None:
         )
     )
     # A point keeps all of its standpoint's directions, whatever --spacing leaves to the areas.
-    at_homes = _at_homes(homes, scored, kept | settled.thinned, settings) if len(homes) else {}
+    usable = kept | settled.thinned
+    at_homes = _at_homes(homes, scored, usable, alike.aside, settings) if len(homes) else {}
 
     with database.write() as connection:
         if not summaries.begin_summary(connection, job.id, job.revision):
@@ -256,7 +258,13 @@ def _set_aside(
     return set_aside
 
 
-def _at_homes(homes: Points, scored: Arrays, usable: Flags, settings: JobSettings) -> Table:
+def _at_homes(
+    homes: Points,
+    scored: Arrays,
+    usable: Flags,
+    aside: Mapping[Rejection, Flags],
+    settings: JobSettings,
+) -> Table:
     """Each home's figures: of its nearest standpoint, or with a provider of its nearest capture."""
     index, distance_m, members = standpoints(
         (homes.latitude, homes.longitude),
@@ -269,20 +277,23 @@ def _at_homes(homes: Points, scored: Arrays, usable: Flags, settings: JobSetting
     shares = {
         name: means(home, scored[name][usable][capture], len(homes)) for name in averaged("point")
     }
+    reasons = [
+        Rejection(State.TOO_FAR, f"the nearest capture that counts is {metres:,.0f} m away")
+        if len(keys)
+        else Rejection(State.NO_IMAGERY, "the job has no capture that counts")
+        for metres in distance_m.tolist()
+    ]
+    for (state, reason), flags in aside.items():
+        sites = scored["latitude"][flags], scored["longitude"][flags]
+        _, aside_m = nearest(homes.latitude, homes.longitude, *sites)
+        for at in np.flatnonzero(aside_m <= settings.max_distance).tolist():
+            reasons[at] = Rejection(state, f"a capture in reach is set aside: {reason}")
     outcomes = (
-        (State.SCORED.value, None, keys[nearest], metres, captures)
+        (State.SCORED.value, None, keys[at], metres, captures)
         if captures
-        else (
-            State.TOO_FAR.value,
-            f"the nearest capture that counts is {metres:,.0f} m away",
-            None,
-            None,
-            None,
-        )
-        if nearest >= 0
-        else (State.NO_IMAGERY.value, "the job has no capture that counts", None, None, None)
-        for nearest, metres, captures in zip(
-            index, distance_m.tolist(), count.tolist(), strict=True
+        else (why.state.value, why.reason, None, None, None)
+        for at, metres, captures, why in zip(
+            index, distance_m.tolist(), count.tolist(), reasons, strict=True
         )
     )
     names = "state", "reason", "capture_key", "distance_m", "captures"

@@ -20,13 +20,15 @@ _LEAF_OFF = Rejection(State.OUT_OF_SEASON, "it is from the leaf-off season")
 _OTHER_CAMERA = {
     "panorama": "it is a flat photo, in a job of panoramas",
     "flat": "its camera is unlike the flat photos that make up the job",
-    "ahead": "it shows too little of the window ahead",
+    "ahead": "its lens is too narrow or too wide for the window ahead",
 }
+# They depend on how much a picture takes in, and have no window. The others of depth need a circle.
+_OF_WHOLE_PICTURES = ("near_gvi", "preference")
 
 
 @dataclass(frozen=True, slots=True)
 class Alike:
-    """`aside` flags the captures for each reason. `windows` has their shares on `ahead`."""
+    """`aside` flags the captures by reason. On `ahead`, `windows` replaces their measures."""
 
     basis: Basis = field(default_factory=Basis)
     aside: dict[Rejection, Flags] = field(default_factory=dict)
@@ -60,20 +62,28 @@ def make_alike(
     off &= left
     left &= ~off
 
-    cameras = Cameras.of(scored, settings.fov)
-    name, fits = cameras.shared_geometry(voters & left)
+    cameras = Cameras.of(scored, settings.fov, settings.views)
+    name, commonest = cameras.shared_geometry(voters & left)
+    fits = commonest
     windows: dict[str, Floats] = {}
     if name == "ahead":
         windows, _ = read_windows(connection, job.id, scored["id"], cameras.fov_deg)
         fits = ~np.isnan(windows["gvi"])
+        whole = (each for each in _OF_WHOLE_PICTURES if each in scored)
+        windows |= {each: np.where(commonest, scored[each], np.nan) for each in whole}
     other, counting = left & ~fits, left & fits & distinct
 
     known = cameras.fov_deg[counting & ~cameras.assumed] if name == "flat" else np.empty(0)
     fov_deg = round(float(np.median(known)), 1) if len(known) else None
-    assumed = int((counting & cameras.assumed & ~cameras.all_round).sum())
+    assumed = int((counting & cameras.assumed).sum())
     basis = Basis(name if counting.any() else None, season, fov_deg, assumed)
     leafless_points = jobs.count_points(connection, job.id).get(State.OUT_OF_SEASON, 0)
-    notes = _camera_notes(basis, int(other.sum()))
+    notes = _camera_notes(basis, int(other.sum()), bool(cameras.fisheye[counting].any()))
+    if windows.keys() & _OF_WHOLE_PICTURES:
+        notes.append(
+            "Near greenery and preference are of whole pictures, so they count only the "
+            f"{counted((counting & commonest).sum(), 'capture')} with the commonest camera."
+        )
     notes += _season_notes(season, int(off.sum()), leafless_points)
     if excluded.any():
         notes.append(f"--exclude leaves out {counted(excluded.sum(), 'capture')}.")
@@ -96,14 +106,14 @@ def _season(scored: Arrays, voters: Flags, settings: JobSettings) -> tuple[str, 
     return season, off & (season == "leaf-on")
 
 
-def _camera_notes(basis: Basis, other: int) -> list[str]:
+def _camera_notes(basis: Basis, other: int, fisheye: bool) -> list[str]:
     if basis.basis is None and not other:
         return []
     if basis.basis == "panorama":
         notes = ["The figures are of the view all round."]
     elif basis.basis == "flat":
         lens = f"about {basis.fov_deg:.0f}° wide" if basis.fov_deg else "of one shape"
-        notes = [f"The figures are of whole flat photos, {lens}."]
+        notes = [f"The figures are of whole {'fisheye' if fisheye else 'flat'} photos, {lens}."]
     else:
         notes = [
             "The cameras differ, so the figures are of what they all see: a level window straight "
@@ -111,12 +121,8 @@ def _camera_notes(basis: Basis, other: int) -> list[str]:
             "so reads greener than whole pictures do."
         ]
     if other:
-        why = (
-            "with another camera"
-            if basis.basis in ("panorama", "flat")
-            else "with too little of it"
-        )
-        notes.append(f"Set aside: {counted(other, 'capture')} {why}.")
+        why = "another camera" if basis.basis in ("panorama", "flat") else "no such window"
+        notes.append(f"Set aside: {counted(other, 'capture')} with {why}.")
     if basis.assumed_lenses and basis.basis == "ahead":
         notes.append(
             f"Nothing tells the lens of {counted(basis.assumed_lenses, 'photo')}, so a phone's "

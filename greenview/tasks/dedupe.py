@@ -26,7 +26,7 @@ def dedupe(context: Context, claim: Claim) -> None:
     outcomes.advanced = dict.fromkeys(images.keys() - outcomes.moved, Stage.INFER)
     with claim.recording(outcomes) as connection:
         captures.write_result_keys(connection, images)
-        captures.correct_projections(connection, wrongly_guessed(images, known))
+        captures.correct_projections(connection, wrongly_guessed(images, known), claim.settings.fov)
         scores.write_scores(connection, finished)
 
 

@@ -1,4 +1,4 @@
-"""Why a job has ended with nothing scored."""
+"""Why a job has ended with nothing scored, or with no figure for any of the user's points."""
 
 import calendar
 import re
@@ -7,11 +7,13 @@ from collections.abc import Iterable
 import numpy as np
 from sqlalchemy import Connection
 
-from greenview.db import inputs, jobs
+from greenview.db import inputs, jobs, summaries
 from greenview.db.jobs import Job
+from greenview.geo.earth import nearest
 from greenview.geo.shapes import in_any
 from greenview.states import State
 
+_SAME_CITY_M = 20_000
 _ADVICE = {
     State.NO_IMAGERY: "Are latitude and longitude swapped? If not, try another --source.",
     State.TOO_FAR: "Raise --max-distance, or try another --source.",
@@ -44,8 +46,27 @@ def why_nothing_counts(connection: Connection, job: Job) -> list[str]:
     return [*lines, advice] if advice else lines
 
 
+def why_no_home_counts(connection: Connection, job: Job) -> list[str]:
+    homes = inputs.read_homes(connection, job.id)
+    counted = summaries.counted_captures(connection, job.id, at_points=True)
+    sites = counted["latitude"], counted["longitude"]
+    least_m = nearest(homes.latitude, homes.longitude, *sites)[1].min()
+    reach_m = max([job.settings["max_distance"], *job.settings["buffer"]])
+    if nearest(homes.longitude, homes.latitude, *sites)[1].min() <= reach_m:
+        advice = "Latitude and longitude seem swapped: the other way round, points are in reach."
+    elif least_m > _SAME_CITY_M:
+        advice = "Are the photos and the points of the same city, and in the same coordinates?"
+    else:
+        advice = "Raise --max-distance, or give a --buffer that reaches the photos."
+    found = f"The nearest capture that counts is {least_m:,.0f} m from a point."
+    notes = jobs.read_basis(connection, job.id).notes
+    aside = [note for note in notes if note.startswith("Set aside")]
+    return [f"No point has a figure. {found}", *aside, advice]
+
+
 def _inside_if_swapped(connection: Connection, job: Job) -> bool:
-    latitude, longitude = np.array(jobs.capture_positions(connection, job.id)).reshape(-1, 2).T
+    positions = jobs.capture_positions(connection, job.id).values()
+    latitude, longitude = np.array([*positions]).reshape(-1, 2).T
     return bool(in_any(longitude, latitude, inputs.given_districts(connection, job.id)).any())
 
 

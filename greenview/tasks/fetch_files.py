@@ -42,7 +42,7 @@ def fetch_files(context: Context, claim: Claim) -> None:
             continue
         images[capture_id] = [image for image, _ in read]
         tags = [tags for _, tags in read]
-        found = _completed(listed[capture_id], images[capture_id], tags)
+        found = _completed(listed[capture_id], images[capture_id], tags, claim.settings.fov)
         place = source.position(_listed_position(found), tags[0])
         latitude, longitude = (None, None) if isinstance(place, Rejection) else place
         facts[capture_id] = found._replace(latitude=latitude, longitude=longitude)
@@ -97,8 +97,10 @@ def _listed_position(listed: Facts) -> tuple[float, float] | None:
     return listed.latitude, listed.longitude
 
 
-def _completed(listed: Facts, images: Sequence[Image], tags: Sequence[Tags]) -> Facts:
+def _completed(
+    listed: Facts, images: Sequence[Image], tags: Sequence[Tags], fov_deg: float | None
+) -> Facts:
     dates = (believable_date(listed.taken), *(each.taken for each in tags))
     return listed._replace(
-        taken=next(filter(None, dates), None), panorama=captures.sees_all_round(images)
+        taken=next(filter(None, dates), None), panorama=captures.sees_all_round(images, fov_deg)
     )

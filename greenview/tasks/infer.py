@@ -45,7 +45,9 @@ def infer(context: Context, claim: Claim) -> None:
     views = {key: result for key, result in fresh.items() if not isinstance(result, Rejection)}
     with claim.recording(outcomes) as connection:
         scores.add_views(connection, views, scorer.runtime)
-        captures.correct_projections(connection, wrongly_guessed(images, known | fresh))
+        captures.correct_projections(
+            connection, wrongly_guessed(images, known | fresh), claim.settings.fov
+        )
         scores.write_scores(connection, finished)
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from greenview import environment
-from greenview.db import inputs, jobs, scores, work
+from greenview.db import captures, inputs, jobs, scores, work
 from greenview.db.database import Database
 from greenview.db.jobs import Job, Runner
 from greenview.errors import InputError, JobError
@@ -90,6 +90,8 @@ def prepare_job(
             connection = stack.enter_context(database.write())
             # After a local run was killed nobody renews its claims, so there is no need to wait.
             work.free_job(connection, job.id, claims_too="local" in (runner, job.runner))
+            if settings.fov != job.settings["fov"]:
+                captures.change_lens(connection, job.id, settings.fov)
         work.request_aggregate(connection, job.id, after_s=INTERIM_EVERY_S)
         if listing is not None:
             synchronise(connection, job.id, listing)

@@ -105,6 +105,10 @@ def condition(connection: Connection, job: Job) -> tuple[JobState, list[str]]:
         from greenview.tasks.failure import why_nothing_counts
 
         return "failed", why_nothing_counts(connection, job)
+    if job.state == "done" and job_rows.serves_no_home(connection, job.id):
+        from greenview.tasks.failure import why_no_home_counts
+
+        return "failed", why_no_home_counts(connection, job)
     if job.state != "running":
         return job.state, []
     stages = work.stages_with_work(connection, job.id)

@@ -14,20 +14,21 @@ def cameras(captures, given=None):
     columns = zip(*captures, strict=True)
     kinds = {"panorama": bool, "fov_deg": float, "aspect": float, "device": object}
     arrays = {n: np.array(c, kind) for (n, kind), c in zip(kinds.items(), columns, strict=True)}
-    return Cameras.of(arrays | {"partial": np.zeros(len(captures), bool)}, given)
+    plain = {"partial": np.zeros(len(captures), bool), "views": np.ones(len(captures), int)}
+    return Cameras.of(arrays | plain, given, "compass")
 
 
 @pytest.mark.parametrize(
     ("captures", "basis", "sharing"),
     [
         ([ROUND] * 9 + [flat(70)], "panorama", 9),
-        ([ROUND] * 8 + [flat(70)], "ahead", 9),
+        ([ROUND] * 8 + [flat(70)], "ahead", 8),
         ([flat(60)] * 9 + [flat(70)] * 9 + [flat(100), ROUND], "flat", 18),
-        ([flat(60)] * 9 + [flat(72)] * 9, "ahead", 18),
-        ([flat(70)] * 5 + [flat(70, 16 / 9)] * 5, "ahead", 10),
+        ([flat(60)] * 9 + [flat(72)] * 9, "ahead", 9),
+        ([flat(70)] * 5 + [flat(70, 16 / 9)] * 5, "ahead", 5),
         ([flat()] * 5 + [flat(64)] * 5, "flat", 10),
         ([flat(70)] * 9 + [flat(220, 1)], "flat", 9),
-        ([flat()] * 5 + [flat(aspect=3 / 4)] * 5, "ahead", 10),
+        ([flat()] * 5 + [flat(aspect=3 / 4)] * 5, "ahead", 5),
     ],
 )
 def test_nine_tenths_make_a_basis_in_any_order(captures, basis, sharing):

@@ -27,6 +27,7 @@ def seen(north_m, gvi=20.0, *, east_m=0.0, taken="2024-06", heading=None, camera
         each(taken, "datetime64[D]"),
         heading,
         photo + np.arange(count),
+        np.zeros(count),
     )
 
 

@@ -99,7 +99,7 @@ def test_every_sufficient_area_has_an_interval_from_0_to_100(spread_m, gvi, rand
     summary = summarise(study(captures, DISTRICTS[:1], homes=home, radii_m=[300]))
     for table in (summary.districts, summary.city, summary.buffers):
         assert 0 <= table["gvi_low"][0] <= table["gvi"][0] <= table["gvi_high"][0] <= 100
-        assert (widths(table)[0] > 5) == (len(set(gvi)) > 1)
+        assert widths(table)[0] > 3
 
 
 def test_a_job_of_four_captures_has_none():

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import openpyxl
@@ -9,9 +10,9 @@ import pytest
 from PIL import ExifTags, Image
 
 import greenview
-from greenview.errors import InputError
-from tests.jobs import EAST, METRE, NORTH, by, cli, rows, run, write_boxes, write_csv
-from tests.photos import street_photo
+from greenview.errors import InputError, JobError
+from tests.jobs import EAST, METRE, NORTH, by, cli, photo_street, rows, run, write_boxes, write_csv
+from tests.photos import street_photo, through_a_fisheye
 from tests.standins.mapillary import MapillaryStandIn
 from tests.standins.world import Site, World
 
@@ -99,13 +100,109 @@ def test_a_rare_camera_is_set_aside_and_moves_nothing():
     assert gvi("joined") == gvi("alone")
 
 
-def test_the_front_of_four_pictures_gives_their_window_and_fov_mends_a_finished_job():
-    listed = []
-    for side, turn in {"back": 180, "front": 0, "left": 270, "right": 90}.items():
-        cut = street(
-            side, 0, lambda at, turn=turn: through_lens(at, 90, (320, 320), turn), heading=turn
+def test_a_fisheye_is_like_no_other_camera():
+    def fisheye(place):
+        return through_a_fisheye(through_lens(place, 120), 215)[0]
+
+    phone = street("phone", 0, lambda place: through_lens(place, 70), places=range(9))
+    joined = job("joined", phone + street("fish", 0, fisheye, places=[12]))
+    assert (joined.basis, joined.captures) == ("flat", {"scored": 9, "other camera": 1})
+    alone = job("alone", street("fish", 0, fisheye))
+    assert (alone.basis, alone.captures) == ("flat", {"scored": 5})
+    assert "fisheye" in " ".join(alone.basis_notes)
+    assert greenview.compare("joined", "alone").attrs["city"]["pairs"] == 0
+    assert greenview.compare("alone", "alone").attrs["city"]["pairs"] == PLACES
+
+    too_wide = street("wide", 1, lambda place: through_lens(place, 120), fov=170)
+    assert job("wide", phone + too_wide).captures == {"scored": 9, "other camera": 5}
+
+
+def in_turns(district, fov, size, turns=(0, 90, 180, 270), /, **cells):
+    """Captures of several pictures. Exactly opposite ones would be the same, and count once."""
+    return [
+        row | {"capture": f"{district}-{at}", "heading": turn, **cells}
+        for turn in turns
+        for at, row in enumerate(
+            street(
+                f"{district}-{turn}",
+                district,
+                lambda at, turn=turn: through_lens(at, fov, size, 1.01 * turn),
+            )
         )
-        listed += [row | {"capture": f"place-{at}", "fov": 90} for at, row in enumerate(cut)]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fov", "size", "listed_fov", "given", "basis", "all_round"),
+    [
+        (90, (320, 320), None, {}, "panorama", True),
+        (90, (320, 320), None, {"views": "equirectangular"}, "ahead", True),
+        (60, (320, 320), None, {"fov": 60}, "ahead", False),
+        (90, (480, 270), 90, {}, "ahead", True),
+    ],
+)
+def test_only_views_like_a_panorama_s_share_its_basis(
+    fov, size, listed_fov, given, basis, all_round
+):
+    listed = street("round", 0, panorama) + in_turns(1, fov, size, fov=listed_fov)
+    if "fov" in given:
+        assert job("job", listed).basis == "panorama"
+    assert job("job", listed, **given).basis == basis
+    assert gvi("job")["b"] == pytest.approx(gvi("job")["a"], abs=2)
+    assert by("capture", rows("job", "capture_gvi"))["1-0"]["panorama"] == all_round
+
+
+def test_captures_that_also_look_sideways_are_unlike_single_photos():
+    listed = street("one", 0, lambda place: through_lens(place, 70))
+    assert job("job", listed + in_turns(1, 70, (400, 300), (0, 90)), fov=70).basis == "ahead"
+    assert gvi("job")["b"] == pytest.approx(gvi("job")["a"], abs=2)
+
+
+def test_near_greenery_is_of_the_commonest_camera_where_they_differ():
+    listed = street("round", 0, panorama, places=range(2))
+    listed += street("phone", 0, lambda place: through_lens(place, 70), places=[3], fov=70)
+    listed += street("bare", 0, panorama, places=[4], taken="2025-01-20")
+    status = job("job", listed, depth=True)
+    near = {row["capture"]: row["near_gvi"] for row in rows("job", "capture_gvi")}
+    assert near["phone/3.jpg"] > 0 < near["bare/4.jpg"]
+    (city,) = rows("job", "group_gvi")
+    assert city["near_gvi"] == pytest.approx((near["round/0.jpg"] + near["round/1.jpg"]) / 2)
+    assert "the 2 captures with the commonest camera" in " ".join(status.basis_notes)
+
+
+def test_a_home_says_why_its_photos_do_not_count():
+    listed = street("summer", 0, panorama) + street(
+        "bare", 1, panorama, places=[6], taken="2025-01"
+    )
+    homes = [
+        {"id": key, "latitude": NORTH + north_m * METRE, "longitude": EAST + east}
+        for key, north_m, east in (("a", 0, 0), ("b", 240, 0.01), ("c", 900, 0))
+    ]
+    job("job", listed, points=write_csv("homes.csv", homes))
+    found = {row["point"]: (row["status"], row["gvi"]) for row in rows("job", "point_gvi")}
+    assert found == {"a": ("scored", ANY), "b": ("out of season", None), "c": ("too far", None)}
+
+
+def test_a_job_whose_points_are_all_out_of_reach_fails_with_the_likely_cause():
+    photo_street("photos", 1)
+    source = write_csv("list.csv", [{"path": "photos/0000.jpg", "latitude": 48, "longitude": 7}])
+
+    def at_home(name, latitude, longitude, **options):
+        home = write_csv("home.csv", [{"id": "h", "latitude": latitude, "longitude": longitude}])
+        return run(name, source=source, points=home, model="colour", **options)
+
+    with pytest.raises(JobError, match=r"has failed. No point has a figure.* seem swapped"):
+        at_home("swapped", 7, 48)
+    with pytest.raises(JobError, match=r"is 20\d m from a point. .*--max-distance"):
+        at_home("far", 48 - 200 * METRE, 7)
+    assert greenview.status("far").state == "failed"
+    assert at_home("buffer", 48 - 200 * METRE, 7, buffer=300).state == "done"
+
+
+def test_the_front_of_four_pictures_gives_their_window_and_fov_mends_a_finished_job():
+    listed = in_turns(0, 90, (320, 320), (90, 180, 270, 360), fov=90)
+    for row in listed[-PLACES:]:
+        row["path"] = Path(row["path"]).rename(row["path"].replace("/", "/front-"))
     listed += street("wide", 1, lambda place: through_lens(place, 110))
     assert "lens of 5 photos" in " ".join(job("job", listed).basis_notes)
     assert abs(gvi("job")["b"] - gvi("job")["a"]) > 5
@@ -148,7 +245,10 @@ def test_a_change_of_lens_is_no_change(caplog):
     for first, second in (("square", "oblong"), ("wide", "square")):
         city = greenview.compare(first, second).attrs["city"]
         assert (city["pairs"], city["other_camera"]) == (0, PLACES)
-    assert greenview.compare("square", "square").attrs["city"]["pairs"] == PLACES
+
+    survey("untold", 65, (480, 270), told=False)
+    city = greenview.compare("oblong", "untold").attrs["city"]
+    assert city["change_low"] < 0 < city["change"] - 2
     assert "--fov" in caplog.text
 
 
@@ -213,6 +313,24 @@ def test_a_camera_lends_its_lens_and_half_a_panorama_does_not_see_all_round():
 
     assert job("halves", listed[PLACES:] + street("half", 0, front_half)).basis == "ahead"
     assert gvi("halves")["a"] == pytest.approx(gvi("halves")["b"], abs=2)
+
+
+def test_a_provider_s_point_is_compared_at_the_capture_that_it_chose(monkeypatch):
+    sites = [Site("1", NORTH + 9 * METRE, EAST), Site("2", NORTH - 3 * METRE, EAST, "2015-06-15")]
+    listed = [
+        {"id": at, "latitude": NORTH - metres * METRE, "longitude": EAST}
+        for at, metres in enumerate((0, 20))
+    ]
+    with MapillaryStandIn(World(sites=sites)) as standin:
+        for name, value in standin.environment.items():
+            monkeypatch.setenv(name, value)
+        options = {"points": write_csv("points.csv", listed), "max_distance": 25}
+        run(source="mapillary", model="colour", **options)
+    points = greenview.results("job", level="point")
+    assert points["capture"].tolist() == ["1", "2"]
+    assert points["gvi"].nunique() == 2
+    compared = greenview.compare("job", "job", level="point")
+    assert compared["gvi_before"].tolist() == points["gvi"].tolist()
 
 
 def test_a_provider_s_points_take_summer_captures_and_show_the_window(monkeypatch):

@@ -26,8 +26,8 @@ class ViewScore(NamedTuple):
     Shares are percentages of what the camera saw, which is the part `seen` of the view, from 0
     to 1. A model without a class gives None for its share.
     `panorama` says whether the view's picture is one, which its pixels may have had to decide,
-    and `partial` whether that lacks much of the view all round. `aspect` is a flat picture's width
-    over its height. `ahead` is the view's part of the `window`.
+    and `partial` whether that lacks much of the view all round or, if flat, is a fisheye's circle.
+    `aspect` is a flat picture's width over its height. `ahead` is the view's part of the `window`.
     """
 
     heading_deg: float | None

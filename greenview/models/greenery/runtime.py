@@ -243,7 +243,9 @@ class Runtime(ABC, Generic[PixelsT]):
                     **quality._asdict(),
                     seen=view.seen,
                     panorama=not flat,
-                    partial=not flat and lacks_much(covered_part(frame.camera, frame.size)),
+                    partial=frame.fisheye
+                    if flat
+                    else lacks_much(covered_part(frame.camera, frame.size)),
                     aspect=frame.size[0] / frame.size[1] if flat else None,
                     ahead=windows[at],
                 )

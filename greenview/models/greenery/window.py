@@ -72,7 +72,9 @@ def window_parts(stored: Sequence[bytes], fov_deg: NDArray[np.float64]) -> NDArr
     between = np.where(lengths > 1, np.interp(size, _SIZES, np.arange(len(_SIZES))), 0)
     first = np.cumsum(lengths) - lengths
     below, above = (tables[first + end(between).astype(int)] for end in (np.floor, np.ceil))
-    return np.asarray(below + (above.astype(float) - below) * (between % 1)[:, None])
+    parts = below + (above.astype(float) - below) * (between % 1)[:, None]
+    # A still wider lens is a fisheye, whose picture does not say where the window lies.
+    return np.asarray(parts * ~((lengths > 1) & (size < _SIZES[0]))[:, None])
 
 
 def window_cells(seen: Cells, sight: Sight | float | None, fov_deg: float) -> Cells:

@@ -38,7 +38,7 @@ def read_population(connection: Connection, job: Job, settings: JobSettings) -> 
         counted["id"],
         parts / parts.sum(),
         np.column_stack([counted["gvi"], on_basis]),
-        Cameras.of(counted, settings.fov).fov_deg if ahead else None,
+        Cameras.of(counted, settings.fov, settings.views).fov_deg if ahead else None,
     )
 
 
