@@ -31,6 +31,7 @@ _WEIGHT_DECAY = 0.05
 _LONGEST_GRADIENT = 2.0
 
 Loss = Callable[[], Tensor]
+Rates = Iterable[tuple[nn.Parameter, float]]
 EpochMetrics = Mapping[str, float]
 History = list[dict[str, float]]
 """A row for each epoch: `epoch`, the metrics of training and of validation, and `seconds`."""
@@ -164,17 +165,29 @@ def fit(
     return run_epochs(name, network, [optimiser], train_epoch, epochs, validation, checkpoint)
 
 
+def _adamw(rates: Rates) -> Optimizer:
+    alike: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for parameter, rate in rates:
+        alike.setdefault((rate, _WEIGHT_DECAY if parameter.ndim > 1 else 0.0), []).append(parameter)
+    groups = [
+        {"params": parameters, "initial_lr": rate, "lr": rate, "weight_decay": decay}
+        for (rate, decay), parameters in alike.items()
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
 def fit_random_batches(
     name: str,
     network: nn.Module,
-    rates: float | Iterable[tuple[nn.Parameter, float]],
+    rates: float | Rates,
     losses: Sequence[Loss],
     steps: int,
     validation: Validation | None = None,
     checkpoint: Checkpoint | None = None,
     epochs: int = 10,
+    method: Callable[[Rates], Optimizer] = _adamw,
 ) -> History:
-    """Train with AdamW, at one peak learning rate or at one for each parameter.
+    """Train at one peak learning rate or at one for each parameter.
 
     The `losses` take turns. Each draws its own batch. Such data has no end, so the steps are shared
     out among at most `epochs`.
@@ -183,7 +196,7 @@ def fit_random_batches(
         rates = [
             (parameter, rates) for parameter in network.parameters() if parameter.requires_grad
         ]
-    optimiser = _adamw(rates)
+    optimiser = method(rates)
     length = max(math.ceil(steps / epochs), 1)
 
     def steps_of(epoch: int) -> Iterator[Step]:
@@ -208,17 +221,6 @@ def _is_stale(history: History, validation: Validation) -> bool:
         return False
     best = best_epoch(history, validation.lowest)
     return len(history) - (best["epoch"] if best else 0) >= validation.patience
-
-
-def _adamw(rates: Iterable[tuple[nn.Parameter, float]]) -> Optimizer:
-    alike: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for parameter, rate in rates:
-        alike.setdefault((rate, _WEIGHT_DECAY if parameter.ndim > 1 else 0.0), []).append(parameter)
-    groups = [
-        {"params": parameters, "initial_lr": rate, "lr": rate, "weight_decay": decay}
-        for (rate, decay), parameters in alike.items()
-    ]
-    return torch.optim.AdamW(groups, fused=True)
 
 
 def _warm_cosine(progress: float) -> float:

@@ -53,9 +53,9 @@ class GreeneryNetwork(nn.Module):
 class RawPixelConv(nn.Conv2d):
     """A convolution whose weights are kept in units of 0-1 colour, and applied to RGBX bytes."""
 
-    def forward(self, planes: Tensor) -> Tensor:
-        weight = functional.pad(self.weight / 255, (0, 0, 0, 0, 0, 1))
-        return functional.conv2d(planes, weight, None, self.stride, self.padding)
+    def _conv_forward(self, planes: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        weight = functional.pad(weight / 255, (0, 0, 0, 0, 0, 1))
+        return functional.conv2d(planes, weight, bias, self.stride, self.padding)
 
 
 class PatchNetwork(nn.Module):

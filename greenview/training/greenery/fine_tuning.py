@@ -15,7 +15,7 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from greenview.errors import InputError
@@ -285,12 +285,6 @@ def _chance(overruling: Any, start: _Activations, size: Sequence[int]) -> Tensor
     ].sigmoid()
 
 
-class _Tuned(GreeneryNetwork):
-    def train(self, mode: bool = True) -> "_Tuned":
-        """Keep the normalisation's statistics: a few photos would give far worse ones."""
-        return super().train(False)
-
-
 def _tune(
     first: ModelFolder,
     marks: Marks,
@@ -303,17 +297,13 @@ def _tune(
     side = first.short_side
     _log.info("reading %d marked and %d unlabelled photos", len(marks.kept), len(extra))
     photos = load_photos([*marks.kept, *extra], first.classes, side, marks.kept)
-    network = with_weights(_Tuned(first.classes), first).to(device)
+    network = with_weights(GreeneryNetwork(first.classes), first).to(device)
     spread_marks(network, photos, side)
-    _freeze_early_layers(network)
+    for early in (network.stem, network.to_stride4):
+        early.requires_grad_(False)
     cropper = Cropper(photos, first.classes, recipe.weights, side, recolour=False)
-    return fit_and_write(network, cropper, replace(recipe, short_side=side), _CROP_SHAPES, out)
-
-
-def _freeze_early_layers(network: GreeneryNetwork) -> None:
-    early: tuple[nn.Module, ...] = (network.stem, network.to_stride4)
-    for layer in early:
-        layer.requires_grad_(False)
+    recipe = replace(recipe, short_side=side, start=str(first.path))
+    return fit_and_write(network, cropper, recipe, _CROP_SHAPES, out)
 
 
 def _write_card(

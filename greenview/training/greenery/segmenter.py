@@ -3,15 +3,14 @@
 import logging
 import math
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from greenview.errors import InputError
@@ -27,6 +26,7 @@ from greenview.training.card import (
     settings_table,
     write_card,
 )
+from greenview.training.convolutions import quick_convolutions
 from greenview.training.export import round_weights, write_model
 from greenview.training.files import make_empty_folder
 from greenview.training.greenery import teacher
@@ -53,6 +53,7 @@ from greenview.training.loop import (
     mixed_precision,
 )
 from greenview.training.recipe import Recipe
+from greenview.training.soap import Soap
 
 _log = logging.getLogger(__name__)
 
@@ -183,9 +184,6 @@ def first_network(classes: Classes, start: ModelFolder | None, recipe: Recipe) -
         for key in ("classify.weight", "classify.bias"):
             weights[key] = weights[key].unflatten(0, (-1, 4))[nearest].flatten(0, 1)
         network.load_state_dict(weights)
-        # These have few weights to learn, and their gradients take half of a CPU's time.
-        for layer in (network.stem, *_depthwise(network)):
-            layer.requires_grad_(False)
     return network
 
 
@@ -223,8 +221,6 @@ def fit_and_write(
     def loss(*shape: float) -> Tensor:
         arrays = batch(recipe.batch_size, *map(recipe.crop_side, shape))
         pixels, targets = (torch.from_numpy(array).to(device) for array in arrays)
-        if not any(parameter.requires_grad for parameter in network.stem.parameters()):
-            network.stem.eval()
         with mixed_precision(device, on_cpu=True):
             logits = network(pixels)
         return segmentation_loss(logits, targets, network.classes)
@@ -232,8 +228,8 @@ def fit_and_write(
     losses = [partial(loss, *shape) for shape in crop_shapes]
     rate, steps = recipe.learning_rate, recipe.steps
     epochs = max(10, steps // _STEPS_PER_CHECKPOINT)
-    with _strided_in_full_precision(network):
-        fit_random_batches("network", network, rate, losses, steps, None, checkpoint, epochs)
+    with quick_convolutions(network, trained=bool(recipe.start)):
+        fit_random_batches("network", network, rate, losses, steps, None, checkpoint, epochs, Soap)
         round_weights(network)
         settling = math.ceil(_SETTLING_SHARE * steps)
         fit_random_batches("rounded network", network, rate / 10, losses, settling)
@@ -249,7 +245,7 @@ def segmentation_loss(logits: Tensor, targets: Tensor, classes: Classes) -> Tens
 
     A group answers with its highest logit, so the likeliest class is the answer to all three, and
     doubt about a plant's kind never loses it to a wall. A question that the targets leave open
-    adds nothing. One minus the plants' soft IoU is added to the cross-entropies.
+    adds nothing. The first counts twice, and one minus the plants' soft IoU is added too.
     """
     logits = logits.float().contiguous()
     green, dormant = channels_of("greenery", classes), channels_of("dormant", classes)
@@ -275,26 +271,8 @@ def segmentation_loss(logits: Tensor, targets: Tensor, classes: Classes) -> Tens
     entropy = -(wanted * log_chances).sum()
     entropy += _LEAF_WEIGHT * choice(green, dormant) + choice(green[:1], green[1:])
     known = wanted.sum(1, keepdim=True)
+    no_plant = log_chances[:, 1:].logsumexp(1, keepdim=True)
+    entropy -= (plants * log_chances[:, :1] + (known - plants) * no_plant).sum()
     found = log_chances[:, :1].exp() * known
     missed = (found - plants).abs().sum() / found.maximum(plants).sum().clamp(min=1)
     return entropy / known.sum().clamp(min=1) + missed
-
-
-def _depthwise(network: nn.Module) -> list[nn.Conv2d]:
-    return [each for each in network.modules() if isinstance(each, nn.Conv2d) and each.groups > 1]
-
-
-@contextmanager
-def _strided_in_full_precision(network: nn.Module) -> Iterator[None]:
-    """In bfloat16, a CPU takes ten times as long over a strided depthwise layer's gradient."""
-
-    def forward(layer: nn.Conv2d, planes: Tensor) -> Tensor:
-        with torch.autocast("cpu", enabled=False):
-            return nn.Conv2d.forward(layer, planes.float()).to(planes.dtype)
-
-    strided = [layer for layer in _depthwise(network) if layer.stride[0] > 1]
-    for layer in strided:
-        vars(layer)["forward"] = partial(forward, layer)
-    yield
-    for layer in strided:
-        del vars(layer)["forward"]
