@@ -21,7 +21,7 @@ def test_soap_fits_correlated_inputs_better_than_adam():
             inputs = torch.randn(64, 16) @ mixing
             return (network(inputs) - inputs @ truth).square().mean()
 
-        fit_random_batches("line", network, 0.02, [loss], 200, **method)
+        fit_random_batches("line", network, 0.02, [loss], 600, **method)
         errors.append((network.weight.T - truth).norm())
     assert errors[0] < errors[1] / 2
 
