@@ -36,11 +36,11 @@ def status(name: str) -> Status:
 
     Returns:
         The fields of `status --format json`. `state` is running, paused, stopped, cancelled, done,
-        or failed if it ended with nothing scored. `points`, `captures` and `images` count rows by
+        or failed if it ended without figures. `points`, `captures` and `images` count rows by
         their state, `seconds_left` is an estimate, `waiting` says what holds the job up or why it
         failed, and `problems` names unusable captures. `definition` is what the job counts as
-        greenery, such as "green plants". `basis` and
-        `season` are what its areas are figures of, and `basis_notes` say what those set aside.
+        greenery, such as "green plants". `basis` and `season` are what its areas are figures of,
+        and `basis_notes` say what those set aside.
     """
     with open_database().read() as connection:
         return read_status(connection, job_rows.get_job(connection, name))

@@ -243,7 +243,8 @@ def _score(values: Floats, covariances: Floats) -> tuple[Floats, Floats]:
     residual = np.einsum("gij,gj->gi", projection, values)[:, None, :, None]
     found = (residual * (covariances @ residual)).sum(axis=(0, 2, 3))
     products = projection[:, None] @ covariances
-    information = np.einsum("gkij,glji->kl", products, products, optimize=True)
+    rows, columns = (each.reshape(*each.shape[:2], -1) for each in (products, products.mT))
+    information = (rows @ columns.mT).sum(axis=0)
     return (found - np.einsum("gkii->k", products)) / 2, information / 2
 
 
