@@ -1,5 +1,7 @@
 """The `greenview` command. Each subcommand imports what it needs when it runs."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -85,6 +87,8 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # Python would otherwise take the libraries apart object by object, for a fifth of a second.
+    atexit.register(gc.freeze)
     try:
         app()
     except GreenviewError as error:

@@ -145,16 +145,17 @@ def remove_captures(connection: Connection, job_id: int, ids: Collection[int]) -
 
 
 def read_facts(connection: Connection, ids: Collection[int]) -> dict[int, Facts]:
-    query = select(captures.c.id, *captures.c[*Facts._fields]).where(captures.c.id.in_(ids))
-    return {row[0]: Facts(*row[1:]) for row in connection.execute(query)}
+    query = select(captures.c.id, *captures.c[*Facts._fields])
+    rows = connection.execute(query.where(among(connection, captures.c.id, ids)))
+    return {row[0]: Facts._make(row[1:]) for row in rows.all()}
 
 
 def read_images(connection: Connection, ids: Collection[int]) -> dict[int, list[Image]]:
     query = select(images.c.capture_id, *images.c[*Image._fields])
-    query = query.where(images.c.capture_id.in_(ids)).order_by(*images.primary_key)
+    query = query.where(among(connection, images.c.capture_id, ids)).order_by(*images.primary_key)
     found = defaultdict(list)
-    for row in connection.execute(query):
-        found[row[0]].append(Image(*row[1:]))
+    for row in connection.execute(query).all():
+        found[row[0]].append(Image._make(row[1:]))
     return dict(found)
 
 

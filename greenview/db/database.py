@@ -1,5 +1,6 @@
 """Connections to SQLite or PostgreSQL, and the check that the schema is this release's."""
 
+import atexit
 import os
 import threading
 import time
@@ -93,7 +94,10 @@ class Database:
 
 @cache
 def database_at(url: str) -> Database:
-    return Database(url)
+    database = Database(url)
+    # SQLite moves its log into the file as the last connection closes, so that a copy is whole.
+    atexit.register(database.engine.dispose)
+    return database
 
 
 def open_database(*, create: bool = False, upgrade: bool = False) -> Database:

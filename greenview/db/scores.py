@@ -10,7 +10,7 @@ from sqlalchemy import Connection, literal, select, update
 
 from greenview.db.jobs import Job
 from greenview.db.schema import captures, measurements, views, work
-from greenview.db.statements import insert_many, update_many, upsert
+from greenview.db.statements import among, insert_many, update_many, upsert
 from greenview.measures import SHARES
 from greenview.models.greenery.contract import ViewScore
 from greenview.states import Rejection, Stage, State
@@ -41,7 +41,8 @@ class CaptureScore(NamedTuple):
 def read_views(connection: Connection, results: Collection[str]) -> dict[str, list[ViewScore]]:
     query = select(views.c.result, *views.c[*ViewScore._fields]).order_by(*views.primary_key)
     found = defaultdict(list)
-    for result, *columns in connection.execute(query.where(views.c.result.in_(results))):
+    query = query.where(among(connection, views.c.result, results))
+    for result, *columns in connection.execute(query):
         view = ViewScore._make(columns)
         found[result].append(view._replace(flaw=State(view.flaw)) if view.flaw else view)
     return dict(found)

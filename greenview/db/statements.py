@@ -4,14 +4,29 @@ Rows are tuples and skip SQLAlchemy's handling of each parameter, which would co
 database's own work. PostgreSQL gets one array per column, since it plans each statement anew.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import call
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Double, Executable, Row, Table
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Connection,
+    Double,
+    Executable,
+    Row,
+    Table,
+    any_,
+    func,
+    literal,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import NullType
 
 Item = TypeVar("Item")
 ROWS_PER_STATEMENT = 5_000
@@ -27,6 +42,16 @@ def stream(connection: Connection, query: Executable) -> Iterator[Sequence[Row[*
     """Give a query's rows a few thousand at a time, without holding them all."""
     with connection.execute(query, execution_options={"stream_results": True}) as result:
         yield from result.partitions(ROWS_PER_STATEMENT)
+
+
+def among(
+    connection: Connection, column: ColumnElement[Any], values: Iterable[int] | Iterable[str]
+) -> ColumnElement[bool]:
+    """`IN` for any number of ids or digests, which travel as one value."""
+    if _embedded(connection):
+        listed = func.json_each(json.dumps([*values])).table_valued("value")
+        return column.in_(select(listed))
+    return column == any_(literal(_array_text([*values]), NullType()))
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -49,7 +74,7 @@ def insert_many(
         source = f"SELECT * FROM {_arrays(connection, table, columns)}"
     conflict = " ON CONFLICT DO NOTHING" if skip_existing else ""
     statement = f"INSERT INTO {table.name} ({_names(columns)}) {source}{conflict}"
-    return _execute(connection, statement, rows)
+    return _execute(connection, statement, table.c[*columns], rows)
 
 
 def update_many(
@@ -60,15 +85,16 @@ def update_many(
 ) -> None:
     """Set `columns`. Each row holds their values, then the table's primary key."""
     keys = table.primary_key.columns.keys()
+    given = [*columns, *keys]
     if _embedded(connection):
         source, value = "", "?"
     else:
-        given = [*columns, *keys]
         source = f"FROM {_arrays(connection, table, given)} AS given({_names(given)})"
         value = 'given."{}"'
     changes = ", ".join(f'"{name}" = {value.format(name)}' for name in columns)
     match = " AND ".join(f'{table.name}."{name}" = {value.format(name)}' for name in keys)
-    _execute(connection, f"UPDATE {table.name} SET {changes} {source} WHERE {match}", rows)
+    statement = f"UPDATE {table.name} SET {changes} {source} WHERE {match}"
+    _execute(connection, statement, table.c[*given], rows)
 
 
 def _embedded(connection: Connection) -> bool:
@@ -85,10 +111,25 @@ def _arrays(connection: Connection, table: Table, columns: Sequence[str]) -> str
     return f"unnest({', '.join(casts)})"
 
 
-def _execute(connection: Connection, statement: str, rows: Iterable[tuple[Any, ...]]) -> int:
+def _array_text(values: Sequence[object]) -> str:
+    """JSON spells numbers, flags, NULL and plain words as a PostgreSQL array does.
+
+    That is several times cheaper to write, and for the server to read, than a list of constants.
+    """
+    return f"{{{json.dumps(values)[1:-1]}}}"
+
+
+def _execute(
+    connection: Connection,
+    statement: str,
+    columns: Iterable[ColumnElement[Any]],
+    rows: Iterable[tuple[Any, ...]],
+) -> int:
+    packers = [_array_text if isinstance(c.type, Double | Boolean) else list for c in columns]
     count = 0
     for chunk in chunks(rows, ROWS_PER_STATEMENT):
-        values = chunk if _embedded(connection) else tuple(map(list, zip(*chunk, strict=True)))
+        arrays = map(call, packers, zip(*chunk, strict=True))
+        values = chunk if _embedded(connection) else tuple(arrays)
         count += connection.exec_driver_sql(statement, values).rowcount
     return count
 

@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from greenview.db.schema import claims, processes, work
-from greenview.db.statements import ROWS_PER_STATEMENT, Now, chunks, insert_many, upsert
+from greenview.db.statements import ROWS_PER_STATEMENT, Now, among, chunks, insert_many, upsert
 from greenview.states import Stage
 
 # The subject of a job's one aggregate row, which stays until the job is done.
@@ -46,10 +46,12 @@ def _of(job_id: int | ColumnElement[int], stage: Stage) -> ColumnElement[bool]:
     return (work.c.job_id == job_id) & (work.c.stage == stage)
 
 
-def _rows(job_id: int, stage: Stage, subjects: Collection[int]) -> ColumnElement[bool]:
+def _rows(
+    connection: Connection, job_id: int, stage: Stage, subjects: Collection[int]
+) -> ColumnElement[bool]:
     # The range lets the planner use the index even when its statistics know nothing of this job.
     span = work.c.subject.between(min(subjects), max(subjects))
-    return _of(job_id, stage) & span & work.c.subject.in_(subjects)
+    return _of(job_id, stage) & span & among(connection, work.c.subject, subjects)
 
 
 def _locking(*conditions: ColumnElement[bool]) -> Select[Any]:
@@ -60,7 +62,9 @@ def _change(
     connection: Connection, job_id: int, stage: Stage, subjects: Collection[int], /, **values: Any
 ) -> None:
     if subjects:
-        connection.execute(update(work).where(_rows(job_id, stage, subjects)).values(**values))
+        connection.execute(
+            update(work).where(_rows(connection, job_id, stage, subjects)).values(**values)
+        )
 
 
 def add_work(connection: Connection, job_id: int, stage: Stage, subjects: Iterable[int]) -> None:
@@ -123,7 +127,7 @@ def mark_sent(connection: Connection, job_id: int, stage: Stage, subjects: list[
 
 
 def mark_unsent(connection: Connection, batch: Batch) -> None:
-    free = connection.scalars(_locking(_rows(*batch), work.c.token.is_(None))).all()
+    free = connection.scalars(_locking(_rows(connection, *batch), work.c.token.is_(None))).all()
     _change(connection, batch.job_id, batch.stage, free, sent_at=0)
 
 
@@ -133,7 +137,9 @@ def claim(connection: Connection, batch: Batch, lease_s: float) -> tuple[int, li
     if len(batch.subjects) > 1:
         # A second copy of a message must not put the rows of a crashed batch together again.
         free.append(work.c.tries == 0)
-    query = _locking(_rows(*batch), *free).add_columns(work.c.tries, work.c.waits, work.c.error)
+    query = _locking(_rows(connection, *batch), *free).add_columns(
+        work.c.tries, work.c.waits, work.c.error
+    )
     rows = [Claimed(*row) for row in connection.execute(query)]
     token = secrets.randbits(63)
     if rows:
@@ -152,7 +158,7 @@ def renew(connection: Connection, token: int, lease_s: float) -> None:
 def end_claim(connection: Connection, batch: Batch, token: int) -> list[int]:
     """Drop a claim, and lock and give the rows that were still held under it."""
     connection.execute(delete(claims).where(claims.c.token == token))
-    return list(connection.scalars(_locking(_rows(*batch), work.c.token == token)))
+    return list(connection.scalars(_locking(_rows(connection, *batch), work.c.token == token)))
 
 
 def free_expired_claims(connection: Connection) -> None:
@@ -213,7 +219,7 @@ def advance(
 
 def finish(connection: Connection, job_id: int, stage: Stage, subjects: Collection[int]) -> None:
     if subjects:
-        connection.execute(delete(work).where(_rows(job_id, stage, subjects)))
+        connection.execute(delete(work).where(_rows(connection, job_id, stage, subjects)))
 
 
 def send_back(connection: Connection, job_id: int, stage: Stage, to: Stage) -> None:

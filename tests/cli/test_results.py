@@ -84,6 +84,11 @@ def test_a_new_csv_file_is_written_without_loading_the_picture_libraries():
     assert "cv2" not in {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
+def test_a_command_leaves_the_whole_database_in_its_one_file():
+    subprocess.run([sys.executable, "-m", "greenview", "migrate"], check=True)
+    assert [file.name for file in Path("greenview-data").iterdir()] == ["greenview.db"]
+
+
 def test_compare_prints_each_format():
     for name, gvi in (("a", 30.0), ("b", 27.5)):
         scored_job(name, [Shot(str(n), *at(200 * n), gvi) for n in range(8)])

@@ -1,7 +1,7 @@
 """From a capture's scored views to its own shares, for jobs and for loose photos alike."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from math import fsum
 
 from greenview.imagery.screening import screen_capture
 from greenview.measures import SHARES
@@ -20,8 +20,10 @@ def score_capture(views: Sequence[ViewScore]) -> dict[str, float | None] | Rejec
 
 def mean_shares(views: Sequence[ViewScore]) -> dict[str, float | None]:
     """Average each of `SHARES` over all that was seen. One that the model lacks is None."""
-    means = {}
+    means: dict[str, float | None] = dict.fromkeys(SHARES)
+    seen = fsum([view.seen for view in views])
     for name in SHARES:
-        known = [(share, v.seen) for v in views if (share := getattr(v, name)) is not None]
-        means[name] = fmean(*zip(*known, strict=True)) if known else None
+        # A capture's views have one model, so all have a share or none does.
+        if getattr(views[0], name) is not None:
+            means[name] = fsum([getattr(view, name) * view.seen for view in views]) / seen
     return means
