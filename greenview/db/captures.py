@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, delete, select, update
 
 from greenview.db import work
 from greenview.db.schema import captures, images
-from greenview.db.statements import chunks, insert_many, stream, update_many
+from greenview.db.statements import among, chunks, insert_many, stream, update_many
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
 from greenview.states import OPTIONAL_STAGES, Rejection, Stage, State
 
