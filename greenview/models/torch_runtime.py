@@ -1,5 +1,6 @@
 """What PyTorch needs for any task: devices, weights, and the layers that networks share."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -14,14 +15,17 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from greenview.environment import usable_cores
 from greenview.errors import ModelError, UnavailableError
 from greenview.models.devices import Network
 from greenview.models.folder import ModelFolder
 
 NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
-
 ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+# A process checks files on further threads, and holds a batch of pictures on the card.
+_CORES_A_PROCESS, _MEMORY_A_PROCESS, _MOST_PROCESSES = 2, 4 << 30, 8
 
 
 def find_device(name: str) -> torch.device:
@@ -30,7 +34,8 @@ def find_device(name: str) -> torch.device:
     if device.type != "cuda":
         return device
     if not torch.cuda.is_available():
-        cause = "finds no GPU and driver" if torch.version.cuda else "was built without CUDA"
+        cuda = torch.version.cuda
+        cause = f"finds no card with a driver for CUDA {cuda}" if cuda else "was built without CUDA"
         raise ModelError(
             f'The device "{name}" is not available: PyTorch {torch.__version__} {cause}. '
             "Use --device cpu, or a machine with an NVIDIA card."
@@ -38,7 +43,24 @@ def find_device(name: str) -> torch.device:
     index, cards = device.index or 0, torch.cuda.device_count()
     if index >= cards:
         raise ModelError(f'There is no device "{name}": the last card here is cuda:{cards - 1}.')
+    has = torch.cuda.get_device_capability(index)
+    built = re.findall(r"sm_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # PyTorch itself only warns, and then fails at every batch.
+    if has < (least := min(((int(major), int(minor)) for major, minor in built), default=has)):
+        raise ModelError(
+            f'The card "{name}" has compute capability {has[0]}.{has[1]}, and PyTorch '
+            f"{torch.__version__} needs {least[0]}.{least[1]}. Install a build for an older CUDA."
+        )
     return torch.device("cuda", index)
+
+
+def card_processes(name: str) -> int:
+    """Give how many processes should share a card. Python's lock lets none fill it alone."""
+    device, count = find_device(name), min(usable_cores() // _CORES_A_PROCESS, _MOST_PROCESSES)
+    if device.type == "cuda":
+        memory = torch.cuda.get_device_properties(device).total_memory
+        count = min(count, round(memory / _MEMORY_A_PROCESS))
+    return max(count, 1)
 
 
 def out_of_memory(device: torch.device) -> UnavailableError:
@@ -51,12 +73,16 @@ def out_of_memory(device: torch.device) -> UnavailableError:
 def needing_memory(device: torch.device) -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        # A process that finds no room even for its CUDA context gets another kind of error.
+        if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            raise
         raise out_of_memory(device) from None
 
 
 def open_torch_network(module: nn.Module, device: str) -> Network:
-    return partial(run_module, module.to(find_device(device)))
+    with needing_memory(chosen := find_device(device)):
+        return partial(run_module, module.to(chosen))
 
 
 @torch.inference_mode()

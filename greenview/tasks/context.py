@@ -16,6 +16,7 @@ from greenview.db.jobs import Job
 from greenview.db.providers import book_requests, book_until
 from greenview.errors import ModelError, UnavailableError
 from greenview.imagery.store import ImageStore
+from greenview.models.devices import needing_torch
 from greenview.models.folder import FIRST_GREENERY, HUB_PREFIX, ModelFolder, open_model
 from greenview.models.greenery.contract import METHOD_VERSION, Scorer
 from greenview.settings import MODEL_OPTIONS
@@ -34,8 +35,6 @@ Loaded = TypeVar("Loaded")
 # A worker that cannot serve a job must not hold it up for those that can.
 _REFUSAL_WAIT_S = 1.0
 _LOADED_MODELS = 8
-# Threads that feed one card, so that it works while others read files and record results.
-GPU_THREADS = 4
 # A process books this much of the provider's time at once, so that a request costs no query.
 _BOOKING_S = 0.1
 _DAY_S = 86_400
@@ -181,6 +180,13 @@ class SharedGate:
     def stop_tiles(self) -> None:
         with self._database.write() as connection:
             book_until(connection, self._tiles, 2 * _DAY_S)
+
+
+def card_slots(device: str) -> int:
+    """Give how many batches a card takes at once. A device that is not there is an error."""
+    with needing_torch(device):
+        from greenview.models.torch_runtime import card_processes
+    return card_processes(device)
 
 
 def _open_scorer(model: ModelFolder, device: str) -> Scorer:

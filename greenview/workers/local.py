@@ -1,8 +1,8 @@
 """Running a job on this machine, with no broker.
 
 Decoding and the network release the GIL, so threads fill the cores, and need neither a fork nor
-a `__main__` guard. On a large machine the Python between those calls would become the limit, so
-further processes join in. They need only the job's id, because the database is the list of work.
+a `__main__` guard. On a large machine or a card, the Python between those calls would become the
+limit, so further processes join in. They need only the job's id, as the database lists the work.
 """
 
 import logging
@@ -23,7 +23,7 @@ from greenview.db.work import Batch, Process
 from greenview.errors import DatabaseUnavailableError
 from greenview.settings import names_provider
 from greenview.states import Stage
-from greenview.tasks.context import GPU_THREADS, Context
+from greenview.tasks.context import Context, card_slots
 from greenview.tasks.stages import run_batch
 from greenview.workers.dispatch import open_stages, take_batches
 
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 THREADS_PER_PROCESS = 6
 # Each further process takes a second to start, and must have enough to do to earn it back.
 _ROWS_PER_FURTHER_PROCESS = 500
+# On a card it takes longer to start, and the rows take less time.
+_ROWS_PER_FURTHER_CARD_PROCESS = 5000
 _PROVIDER_THREADS = 2
 _IDLE_S = 0.25
 _RESEND_AFTER_S = 30.0
@@ -114,12 +116,15 @@ class _WorkerThreads:
 
 def run_here(context: Context, job: Job, workers: int | None, on_tick: Callable[[], None]) -> None:
     """Work on a job until it is done, cancelled or paused. Ctrl-C leaves it ready to go on."""
-    on_cpu = context.device == "cpu"
-    wanted = workers or (environment.usable_cores() if on_cpu else GPU_THREADS)
+    if context.device == "cpu":
+        wanted = workers or environment.usable_cores()
+        threads_each, rows_each = THREADS_PER_PROCESS, _ROWS_PER_FURTHER_PROCESS
+    else:
+        wanted = workers or card_slots(context.device)
+        threads_each, rows_each = 1, _ROWS_PER_FURTHER_CARD_PROCESS
     with context.database.read() as connection:
         rows = sum(work.count_work(connection, job.id).values())
-    count = min(-(-wanted // THREADS_PER_PROCESS), 1 + rows // _ROWS_PER_FURTHER_PROCESS)
-    count = count if on_cpu else 1
+    count = min(-(-wanted // threads_each), 1 + rows // rows_each)
     threads, *further = (len(range(first, wanted, count)) for first in range(count))
 
     waits_on_network = names_provider(job.settings["source"])
@@ -131,7 +136,7 @@ def run_here(context: Context, job: Job, workers: int | None, on_tick: Callable[
     name = f"run-{os.getpid()}@{environment.host_name()}"
     with ExitStack() as stack:
         for its_threads in further:
-            stack.enter_context(_further_process(job, its_threads, computing))
+            stack.enter_context(_further_process(job, context.device, its_threads, computing))
         stack.enter_context(pool.working(roles))
         stack.callback(_withdraw, context, name)
         _watch(context, job, Process(name, [work.local_run(job.id)], wanted), on_tick)
@@ -169,15 +174,17 @@ def _withdraw(context: Context, name: str) -> None:
 
 
 @contextmanager
-def _further_process(job: Job, threads: int, stages: Sequence[Stage]) -> Iterator[None]:
-    command = [sys.executable, "-P", "-m", __name__, str(job.id), str(threads), *stages]
+def _further_process(
+    job: Job, device: str, threads: int, stages: Sequence[Stage]
+) -> Iterator[None]:
+    command = [sys.executable, "-P", "-m", __name__, str(job.id), device, str(threads), *stages]
     # Leaving the block closes its input, which also happens if this process is killed.
     with subprocess.Popen(command, stdin=subprocess.PIPE):
         yield
 
 
-def _run_further_process(job_id: str, threads: str, *stages: str) -> None:
-    pool = _WorkerThreads(Context(open_database()), int(job_id), int(threads))
+def _run_further_process(job_id: str, device: str, threads: str, *stages: str) -> None:
+    pool = _WorkerThreads(Context(open_database(), device), int(job_id), int(threads))
     with pool.working([[Stage(stage) for stage in stages]] * int(threads)):
         sys.stdin.read()
 

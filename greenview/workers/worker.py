@@ -14,9 +14,8 @@ from greenview.db import work
 from greenview.db.database import Database
 from greenview.db.work import Process
 from greenview.errors import DatabaseUnavailableError, InputError, JobError
-from greenview.models.folder import open_model
 from greenview.states import QUEUES
-from greenview.tasks.context import GPU_THREADS
+from greenview.tasks.context import card_slots
 from greenview.workers import celery_tasks
 from greenview.workers.celery_app import make_app
 
@@ -30,16 +29,17 @@ def run_worker(queues: Sequence[str] | None, device: str, concurrency: int | Non
     if unknown := sorted(set(queues) - set(QUEUES)):
         raise InputError(f'There is no queue "{unknown[0]}"; there are {", ".join(QUEUES)}.')
     # Fetching mostly waits, so it gets a slot beyond the cores.
-    slots = concurrency or (
-        environment.usable_cores() + ("fetch" in queues) if on_cpu else GPU_THREADS
-    )
+    usual = environment.usable_cores() + ("fetch" in queues) if on_cpu else card_slots(device)
+    slots = concurrency or usual
 
     app = make_app()
     # A spawned process is given the configuration, and nothing else.
     app.conf.update(include=[celery_tasks.__name__], greenview_device=device)
-    context = celery_tasks.runner_on(device).context
     if not on_cpu:
-        context.load_model(open_model("default"))
+        # CUDA does not survive a fork.
+        app.conf.worker_pool_start_method = "spawn"
+    # Wrong settings are an error now, and not in every task.
+    celery_tasks.runner_on(device)
 
     name = f"{'+'.join(queues)}-{os.getpid()}@{environment.host_name()}"
     heartbeat = _Heartbeat(Database(environment.database_url()), Process(name, list(queues), slots))
@@ -49,8 +49,7 @@ def run_worker(queues: Sequence[str] | None, device: str, concurrency: int | Non
         hostname=name,
         queues=list(queues),
         concurrency=slots,
-        # A card is shared by the threads of one process, so CUDA never meets a fork.
-        pool="prefork" if on_cpu and hasattr(os, "fork") else "threads",
+        pool="prefork" if hasattr(os, "fork") else "threads",
         loglevel="WARNING",
         without_gossip=True,
         without_mingle=True,

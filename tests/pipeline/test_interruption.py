@@ -116,6 +116,13 @@ def test_further_processes_share_a_large_machine(undisturbed, monkeypatch):
     assert all_rows("job") == undisturbed
 
 
+def test_further_processes_share_a_card(monkeypatch):
+    monkeypatch.setattr(local, "_ROWS_PER_FURTHER_CARD_PROCESS", 1)
+    monkeypatch.setattr(local, "take_batches", lambda *_, **__: [])
+    greenview.run(name="job", source=photo_street("photos", 3), device="torch-cpu", workers=2)
+    assert [row["runtime"] for row in rows("job", "image_gvi")] == ["torch-cpu"] * 3
+
+
 @pytest.mark.usefixtures("either_database")
 def test_delete_removes_one_job_and_leaves_the_photos():
     photo_street("photos", 2)

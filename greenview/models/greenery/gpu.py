@@ -2,10 +2,10 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, compress, groupby
 from typing import TypeVar
 
@@ -20,7 +20,6 @@ from greenview.environment import usable_cores
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import (
     ORIENTATION_STEPS,
-    Decoded,
     Layout,
     Pixels,
     Size,
@@ -67,14 +66,17 @@ class TorchRuntime(Runtime[Tensor]):
         self._on_card = self._device.type == "cuda"
         self.runtime = f"torch-{self._device.type}"
         precision = torch.float16 if self._on_card else torch.float32
-        self._network = load_network(folder).to(  # type: ignore[call-overload]
-            self._device, precision, memory_format=torch.channels_last
-        )
+        with needing_memory(self._device):
+            self._network = load_network(folder).to(  # type: ignore[call-overload]
+                self._device, precision, memory_format=torch.channels_last
+            )
         if self._on_card:
             # The threads' streams do not wait for the one that loaded the weights.
             torch.cuda.synchronize(self._device)
         self._cpu_pool = ThreadPoolExecutor(usable_cores(), "decode")
         self._thread = threading.local()
+        # A job's pictures come in few sizes, and each step for each picture holds Python's lock.
+        self._needed_for = lru_cache(self._needed_size)
 
     def mask(self, picture: Picture) -> NDArray[np.uint8]:
         with needing_memory(self._device), self._own_stream():
@@ -111,20 +113,17 @@ class TorchRuntime(Runtime[Tensor]):
         )
         chosen = dict(compress(suited, sound))
         files = [pictures[index].data for index in chosen]
-        decoded = decode_jpegs(files, list(chosen.values()), self._device)
-        found = [
-            (index, image, pictures[index].camera)
-            for index, image in zip(chosen, decoded, strict=True)
-            if image
-        ]
-        results: dict[int, Framed[Tensor] | Rejection] = {
-            index: Framed(image.pixels, Frame(camera.settled(camera.projection), image.size))
-            for (index, image, camera), sides in zip(
-                found, _sides([i.pixels for _, i, _ in found]), strict=True
-            )
-            if not may_be_padded(sides[[0, -1]][:, [0, -1]])
-            and not (camera.guessed and may_close(sides, image.size))
-        }
+        results: dict[int, Framed[Tensor] | Rejection] = {}
+        for members, batch in decode_jpegs(files, chosen, self._device):
+            # The outer columns tell if a picture may be padded or go all round, and so needs the
+            # CPU's closer look. They come back in one transfer, as [N, H, 4, 3].
+            outer = torch.cat((batch[..., :2], batch[..., -2:]), dim=3).permute(0, 2, 3, 1)
+            for index, pixels, sides in zip(members, batch, outer.cpu().numpy(), strict=True):
+                camera, size = pictures[index].camera, chosen[index].size
+                if not may_be_padded(sides[:: len(sides) - 1, ::3]) and not (
+                    camera.guessed and may_close(sides, size)
+                ):
+                    results[index] = Framed(pixels, Frame(camera.settled(camera.projection), size))
         rest = [index for index in range(len(pictures)) if index not in results]
         on_cpu = self._in_threads(self._decode_on_cpu, [pictures[i] for i in rest], usable_cores())
         uploaded = iter(upload([d for d in on_cpu if not isinstance(d, Rejection)], self._device))
@@ -136,7 +135,7 @@ class TorchRuntime(Runtime[Tensor]):
         """Give None for a file that is left to the CPU, to decode or to say what is wrong."""
         camera = picture.camera
         try:
-            layout = read_layout(picture.data, partial(self._needed_size, camera=camera))
+            layout = read_layout(picture.data, partial(self._needed_for, camera=camera))
         except UnreadableImageError:
             return None
         in_doubt = camera.guessed or (not camera.crop and is_wider_than_a_sphere(layout.size))
@@ -203,21 +202,19 @@ def _shrunk_grey(views: Tensor, size: tuple[int, int]) -> Tensor:
 
 
 def decode_jpegs(
-    files: Sequence[bytes], layouts: Sequence[Layout], device: torch.device
-) -> list[Decoded[Tensor] | None]:
-    """Give each file's upright, reduced pixels, or None where the device's decoder refuses it."""
+    files: Sequence[bytes], layouts: Mapping[int, Layout], device: torch.device
+) -> Iterator[tuple[Sequence[int], Tensor]]:
+    """Give upright, reduced pixels [N, 3, H, W] of each shape, with the keys of their layouts.
+
+    A file that the device's decoder refuses is left out.
+    """
     alike = defaultdict(list)
-    for index, pixels in enumerate(_decode_or_none(files, device)):
+    for (key, layout), pixels in zip(layouts.items(), _decode_or_none(files, device), strict=True):
         if pixels is not None:
-            layout = layouts[index]
-            alike[pixels.shape, layout.reduction, layout.orientation].append((index, pixels))
-    decoded: list[Decoded[Tensor] | None] = [None] * len(files)
+            alike[pixels.shape, layout.reduction, layout.orientation].append((key, pixels))
     for (_, reduction, orientation), members in alike.items():
-        indices, pictures = zip(*members, strict=True)
-        batch = reduce_pixels(torch.stack(pictures), reduction)
-        for index, upright in zip(indices, _turn_upright(batch, orientation), strict=True):
-            decoded[index] = Decoded(upright, layouts[index].size)
-    return decoded
+        keys, pictures = zip(*members, strict=True)
+        yield keys, _turn_upright(reduce_pixels(torch.stack(pictures), reduction), orientation)
 
 
 def reduce_pixels(pixels: Tensor, factor: int) -> Tensor:
@@ -225,18 +222,6 @@ def reduce_pixels(pixels: Tensor, factor: int) -> Tensor:
     if factor == 1:
         return pixels
     return _as_bytes(functional.avg_pool2d(pixels.float(), factor, ceil_mode=True))
-
-
-def _sides(pictures: Sequence[Tensor]) -> list[Pixels]:
-    """Fetch the two outer columns of each side, as [H, 4, 3], all in one transfer.
-
-    They tell whether a picture may be padded or go all round, and so needs the CPU's closer look.
-    """
-    if not pictures:
-        return []
-    sides = [torch.cat((pixels[..., :2], pixels[..., -2:]), dim=2) for pixels in pictures]
-    ends = np.cumsum([each.shape[1] for each in sides])
-    return np.split(torch.cat(sides, 1).permute(1, 2, 0).contiguous().cpu().numpy(), ends[:-1])
 
 
 def upload(images: Sequence[Framed[Pixels]], device: torch.device) -> list[Framed[Tensor]]:
@@ -294,7 +279,8 @@ def _on_device(fractions: Fractions, device: torch.device) -> Tensor:
 def _decode_or_none(files: Sequence[bytes], device: torch.device) -> list[Tensor | None]:
     if not files:
         return []
-    encoded = [torch.frombuffer(bytearray(data), dtype=torch.uint8) for data in files]
+    joined = torch.frombuffer(bytearray().join(files), dtype=torch.uint8)
+    encoded = list(torch.split(joined, [*map(len, files)]))
     if device.type == "cuda":
         # The decoder writes on a stream of its own, into memory that this one may still be using.
         torch.cuda.current_stream(device).synchronize()

@@ -49,11 +49,12 @@ def _open_runtime(folder: ModelFolder, device: str) -> Runtime[Any]:
     # Each runtime is imported only when chosen, since a host may have just one of them.
     if device != "cpu":
         with needing_torch(device):
-            from greenview.models.greenery.gpu import TorchRuntime
             from greenview.models.torch_runtime import find_device
-        if folder.kind not in (COLOUR, HUB):
-            return TorchRuntime(folder, device)
         find_device(device)
+        if folder.kind not in (COLOUR, HUB):
+            from greenview.models.greenery.gpu import TorchRuntime
+
+            return TorchRuntime(folder, device)
     if folder.kind == HUB:
         return open_hub_scorer(folder, device)
     if folder.kind == COLOUR:

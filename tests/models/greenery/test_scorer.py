@@ -3,6 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import fmean
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from greenview.imagery.decoding import decode
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.signatures import are_near_duplicates
 from greenview.imagery.views import cut_view, plan_views, working_size
+from greenview.models import torch_runtime
 from greenview.models.folder import open_model
 from greenview.models.greenery import gpu
 from greenview.models.greenery.runtime import Cut
@@ -208,6 +210,19 @@ def test_a_missing_device_is_an_error(folder, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     with pytest.raises(ModelError, match="cuda:1"):
         open_scorer(folder, "cuda:2")
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_100", "sm_75", "compute_120"])
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 0))
+    with pytest.raises(ModelError, match=r"capability 7\.0, .* needs 7\.5"):
+        open_scorer(folder, "cuda:1")
+
+
+@pytest.mark.parametrize(("cores", "gib", "processes"), [(1, 80, 1), (8, 80, 4), (64, 7.6, 2)])
+def test_cores_and_memory_bound_the_processes_on_a_card(cores, gib, processes, monkeypatch):
+    card = SimpleNamespace(total_memory=gib * 2**30)
+    monkeypatch.setattr(torch_runtime, "find_device", torch.device)
+    monkeypatch.setattr(torch_runtime, "usable_cores", lambda: cores)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
+    assert torch_runtime.card_processes("cuda") == processes
 
 
 def test_the_cpu_runtime_needs_neither_pytorch_nor_the_pipeline():
