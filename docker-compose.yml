@@ -34,7 +34,7 @@ x-greenview: &greenview
 
 services:
   postgres:
-    image: postgres:17
+    image: postgres:17.12-trixie@sha256:0d938e975177bef9f1f61f3f9dbcf2e0aa0a139568f66d3415ed8892eb97f6ac
     restart: unless-stopped
     shm_size: 256m
     environment:
@@ -52,7 +52,7 @@ services:
 
   # It keeps nothing on disk: the database is the list of work.
   redis:
-    image: redis:7
+    image: redis:7.4.11-bookworm@sha256:c6eabf748fc7a61dbb5a705c78bcf3d6377b1127a97d0ce965c11c44ba46896f
     restart: unless-stopped
     command: [redis-server, --requirepass, "${REDIS_PASSWORD:?set it in .env}", --maxmemory-policy, noeviction, --save, ""]
     environment:

@@ -1,6 +1,7 @@
 """docker-compose.yml, as Docker Compose reads it, run as plain processes."""
 
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -62,6 +63,13 @@ def test_each_image_is_built_by_one_service_and_never_pulled(services):
     assert {each["pull_policy"] for each in services.values() if each["image"] in built} == {
         "never"
     }
+
+
+def test_every_image_that_is_pulled_is_pinned_by_digest(services):
+    pulled = re.findall(r"^FROM (\S+)", FILE.with_name("Dockerfile").read_text(), re.MULTILINE)
+    pulled += [each["image"] for each in services.values() if "pull_policy" not in each]
+    assert len(pulled) == 3
+    assert all(re.search(r"@sha256:[0-9a-f]{64}$", image) for image in pulled)
 
 
 def test_the_image_pins_every_dependency_within_its_bounds():
