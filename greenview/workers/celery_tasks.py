@@ -68,7 +68,7 @@ def _outcome(database: Database, batch: Batch, ending: Ending) -> str:
         why = "Its job is not running this stage, or another task has taken its rows."
         raise NoSuccessError("skipped", why)
     if batch.stage is Stage.AGGREGATE:
-        return _outcome_of_job(database, batch.job_id) if outcomes.moved else "figures so far"
+        return _outcome_of_job(database, batch.job_id, final=bool(outcomes.moved))
 
     rejections = outcomes.rejected.values()
     counts = {
@@ -84,13 +84,15 @@ def _outcome(database: Database, batch: Batch, ending: Ending) -> str:
     return words
 
 
-def _outcome_of_job(database: Database, job_id: int) -> str:
+def _outcome_of_job(database: Database, job_id: int, *, final: bool) -> str:
     with database.read() as connection:
         if job := jobs.job_by_id(connection, job_id):
             state, reasons = condition(connection, job)
             if state == "failed":
                 raise NoSuccessError("failed", " ".join(reasons))
-    return "final figures"
+        if not (final or jobs.has_scored(connection, job_id)):
+            raise NoSuccessError("skipped", "Its job has no figures yet.")
+    return "final figures" if final else "figures so far"
 
 
 class ReportingRequest(Request):  # type: ignore[misc]

@@ -19,7 +19,7 @@ from greenview.db.database import open_database
 from greenview.db.schema import work
 from greenview.workers.flower.history import tidy_history
 from tests.browser import browser_page
-from tests.jobs import cli, photo_street, write_boxes
+from tests.jobs import cli, photo_street, run, write_boxes
 from tests.processes import Gate
 from tests.servers import free_port, wait_until
 from tests.standins.google import KEY, SECRET, GoogleStandIn
@@ -55,9 +55,8 @@ def failures(url, name, words):
     return [t for t in tasks(url, name) if t["state"] == "FAILURE" and words in t["result"]]
 
 
-def aggregations(url, name):
-    states = [task["state"] for task in tasks(url, name) if task["name"] == "greenview.aggregate"]
-    return [state for state in states if state != "SKIPPED"]
+def empty_sums(url, name):
+    return [task for task in tasks(url, name) if task["result"] == "Its job has no figures yet."]
 
 
 def make_interim_figures_due():
@@ -114,7 +113,7 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
         wait_until(lambda: failures(url, MARKUP, "Nothing was scored"), "the broken job's end")
         wait_until(lambda: failures(url, "refused", "paused"), "the refusal")
         make_interim_figures_due()
-        wait_until(lambda: aggregations(url, "refused") == ["SUCCESS"], "the first figures")
+        wait_until(lambda: empty_sums(url, "refused"), "the first sum")
         os.kill(child, signal.SIGKILL)
         (lost,) = wait_until(lambda: failures(url, "killed", "SIGKILL"), "the lost process")
         assert lost["exception"].startswith("WorkerLostError: ")
@@ -133,8 +132,8 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
         wait_until(
             lambda: not {t["state"] for t in tasks(url, "")} & {"STARTED", "RECEIVED"}, "every end"
         )
-        assert aggregations(url, "refused") == ["SUCCESS"]
-        for name in ("refused:", f"{MARKUP}:"):
+        assert len(empty_sums(url, "refused")) == 1
+        for name in ("refused", f"{MARKUP}:"):
             assert {task["state"] for task in tasks(url, name)} <= {"FAILURE", "SKIPPED"}
         failed = len(failures(url, "", ""))
         expect(page.locator("#workers-failed")).to_have_text(str(failed))
@@ -194,6 +193,19 @@ def test_an_operator_sees_every_job_and_reaches_every_reason(cluster, postgresql
     for unwanted in (KEY, SECRET, PASSWORD, postgresql.password, cluster.broker.password):
         assert unwanted not in everything
     assert "script error" not in everything
+
+
+def test_every_failure_is_on_some_page(cluster):
+    photo_street("photos", 1)
+    for number in range(201):
+        Path(f"photos/broken-{number:03}.jpg").write_text("no photo")
+    run("broken", source="photos", model="colour")
+    url, _ = start_flower(cluster)
+    first = requests.get(f"{url}/job/1").text
+    (further,) = re.findall(r'href="(\?start=\d+)#failures">More', first)
+    second = requests.get(f"{url}/job/1{further}").text
+    assert len(set(re.findall(r"broken-\d+", first + second))) == 201
+    assert ">More<" not in second
 
 
 @pytest.mark.parametrize(
