@@ -96,7 +96,9 @@ class Counting:
         response = super()._reply(kind, request)
         body = self._of_listing(kind, response.body)
         self.sent += len(body)
-        self.packed += len(gzip.compress(body, 6)) if len(body) > 1000 else len(body)
+        # Panoramax's padding would pack far better than real tags do.
+        if self.name == "mapillary":
+            self.packed += min(len(gzip.compress(body, 6)), len(body))
         return response
 
     def _of_listing(self, kind, body):
@@ -151,9 +153,10 @@ def measure(standin, points, checkout):
     found = json.loads(done.stdout)
     links = standin.requests["image"]
     requests = standin.requests.total() - 2 * links
+    packed = f" ({standin.packed / 1e6:,.1f} with gzip)" * bool(standin.packed)
     print(
-        f"{checkout}: {requests:,} requests and {links:,} for links, {standin.sent / 1e6:,.1f} MB "
-        f"({standin.packed / 1e6:,.1f} with gzip), {found['cpu_s']:.1f} CPU s"
+        f"{checkout}: {requests:,} requests and {links:,} for links, "
+        f"{standin.sent / 1e6:,.1f} MB{packed}, {found['cpu_s']:.1f} CPU s"
     )
     return requests, standin.sent, found["chosen"]
 

@@ -91,5 +91,11 @@ def all_rows(name):
     return {view: rows(name, view) for view in VIEWS}
 
 
+def view_gvis(name, capture):
+    """By heading."""
+    views = [row for row in rows(name, "image_gvi") if row["capture"] == capture]
+    return {row["heading"]: row["gvi"] for row in views}
+
+
 def by(key, found):
     return {row[key]: row for row in found}

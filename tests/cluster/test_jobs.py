@@ -1,18 +1,21 @@
 import json
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 import greenview
 from greenview.db.database import open_database
+from greenview.db.schema import work
 from greenview.errors import InputError
 from greenview.models.folder import open_model, seal_model
 from tests.jobs import all_rows, cli, photo_street, write_boxes
 from tests.servers import wait_until
 from tests.standins.google import KEY, SECRET, GoogleStandIn
 from tests.standins.s3 import S3StandIn
+from tests.standins.world import World
 
 BLOCK = (135.751, 35.031, 135.753, 35.0325)
 
@@ -111,6 +114,33 @@ def test_a_job_brings_its_own_model_through_an_s3_store(
     assert all_rows("job") == expected
     assert set(google.downloads.values()) == {1}
     assert not Path("store").exists()
+
+
+def test_two_jobs_in_two_worker_processes_pay_once(cluster, google, survey, monkeypatch):
+    image = google._image
+
+    def both_have_tried():
+        with open_database().read() as connection:
+            turned_away = select(work).where(work.c.stage == "fetch", work.c.waits > 0)
+            return connection.execute(turned_away).first() or google.requests["image"] > 16
+
+    def held_back(name, site):
+        answering.wait()
+        return image(name, site)
+
+    answering = threading.Event()
+    monkeypatch.setattr(google, "_image", held_back)
+    google.world = World(BLOCK, spacing_m=80)
+    for name in ("first", "second"):
+        greenview.submit(name=name, model="colour", **survey)
+    cluster.start_all()
+    try:
+        wait_until(both_have_tried, "a job to find the other's downloads under way")
+    finally:
+        answering.set()
+    paid = sum(cluster.finish(name).requested for name in ("first", "second"))
+    assert paid == google.requests["image"] == len(google.downloads) == 16
+    assert all_rows("first") == all_rows("second")
 
 
 def test_a_job_waits_for_a_store_that_cannot_be_written(cluster, local_rows, google, survey):

@@ -13,7 +13,19 @@ from greenview.db.database import open_database
 from greenview.errors import BlockedError, InputError, JobError
 from greenview.tasks.asking import MAX_WAITS
 from greenview.tasks.context import SharedGate
-from tests.jobs import EAST, METRE, NORTH, all_rows, by, cli, rows, run, write_boxes, write_csv
+from tests.jobs import (
+    EAST,
+    METRE,
+    NORTH,
+    all_rows,
+    by,
+    cli,
+    rows,
+    run,
+    view_gvis,
+    write_boxes,
+    write_csv,
+)
 from tests.photos import street_photo, tilted
 from tests.standins.google import GoogleStandIn
 from tests.standins.mapillary import MapillaryStandIn
@@ -29,11 +41,6 @@ GOOGLE = {"source": "google", "have_google_licence": True, "max_images": 9999}
 @pytest.fixture
 def block():
     return write_boxes("block.geojson", {"block": BLOCK})
-
-
-def view_gvis(job, capture):
-    views = [row for row in rows(job, "image_gvi") if row["capture"] == capture]
-    return {row["heading"]: row["gvi"] for row in views}
 
 
 def afresh(monkeypatch):
