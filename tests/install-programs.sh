@@ -27,7 +27,7 @@ fi
 [ -e "$shared/extension/postgis.control" ] || need "$postgis $postgis-scripts" postgis
 has redis-server || need redis-server redis
 has chromium || has chromium-browser || need chromium chromium
-# Of the systems with apt, only Debian has this package. Elsewhere its few tests are skipped.
+# Of the systems with apt, only Debian has this package. Elsewhere only Chromium is tested.
 if grep -qs "^ID=debian" /etc/os-release; then has firefox-esr || need firefox-esr ""; fi
 docker compose version >/dev/null 2>&1 || has docker-compose || need docker-compose docker-compose
 [ -n "$apt" ] || exit 0

@@ -2,9 +2,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
-from tests.browser import chromium
+from tests.browser import launch, program_of
 from tests.scored_jobs import town_job
 
 
@@ -13,16 +13,18 @@ def town():
     return town_job()
 
 
-@pytest.fixture(scope="module")
-def _browser():
-    with chromium() as browser:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def _browser(request):
+    if request.param == "firefox" and not program_of("firefox"):
+        pytest.skip("firefox-esr is not installed, and only Debian has that package")
+    with sync_playwright() as playwright, launch(playwright, request.param) as browser:
         yield browser
 
 
 @pytest.fixture
 def show(_browser):
-    """Opens a file or address. A script error, an injected script or a request to another host
-    then fails the test. The options are those of Playwright's `new_context`."""
+    """Opens a file or address, in each browser. A script error, an injected script or a request
+    to another host then fails the test. The options are those of `new_context`."""
     pages, faults = [], []
 
     def check(request):
@@ -36,7 +38,7 @@ def show(_browser):
         page = _browser.new_context(**defaults | options).new_page()
         pages.append(page)
         page.set_default_timeout(30_000)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
         page.on("request", check)
         if script:

@@ -14,7 +14,7 @@ from greenview.db.audits import read_audit
 from greenview.errors import InputError, JobError
 from greenview.reporting.audit.captures import read_population
 from greenview.settings import JobSettings
-from tests.browser import PHONE, browser_page
+from tests.browser import PHONE, saved
 from tests.jobs import EAST, METRE, NORTH, cli, photo_street, rows, run, write_boxes, write_csv
 from tests.photos import padded, save_photo, street_photo, tilted
 
@@ -169,7 +169,7 @@ def test_each_capture_has_its_part_in_a_weighted_city():
     )
 
 
-def test_the_page_of_homes_tells_nothing_and_saves_answers_that_are_read():
+def test_the_page_of_homes_tells_nothing_and_saves_answers_that_are_read(show):
     photo_street("photos", 2)
     listed = [
         {"path": f"photos/{at:04}.jpg", "latitude": NORTH + at * 30 * METRE, "longitude": EAST}
@@ -188,18 +188,14 @@ def test_the_page_of_homes_tells_nothing_and_saves_answers_that_are_read():
     html = Path("audit/page/audit.html")
     assert not [word for word in ("cohort", ".jpg", "Lovelace") if word in html.read_text()]
 
-    with browser_page(**PHONE) as page:
-        page.goto(html.resolve().as_uri())
-        for number, key in enumerate("153", 1):
-            page.locator("#count", has_text=f"{number} of 50").wait_for()
-            page.locator("#answers button:enabled").first.wait_for()
-            assert page.locator("#close").bounding_box()["height"] > 150
-            page.keyboard.press(key)
-        with page.expect_download() as download:
-            page.click("#save")
-        download.value.save_as("saved.csv")
-    with Path("saved.csv").open() as file:
-        saved = [(row["point"], row["answer"]) for row in csv.DictReader(file)]
-    assert saved == [
+    page = show(html, **PHONE)
+    for number, key in enumerate("153", 1):
+        page.locator("#count", has_text=f"{number} of 50").wait_for()
+        page.locator("#answers button:enabled").first.wait_for()
+        assert page.locator("#close").bounding_box()["height"] > 150
+        page.keyboard.press(key)
+    with saved(page, "#save", Path()).open() as file:
+        given = [(row["point"], row["answer"]) for row in csv.DictReader(file)]
+    assert given == [
         *zip([p["point"] for p in points()[:3]], ["tree", "unsure", "dormant"], strict=True)
     ]

@@ -1,4 +1,4 @@
-"""Surveys as their raters meet them, in Chromium."""
+"""Surveys as their raters meet them."""
 
 import base64
 import csv
@@ -20,7 +20,7 @@ from playwright.sync_api import expect
 import greenview
 from greenview.errors import InputError
 from greenview.training.preference.ratings import read_pictures, read_ratings
-from tests.browser import PHONE, PHONE_SIDEWAYS
+from tests.browser import PHONE, PHONE_SIDEWAYS, saved, tap
 from tests.jobs import EAST, METRE, NORTH, run, write_csv
 from tests.photos import save_photo, street_photo
 
@@ -71,13 +71,6 @@ def shown(page):
 def go_to(page, capture):
     while shown(page) != capture:
         page.click("#next")
-
-
-def saved(page, button, folder):
-    with page.expect_download() as download:
-        page.click(button)
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    return path
 
 
 def contents(folder):
@@ -180,9 +173,9 @@ def test_flat_views_are_large_in_order_and_can_be_enlarged(first_page, show):
     assert green == sorted(set(green))
     small = views.nth(1).bounding_box()
     assert min(small["width"], small["height"]) > 160
-    views.nth(1).tap()
+    tap(page, ".view img >> nth=1")
     assert views.nth(1).bounding_box()["height"] > 500
-    page.locator(".enlarged").tap()
+    tap(page, ".enlarged")
     assert views.nth(1).bounding_box() == small
 
 
@@ -190,7 +183,7 @@ def test_flat_views_are_large_in_order_and_can_be_enlarged(first_page, show):
 def test_on_a_phone_buttons_are_large_and_no_answer_stays_lit(first_page, show, phone):
     page = show(first_page, NO_WEBGL, **phone)
     shown(page)
-    page.tap("#answers [value='2']")
+    tap(page, "#answers [value='2']")
     expect(page.locator("#count")).to_have_text("2 of 3")
     shown(page)
     looks = page.locator("#answers button").evaluate_all(

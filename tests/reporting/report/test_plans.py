@@ -1,8 +1,9 @@
-"""Streets, targets and change in a report, in Chromium."""
+"""Streets, targets and change in a report."""
 
 import json
 import re
 from contextlib import chdir
+from itertools import permutations, product
 from pathlib import Path
 from unittest import mock
 
@@ -130,9 +131,8 @@ def test_a_comparison_maps_its_change(show):
         assert colours_on_map(page, 40) == {legend_colour(page, label)}
 
 
-@pytest.mark.parametrize("level", ["district", "street", "point"])
-def test_a_comparison_is_private_if_either_job_has_points(show, level):
-    for pair in (("before", "homes"), ("homes", "before")):
+def test_a_comparison_is_private_if_either_job_has_points(show):
+    for pair, level in product(permutations(["before", "homes"]), ["district", "street", "point"]):
         greenview.compare(*pair, level=level, out="change.html")
         source = Path("change.html").read_text(encoding="utf-8")
         assert not re.search(r"Tanaka|Ward|Lane|wards|streets\.json|35\.03|135\.7|map-data", source)
