@@ -41,7 +41,8 @@ def report(
     Args:
         name: The job's name. One that is not finished is reported as far as it is scored.
         file: The .html file to write. An earlier one is replaced.
-        title: The page's heading. Default: the job's `place`, or its name.
+        title: The page's heading. Default: the job's `place` if its report is not private, or
+            else its name.
         show_points: The job's `points` are public, so write the full report and map them. Without
             this, the report of such a job shows nothing smaller than the whole study area.
         target: A policy's Green View Index, in percent. The report then shows which areas reach

@@ -8,10 +8,11 @@ from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from greenview.db.captures import Image
 from greenview.db.jobs import Job
-from greenview.db.schema import ahead_results, captures, images, streets, views
+from greenview.db.schema import ahead_results, captures, images, points, streets, views
 from greenview.db.statements import stream
 from greenview.db.views import COUNTED
 from greenview.geo.features import Floats, Integers
+from greenview.states import State
 
 
 class RankedCaptures(NamedTuple):
@@ -77,6 +78,22 @@ def read_captures(connection: Connection, job: Job) -> RankedCaptures:
     parts = (np.array([*map(tuple, rows)], float) for rows in stream(connection, query))
     found = np.concatenate([np.empty((0, 4)), *parts])
     return RankedCaptures(found[:, 0].astype(np.int64), found[:, 1:3], found[:, 3])
+
+
+def read_waiting(connection: Connection, job: Job, *, of_points: bool) -> Floats:
+    """[n, 2] latitude and longitude of what has no outcome yet, or NaN where they are not known.
+
+    A provider's capture counts where its point lies, so give `of_points` for a provider's job.
+    """
+    query = select(*captures.c["latitude", "longitude"])
+    query = query.where(captures.c.job_id == job.id, captures.c.state == State.PENDING.value)
+    if of_points:
+        its_capture = and_(captures.c.job_id == job.id, captures.c.key == points.c.capture_key)
+        pending = func.coalesce(points.c.state, captures.c.state) == State.PENDING.value
+        query = select(*points.c["latitude", "longitude"]).outerjoin(captures, its_capture)
+        query = query.where(points.c.job_id == job.id, pending)
+    parts = (np.array([*map(tuple, rows)], float) for rows in stream(connection, query))
+    return np.concatenate([np.empty((0, 2)), *parts])
 
 
 def read_credits(connection: Connection, job: Job) -> list[Credit]:

@@ -45,7 +45,7 @@ def write_change(
         finer = {"streets": _placed(compare(level)) if level == "street" else [], "points": points}
     page = render_page(
         "change.html",
-        both[0].settings.place or f"{jobs[0].name} to {jobs[1].name}",
+        both[0].place or f"{jobs[0].name} to {jobs[1].name}",
         districts,
         jobs=jobs,
         both=both,

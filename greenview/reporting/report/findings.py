@@ -9,14 +9,17 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection
 
 from greenview.db import audits, jobs, report
 from greenview.db.jobs import Basis, Job
 from greenview.db.report import Credit, RankedCaptures
 from greenview.db.results import has_level, read_level
+from greenview.geo.features import District
+from greenview.geo.shapes import districts_of
 from greenview.reporting.report.exposure import Distribution, exposure_of
-from greenview.reporting.report.shapes import MAX_STREETS
+from greenview.reporting.report.shapes import MAX_STREETS, shapes_of
 from greenview.settings import JobSettings
 from greenview.states import Stage, State
 
@@ -47,6 +50,8 @@ class Findings:
     # These say where things are, and stay empty in a private report.
     groups: list[Area] = field(default_factory=list)
     districts: list[Area] = field(default_factory=list)
+    # The ids of the districts where a photo may yet be scored.
+    awaited: set[str] = field(default_factory=set)
     streets: list[Area] = field(default_factory=list)
     # In the order of `streets`, or none if there are too many to draw.
     street_shapes: list[bytes] = field(default_factory=list)
@@ -123,10 +128,12 @@ def read_findings(
     )
     if whole.private:
         return whole
+    districts = list(read_level(connection, job, "district", shapes=True).records())
     return replace(
         whole,
         groups=[area for area in larger if area["level"] == "group"],
-        districts=list(read_level(connection, job, "district", shapes=True).records()),
+        districts=districts,
+        awaited=_awaited(connection, whole, districts) if whole.waiting and districts else set(),
         streets=list(read_level(connection, job, "street").records()),
         street_shapes=report.read_street_shapes(connection, job, MAX_STREETS),
         points=[point for point in points if point["latitude"] is not None],
@@ -134,3 +141,13 @@ def read_findings(
         # An author's public uploads show where they took their photos.
         credits=report.read_credits(connection, job),
     )
+
+
+def _awaited(connection: Connection, whole: Findings, districts: list[Area]) -> set[str]:
+    waiting = report.read_waiting(connection, whole.job, of_points=bool(whole.settings.provider))
+    # A file whose tags have not been read yet may turn out to be anywhere.
+    if np.isnan(waiting).any():
+        return {district["district"] for district in districts}
+    outlines = [District("", "", None, None, shape) for shape in shapes_of(districts)]
+    _, reached = districts_of(waiting[:, 0], waiting[:, 1], outlines)
+    return {districts[index]["district"] for index in np.unique(reached)}

@@ -36,8 +36,9 @@ _METHOD_OF_KIND = {
 _DEMO_TOWN = Path(__file__).resolve().parents[2] / "town/demo_data"
 # The name of a file of homes can say whose they are.
 _UNSAID = ("points", "point_id_field", "source_is_folder", "have_google_licence")
-# Any other text is a name that the user chose, and might be that of a street or a person.
-_TEXTS_SAID_IN_PRIVATE = ("place", "network", "views", "projection")
+# Any other text is a name that the user chose, and might be that of a street or a person. Even
+# `--place` can be less than the study area: beside `--districts`, or where buffers reach beyond it.
+_TEXTS_SAID_IN_PRIVATE = ("network", "views", "projection")
 
 
 class ModelText(NamedTuple):
@@ -57,6 +58,7 @@ class Methods(NamedTuple):
 
     job: Job
     settings: JobSettings
+    place: str | None
     source: str | None
     model: ModelText
     depth_model: ModelText | None
@@ -83,6 +85,7 @@ def describe_methods(job: Job, *, private: bool) -> Methods:
     return Methods(
         job=job,
         settings=settings,
+        place=None if private else settings.place,
         source=credit.full if credit else None,
         model=models["greenery"],
         depth_model=models.get("depth"),

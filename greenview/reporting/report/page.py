@@ -84,14 +84,15 @@ def render_report(findings: Findings, samples: Samples, title: str | None) -> st
     photos = [sample.view for sample in samples.shown]
     judged = [pair for pair in enumerate(findings.streets) if pair[1]["sufficient"]]
     mapped = [column for name, column in columns_of(districts).items() if name in columns]
+    methods = describe_methods(findings.job, private=findings.private)
     return render_page(
         "report.html",
-        title or findings.settings.place or findings.job.name,
+        title or methods.place or findings.job.name,
         districts,
         findings=findings,
         job=findings.job,
         settings=findings.settings,
-        methods=describe_methods(findings.job, private=findings.private),
+        methods=methods,
         private=findings.private,
         named=has_own_districts(findings.settings),
         city=city,

@@ -1,17 +1,16 @@
-"""The report as a reader meets it, in Chromium."""
+"""The report as a reader meets it."""
 
 import re
 from pathlib import Path
 
 import numpy as np
-import pypdfium2
 import pytest
 from playwright.sync_api import expect
 
 import greenview
 from greenview.db import jobs, schema
 from greenview.db.database import open_database
-from tests.browser import PHONE, PHONE_SIDEWAYS
+from tests.browser import PHONE, PHONE_SIDEWAYS, printed, tap
 from tests.jobs import EAST, NORTH, photo_street, run, write_boxes, write_csv
 from tests.photos import save_photo, street_photo
 from tests.reporting.report.conftest import MARKUP, colours_on_map, legend_colour
@@ -35,6 +34,14 @@ def many_boxes():
 
 def names(page):
     return page.locator(NAMES).all_inner_texts()
+
+
+def lacks(page):
+    return page.locator("#district-table td.interval").all_inner_texts()
+
+
+def top_of_map(page):
+    return {"x": page.locator("#map").bounding_box()["width"] / 2, "y": 30}
 
 
 def colours_at_centre(page, name):
@@ -101,8 +108,7 @@ def test_map_and_table_are_linked_and_markup_stays_text(town, show):
     page.locator("#map").hover()
     assert page.inner_text(".leaflet-tooltip-top") == MARKUP
     page.get_by_label("Show the whole area").click()
-    box = page.locator("#map").bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + 30)
+    page.locator("#map").click(position=top_of_map(page))
     assert page.inner_text("tr.chosen button") == "Moor"
     assert MARKUP in page.inner_text("#credits")
     assert MARKUP in page.inner_text(".gallery")
@@ -143,9 +149,7 @@ def test_the_keyboard_keeps_its_place_and_space_presses_the_maps_buttons(town, s
 def test_a_district_chosen_on_the_map_is_marked_during_a_search(town, show):
     page = show(town.report)
     page.fill("#search", "emile")
-    page.locator("#map").click(
-        position={"x": page.locator("#map").bounding_box()["width"] / 2, "y": 30}
-    )
+    page.locator("#map").click(position=top_of_map(page))
     assert names(page) == ["Moor", "Émile Park"]
     assert page.inner_text("tr.chosen button") == "Moor"
 
@@ -175,14 +179,12 @@ def test_a_sample_photo_shows_where_it_was_taken_and_no_licence_is_in_the_way(to
 def test_on_a_phone_a_choice_is_in_view_and_a_wide_table_says_so(town, show, phone):
     page = show(town.report, **phone)
     expect(page.locator(".more-columns").first).to_be_visible()
-    page.locator(NAMES).first.tap()
+    tap(page, NAMES)
     for part in ("#chosen h3", "#chosen dd >> nth=0", "#chosen dd >> nth=-1"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.9)
     expect(page.locator("#map")).to_be_in_viewport(ratio=0.7)
-    page.get_by_label("Show the whole area").tap()
-    page.locator("#map").tap(
-        position={"x": page.locator("#map").bounding_box()["width"] / 2, "y": 30}
-    )
+    tap(page, ".whole-area")
+    tap(page, "#map", position=top_of_map(page))
     expect(page.locator("#chosen h3", has_text="Moor")).to_be_in_viewport()
 
 
@@ -200,6 +202,21 @@ def test_by_default_nothing_smaller_than_the_study_area_is_shown_or_named(town, 
         r"Tanaka|patients|elm-street|ward\b|wards|Émile|もみじ|Moor|hacked|35\.0\d|135\.7|base64"
     )
     assert not re.search(secrets, town.private.read_text(encoding="utf-8"))
+
+
+def test_a_place_may_be_less_than_the_study_area_so_a_private_report_does_not_name_it(show):
+    homes = write_csv("homes.csv", [{"lat": 10.005, "lon": 20.005}])
+    scored_job("job", [Shot("a", 10.005, 20.005, 20.0)], districts=many_boxes(), points=homes)
+    with open_database().write() as connection:
+        job = jobs.get_job(connection, "job")
+        jobs.change_job(connection, job.id, settings=job.settings | {"place": "Elm Court"})
+    scored_job("later", [Shot("a", 10.005, 20.005, 25.0)], districts="boxes.json")
+    for public in (False, True):
+        greenview.report("job", "job.html", show_points=public)
+        greenview.compare("job", "later", out="change.html", show_points=public)
+        for file in ("job.html", "change.html"):
+            assert ("Elm Court" in Path(file).read_text(encoding="utf-8")) == public
+    assert show(Path("job.html")).inner_text("h1") == "Elm Court"
 
 
 def test_public_points_are_mapped_and_the_headline_is_theirs_and_not_every_photos(town, show):
@@ -248,41 +265,70 @@ def test_a_sample_of_districts_is_called_one(show):
 
 
 def test_an_unfinished_job_says_what_is_waiting_and_depth_is_called_an_estimate(show):
-    boxes = {"a": (135.75, 35.03, 135.76, 35.04), "b": (135.76, 35.03, 135.77, 35.04)}
-    for number in range(3):
+    boxes = {f"d{n}": (135.75 + n / 100, 35.03, 135.76 + n / 100, 35.04) for n in range(3)}
+    for number, east in enumerate((135.761, 135.751, 135.751)):
         panorama = street_photo(number, (1024, 512))
-        save_photo(Path(f"photos/{number}.jpg"), panorama, 35.031 + number / 1000, 135.751)
+        save_photo(Path(f"photos/{number}.jpg"), panorama, 35.031 + number / 1000, east)
     run(source="photos", districts=write_boxes("a.json", boxes), depth=True)
     with open_database().write() as connection:
         jobs.restart_job(connection, jobs.get_job(connection, "job").id)
         captures = schema.captures
-        connection.execute(captures.update().where(captures.c.id == 1).values(state="pending"))
-        connection.execute(captures.update().where(captures.c.id == 2).values(depth_state=None))
+        connection.execute(
+            captures.update().where(captures.c.key == "0.jpg").values(state="pending")
+        )
+        connection.execute(
+            captures.update().where(captures.c.key == "1.jpg").values(depth_state=None)
+        )
     page = show(greenview.report("job", "job.html"))
-    assert page.locator("#district-table td.interval").all_inner_texts() == [
-        "too few so far",
-        "none scored yet",
-    ]
+    assert lacks(page) == ["too few photos", "none scored yet", "no scored photos"]
+    page.select_option("#having", label="None scored yet (1)")
+    assert names(page) == ["d1"]
     assert "only 1 of the 2 scored captures so far" in page.inner_text("#partly-depth")
     page.select_option("#measure", "View distance")
     for part in (".legend:not([hidden])", "#depth-error", "#citable"):
         assert re.search(r"a model.s estimates.* \d+% off on average", page.inner_text(part))
+    with open_database().write() as connection:
+        unread = captures.update().where(captures.c.state == "pending")
+        connection.execute(unread.values(latitude=None, longitude=None))
+    page = show(greenview.report("job", "job.html"))
+    assert lacks(page) == ["too few so far", "none scored yet", "none scored yet"]
+
+
+def test_a_providers_unfinished_job_waits_only_where_points_do(show, monkeypatch):
+    boxes = {f"d{n}": (EAST + n / 500, NORTH, EAST + (n + 1) / 500, NORTH + 0.002) for n in (0, 1)}
+    with PanoramaxStandIn(World(KYOTO, panoramas=0)) as standin:
+        for name, value in standin.environment.items():
+            monkeypatch.setenv(name, value)
+        run(source="panoramax", districts=write_boxes("a.json", boxes), model="colour")
+    with open_database().write() as connection:
+        jobs.restart_job(connection, jobs.get_job(connection, "job").id)
+        connection.execute(schema.points.update().values(state="no imagery", capture_key=None))
+        connection.execute(schema.captures.delete())
+        eastern = schema.points.update().where(schema.points.c.longitude > EAST + 0.002)
+        connection.execute(eastern.values(state="pending"))
+    assert lacks(show(greenview.report("job", "job.html"))) == [
+        "no scored photos",
+        "none scored yet",
+    ]
 
 
 def test_fits_a_phone_and_paper(town, show):
     page = show(town.report, **PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page = show(town.report, viewport={"width": 688, "height": 900})
-    page.emulate_media(media="print")
-    assert page.evaluate("document.documentElement.scrollWidth") == 688
-    assert page.locator("#search").is_hidden()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    sheets = [sheet.get_textpage() for sheet in printed(show(town.report))]
+    text = "".join(sheet.get_text_range() for sheet in sheets)
+    rights = [sheet.get_rect(n)[2] for sheet in sheets for n in range(sheet.count_rects())]
+    # The table's last column is inside the margin. A4 is 595 points wide.
+    assert "Taken" in text
+    assert 500 < max(rights) < 560
+    assert "Find a district" not in text
 
 
 def test_the_printed_map_keeps_its_colours_under_the_dots(town, show):
     page, districts = show(town.report), town.districts
     page.check("#show-dots")
     green = legend_colour(page, round(districts.gvi["00"], 1))
-    sheets = pypdfium2.PdfDocument(page.pdf(format="A4"))
+    sheets = printed(page)
     pixels = [np.asarray(sheets[number].render().to_pil().convert("RGB")) for number in (0, 1)]
     # The legend's swatch alone has a few hundred.
     assert (np.abs(np.array(pixels, int) - green).max(axis=-1) < 4).sum() > 2000
@@ -292,7 +338,7 @@ def test_long_table_is_paged_but_searched_and_printed_whole_under_its_headings(s
     scored_job("job", [Shot("a", 10.005, 20.005, 20.0)], districts=many_boxes())
     page = show(greenview.report("job", "job.html"))
     assert len(names(page)) == 25
-    sheets = pypdfium2.PdfDocument(page.pdf(format="A4"))
+    sheets = printed(page)
     texts = [sheet.get_textpage().get_text_range() for sheet in sheets]
     with_rows = [text for text in texts if re.search(r"^d\d\d ", text, re.MULTILINE)]
     assert len(with_rows) > 1
