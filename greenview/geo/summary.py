@@ -231,7 +231,7 @@ def _street_table(study: Study, pieces: Edges, variation: Variation) -> Table:
         "gvi_low": low,
         "gvi_high": high,
         "captures": count,
-        "sufficient": count >= MIN_STREET_CAPTURES,
+        "sufficient": (count >= MIN_STREET_CAPTURES) & ~np.isnan(low),
         "length_m": length_m(lines),
     }
     return as_table(columns) | {

@@ -30,8 +30,6 @@ from greenview.settings import names_provider
 
 _KINDS = {"f": float, "i": int, "b": bool}
 _WEIGHTED = ("change", "change_low", "change_high", "gvi_before", "gvi_after", "sufficient")
-# The pairs that make a row sufficient, where that is not an area's rule.
-_ENOUGH_PAIRS = {"street": MIN_STREET_CAPTURES, "point": 1}
 
 
 class Comparison(NamedTuple):
@@ -85,8 +83,11 @@ def compare_jobs(
         weighted = changes(before, after, pairing, areas, places.district)
         for name in _WEIGHTED:
             figures[name][-1] = weighted[name][-1]
-    if level in _ENOUGH_PAIRS:
-        figures["sufficient"] = figures["pairs"] >= _ENOUGH_PAIRS[level]
+    if level == "street":
+        has_interval = ~np.isnan(figures["change_low"])
+        figures["sufficient"] = (figures["pairs"] >= MIN_STREET_CAPTURES) & has_interval
+    elif level == "point":
+        figures["sufficient"] = figures["pairs"] > 0
     by_place = _rows({name: values[:-1] for name, values in figures.items()})
     [city] = _rows({name: values[-1:] for name, values in figures.items()}).records()
 

@@ -103,5 +103,7 @@ def test_every_sufficient_area_has_an_interval_from_0_to_100(spread_m, gvi, rand
 
 
 def test_a_job_of_four_captures_has_none():
-    captures = HELSINKI.captures(SQUARE[::100], [1, 2, 3, 4])
-    assert summarise(study(captures, DISTRICTS[:1])).city["gvi_low"] == [None]
+    captures = HELSINKI.captures(SQUARE[:4], [1, 2, 3, 4])
+    summary = summarise(study(captures, DISTRICTS[:1], [HELSINKI.street((10, 0), (10, 100))]))
+    for table in (summary.city, summary.streets):
+        assert (table["captures"], table["gvi_low"], table["sufficient"]) == ([4], [None], [False])
