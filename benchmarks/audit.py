@@ -47,7 +47,9 @@ def measure(photos: list[Path], model: str, count: int, repeats: int) -> None:
             (photo, 49 + at // 20 / 1000, 8 + at % 20 / 1000) for at, photo in enumerate(photos)
         ]
         csv.writer(file).writerows([("path", "latitude", "longitude"), *rows])
-    greenview.run(name="labelled", source="photos.csv", model=model, progress=False)
+    greenview.run(
+        name="labelled", source="photos.csv", model=model, projection="flat", progress=False
+    )
     views = greenview.results("labelled", level="view").query("status == 'scored'")
     truth = views["gvi"].mean() - 100 * np.mean([labelled_green(i).mean() for i in views["image"]])
 
