@@ -53,8 +53,9 @@ def test_every_option_reaches_the_training(command, module, function, own, table
 
     monkeypatch.setattr(module, function, stop)
     options = (
-        "--scale 0-5 --projection panorama --folds 4 --backbone b --side 40 --epochs 2 --patience 3 "
-        f"--batch-size 6 --learning-rate 0.5 --no-pretrained --seed 7 --device cuda:1 {own}"
+        "--scale 0-5 --projection panorama --folds 4 --backbone b --side 40 --epochs 2 "
+        "--patience 3 --batch-size 6 --learning-rate 0.5 --no-pretrained --seed 7 "
+        f"--device cuda:1 {own}"
     )
     with pytest.raises(LookupError) as stopped:
         invoke(command, table, options)
