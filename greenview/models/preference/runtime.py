@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -164,16 +165,18 @@ def mean_output(pictures: Sequence[Picture], inputs: Inputs, network: ViewNetwor
     return np.asarray(outputs.mean(axis=0))
 
 
+def open_view_graph(path: Path) -> ViewNetwork:
+    from greenview.models.onnx_runtime import open_graph
+
+    network = open_graph(path)
+    # The graph takes one view at a time.
+    return lambda views: np.vstack([network(view[None]) for view in views])
+
+
 def open_preference(folder: ModelFolder, device: str = "cpu") -> Preference:
     """Load a model on `cpu`, `cuda` or `cuda:N`. A device that is not there is an error."""
     if device == "cpu":
-        from greenview.models.onnx_runtime import open_onnx_network
-
-        network = open_onnx_network(folder)
-        # The graph takes one view at a time.
-        return Preference(
-            folder, lambda views: np.vstack([network(v[None]) for v in views]), device
-        )
+        return Preference(folder, open_view_graph(folder.onnx_path), device)
     with needing_torch(device):
         from greenview.models.preference.networks import load_network
         from greenview.models.torch_runtime import open_torch_network

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.imagery.decoding import Pixels
@@ -18,6 +18,7 @@ from greenview.imagery.pictures import Picture
 from greenview.models.preference.design import Floats, Head, Method
 from greenview.models.preference.networks import Classifier, FrozenFeatures, PreferenceNetwork
 from greenview.models.preference.runtime import Inputs, mean_output
+from greenview.training.export import round_weights
 from greenview.training.loop import Step, Validation, choose_device, fit, mixed_precision
 from greenview.training.preference.folds import Fold
 from greenview.training.preference.ratings import Indices, Ratings, for_each_capture
@@ -189,6 +190,8 @@ def make_learners(
             continue
         if (key := (method.backbone, method.side)) not in frozen:
             network = FrozenFeatures(method, recipe.pretrained).eval().to(device)
+            # So that the head learns from the very weights that its 8-bit graph will hold.
+            round_weights(network, nn.Linear)
             frozen[key] = network, _features(ratings, inputs, network)
         yield _Regression(method, inputs, ratings, parts, *frozen[key])
 

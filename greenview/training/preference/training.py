@@ -8,21 +8,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 import torch
 
-from greenview.models.folder import INPUT_MULTIPLE, ModelFolder, add_helper, open_model
+from greenview.models.folder import INPUT_MULTIPLE, ONNX_FILE, ModelFolder, add_helper, open_model
 from greenview.models.preference.design import Design, Method
+from greenview.models.preference.runtime import mean_output, open_view_graph
 from greenview.training.card import markdown_table, settings_table, write_card
-from greenview.training.export import export_graph, seal_graph, write_weights
+from greenview.training.export import export_graph, seal_graph, with_8_bit_products, write_weights
 from greenview.training.files import make_empty_folder
 from greenview.training.preference.evaluation import Evaluation, Result, sections
 from greenview.training.preference.folds import Fold, cut_parts, make_folds, split_off
-from greenview.training.preference.learners import Learner, make_learners
+from greenview.training.preference.learners import Fitted, Learner, make_learners
 from greenview.training.preference.metrics import Agreement, compare, describe_ratings
-from greenview.training.preference.ratings import Indices, Ratings, find_clusters
+from greenview.training.preference.ratings import Indices, Ratings, find_clusters, read_pictures
 from greenview.training.recipe import PreferenceRecipe
 
 _log = logging.getLogger(__name__)
+
+# Some backbones have a few huge activations, which 8 bits cannot hold. They stay in floats.
+MAX_ROUNDING_ERROR = 0.15
+_CHECKED_IMAGES = 32
 
 
 def cross_validate(
@@ -87,15 +93,32 @@ def train_model(
     _log.info("exporting")
     example = torch.zeros(1, *method.size[::-1], 4, dtype=torch.uint8)
     graph = export_graph(write_weights(fitted.network, out), {"pixels": example})
+    chosen = fitted.chosen
+    if method.frozen:
+        onnx.save(in_8_bits := with_8_bit_products(graph), out / ONNX_FILE)
+        error = _rounding_error(out / ONNX_FILE, learner, fitted, ratings)
+        graph, bits = (in_8_bits, 8) if error <= MAX_ROUNDING_ERROR else (graph, 32)
+        chosen = chosen | {"bits": bits, "error_in_8_bits": round(error, 3)}
     helpers = learner.inputs.helpers
     for helper in helpers.values():
         add_helper(out, helper)
     hashes = {task: helper.hash for task, helper in helpers.items()}
     Design(method, ratings.scale, fitted.head, hashes).write(out)
-    _write_card(out, method, recipe, fitted.chosen, Evaluation(describe_ratings(ratings), results))
+    _write_card(out, method, recipe, chosen, Evaluation(describe_ratings(ratings), results))
     side = math.ceil(method.side / INPUT_MULTIPLE) * INPUT_MULTIPLE
     # Its inputs come from the shipped greenery model, if from any.
     return seal_graph(graph, out, "preference", side, open_model("default").classes)
+
+
+def _rounding_error(graph: Path, learner: Learner, fitted: Fitted, ratings: Ratings) -> float:
+    """Give how far a graph's ratings lie from the network's, in deviations of the mean scores."""
+    networks = open_view_graph(graph), fitted.network.run
+    differences = []
+    for item in ratings.items[:: math.ceil(len(ratings.items) / _CHECKED_IMAGES)]:
+        pictures = read_pictures(item.path, ratings.projection)
+        rounded, exact = (mean_output(pictures, learner.inputs, each) for each in networks)
+        differences.append((rounded - exact) @ fitted.head.weights[: len(exact)])
+    return float(np.sqrt(np.mean(np.square(differences))) / ratings.means.std())
 
 
 def _write_card(

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
-from greenview.api.preference import explain
+from greenview.api.preference import explain, train_preference
 from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import open_model, seal_model
@@ -18,13 +19,14 @@ from greenview.models.preference import open_preference, open_preference_model
 from greenview.models.preference.design import choose_method, read_design
 from greenview.models.preference.networks import load_network
 from greenview.states import State
+from greenview.training.preference import training
 from greenview.training.preference.grad_cam import grad_cam
 from greenview.training.preference.ratings import read_ratings
 from greenview.training.preference.training import train_model
 from greenview.training.recipe import PreferenceRecipe
 from tests.classes import FIVE
 from tests.photos import encoded, save_photo, street_photo
-from tests.ratings import rated_streets, tiny_model
+from tests.ratings import TINY, rated_streets, tiny_model
 
 PAPER = {
     "resnet": choose_method("resnet", "resnet_speck", 64),
@@ -73,6 +75,17 @@ def test_both_runtimes_rate_new_streets_alike_and_rightly(models, name):
     assert found == pytest.approx([on_torch.measure(each) for each in captures], abs=slack)
     assert on_onnx.measure(captures[0] + captures[1]) == pytest.approx(np.mean(found[:2]))
     assert on_onnx.measure([*captures[0], Picture(b"?", Camera("flat"))]).state == State.UNREADABLE
+
+
+def test_features_run_in_8_bits_unless_that_moves_the_ratings(models, monkeypatch):
+    def kinds(folder):
+        return {node.op_type for node in onnx.load(folder / "network.onnx").graph.node}
+
+    assert "MatMulInteger" in kinds(models["features"].path)
+    monkeypatch.setattr(training, "MAX_ROUNDING_ERROR", 0)
+    exact = train_preference(rated_streets(Path("rated"), 8), "exact", **TINY)
+    assert "MatMulInteger" not in kinds(exact)
+    assert "| bits | 32 |" in (exact / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_listed_files_alone_run_without_pytorch(models):
