@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import Pixels, PixelsT, Size, decode, decode_layout, read_layout
 from greenview.imagery.padding import WHOLE, Box, Padding, find_padding, mirror_into_unseen
-from greenview.imagery.pictures import Camera, Picture, SphereCrop
+from greenview.imagery.pictures import Camera, Picture, Projection, SphereCrop
 from greenview.imagery.projection import (
     find_seam,
     is_two_to_one,
@@ -163,17 +163,37 @@ def look_at(picture: Picture) -> Camera:
     return picture.camera.settled(frame.camera.projection)
 
 
+def _projection(pixels: Pixels, size: Size, padding: Padding) -> Projection:
+    box, seen, lens_circle, _ = padding
+    if lens_circle or (seen is not None and np.mean(seen[:, 0] & seen[:, -1]) < 64):
+        return "flat"
+    # What looks like a thin, light bar on each side may be one plain thing across a seam.
+    hidden = box.width > 0.88 and min(box.left, 1 - box.right) > 0.02 and pixels[0, 0, 1] > 64
+    scenery = pixels if box == WHOLE else pixels[box.within(pixels.shape)]
+    return projection_by_pixels(scenery, size, seam_hidden=hidden)
+
+
 def _frame(pixels: Pixels, size: Size, camera: Camera, padding: Padding) -> Frame:
-    box, seen, lens_circle = padding
-    scenery = pixels[box.within(pixels.shape)]
+    box, seen, lens_circle, blends = padding
     if camera.guessed:
-        camera = camera.settled("flat" if lens_circle else projection_by_pixels(scenery, size))
+        camera = camera.settled(_projection(pixels, size, padding))
     if camera.projection == "flat":
+        if blends:
+            raise UnreadableImageError(
+                "the picture's padding runs into scenery of the same colour, so its size is "
+                "unknown; crop the padding off, or make it transparent"
+            )
         # A fisheye's focal length says nothing of its field of view.
-        return Frame(replace(camera, fov_deg=None) if lens_circle else camera, size, *padding)
+        camera = replace(camera, fov_deg=None) if lens_circle else camera
+        return Frame(camera, size, box, seen, lens_circle)
     if lens_circle:
         raise UnreadableImageError("the picture is a fisheye's circle, not a panorama")
-    frame = Frame(camera, size, box, seen)
+    return _on_sphere(Frame(camera, size, box, seen), pixels[box.within(pixels.shape)])
+
+
+def _on_sphere(frame: Frame, scenery: Pixels) -> Frame:
+    """Settle which part of the sphere a panorama's scenery covers."""
+    camera, size, box = frame.camera, frame.file_size, frame.box
     if not camera.crop and box.width < 1 and find_seam(scenery):
         # The scenery goes all round, so the bars at its sides are no part of the sphere.
         if not is_wider_than_a_sphere(frame.size):
@@ -182,6 +202,9 @@ def _frame(pixels: Pixels, size: Size, camera: Camera, padding: Padding) -> Fram
             return _holding(frame, SphereCrop(0.0, 0.0, 1.0, 2 * frame.size[1] / frame.size[0]))
     elif camera.crop or is_two_to_one(size):
         return frame if box == WHOLE else _within_sphere(frame)
+    elif box[:3] == WHOLE[:3] and not is_wider_than_a_sphere(size):
+        # A band below hides the vehicle of a stretched panorama, unless it fills out a whole one.
+        return frame if box == WHOLE or is_two_to_one(frame.size) else _within_sphere(frame)
     if is_wider_than_a_sphere(frame.size):
         raise UnreadableImageError(
             f"the panorama is {frame.size[0]}x{frame.size[1]} pixels, so part of the sphere was "

@@ -1,33 +1,43 @@
-"""Finding what is no scenery: bars, the corners of a turned picture, the outside of a lens circle.
+"""Finding what is no scenery: bars, the outside of a lens circle, or of any other outline.
 
 Darkness alone proves nothing, since shade and dashboards are dark too. Padding is also even, and
-ends at a sharp edge that is straight or round.
+ends at a sharp edge. It is looked for in a plane of each pixel's distance from its colour.
 """
 
+from collections.abc import Sequence
+from operator import sub
 from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Pixels
+from greenview.imagery.decoding import Pixels, Size
 
 Flags = NDArray[np.bool_]
+Colour = tuple[int, ...]
 
 # Levels are from 0 to 255. Video's black is 16, and stray light greys the outside of a lens.
 _BLACK = 24
 _LENS_BLACK = 40
-_WHITE = 248
+_WHITE = 235
 _STEP = 12
-_EVEN_WITHIN = 1.5
+_SAME = 3
+_NO_COLOUR = (0, 0, 0)
+# Sides are numbered clockwise from the left.
+_TOP, _BOTTOM = 1, 3
 
 _MIN_SIDE = 32
-_THINNEST_BAR = 0.004
-# Shares of a row that are not padding: where a picture starts, and in the rows just before.
-_PICTURE_ROW = 0.3
-_BAR_ROW = 0.08
+_SAMPLES = 128
+# The shares that may be lit of a bare row, of a bar's last row, and of a whole bar.
+_BARE_ROW, _LAST_ROW, _LETTERING = 0.03, 0.1, 0.2
+# Shares of a side along which a bar's edge must show. A single one that is not black could be the
+# sky or a car's roof. Once one bar is found, a trace will do for the others.
+_CLEAR_EDGE, _WHOLE_EDGE, _FAINT_EDGE = 0.45, 0.9, 0.1
+
+# Shares of a picture's border that other padding takes at least, and of its outline that may fade.
+_ALONG_BORDER, _SOFT_RIM = 0.2, 0.4
 
 _SMALL_SIDE = 256
 _MIN_PICTURE_SHARE = 0.15
@@ -68,17 +78,45 @@ WHOLE = Box()
 
 
 class Padding(NamedTuple):
-    """The box that holds the scenery, and a mask of the box unless all of it is scenery."""
+    """The box that holds the scenery, and a mask of the box unless all of it is scenery.
+
+    It `blends` where scenery of its own colour hides its edge.
+    """
 
     box: Box = WHOLE
     seen: Pixels | None = None
     lens_circle: bool = False
+    blends: bool = False
 
 
-def may_be_padded(corners: Pixels) -> bool:
-    """Judge by [2, 2, 3 or 4] corner pixels, so that most pictures need no closer look."""
-    levels = corners[..., 1].ravel().tolist()
-    return sorted(levels)[1] <= _LENS_BLACK or min(levels) >= _WHITE
+NO_PADDING = Padding()
+
+
+def padded_sides(pixels: Pixels) -> dict[Colour, set[int]]:
+    """Give each colour that both ends of a side have, with those sides. Most photos have none.
+
+    Only the outer columns are read.
+    """
+    height, width = pixels.shape[:2]
+    (a, b), (c, d) = pixels[:: height - 1, :: width - 1, :3].tolist()
+    found: dict[Colour, set[int]] = {}
+    for side, (one, other) in enumerate([(a, c), (a, b), (b, d), (c, d)]):
+        if max(*one, *other) <= _LENS_BLACK:
+            found.setdefault(_NO_COLOUR, set()).add(side)
+        elif _is_same(one, other):
+            colour = next((each for each in found if _is_same(each, one)), tuple(one))
+            found.setdefault(colour, set()).add(side)
+    sky = next((each for each in found if each != _NO_COLOUR and found[each] == {_TOP}), None)
+    if sky:
+        # Unlike the sky, a bar ends at one height on both sides.
+        left, right = (abs(pixels[:, :: width - 1, 1] - np.int16(sky[1])) > _STEP).argmax(axis=0)
+        if abs(left - right) > _SAME:
+            del found[sky]
+    return found
+
+
+def may_be_padded(pixels: Pixels) -> bool:
+    return bool(padded_sides(pixels))
 
 
 def find_padding(pixels: Pixels, transparent: bool) -> Padding:
@@ -88,23 +126,18 @@ def find_padding(pixels: Pixels, transparent: bool) -> Padding:
             raise UnreadableImageError("the picture is wholly transparent")
         _refuse_two_circles(_shrunk(opaque.view(np.uint8)) > 0)
         return _padding_around(opaque.view(np.uint8) * np.uint8(255))
-    height, width = pixels.shape[:2]
-    if min(height, width) < _MIN_SIDE:
-        return Padding()
-    corners = pixels[:: height - 1, :: width - 1]
-    if not may_be_padded(corners) or not _has_even_outline(pixels, corners[..., 1]):
-        return Padding()
-    grey = cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY))
-    if corners[..., 1].min() >= _WHITE:
-        # Only with four white corners, since the sky is often white.
-        grey = 255 - grey
-    if grey[:: height - 1, :: width - 1].max() <= _LENS_BLACK:
-        small = _shrunk(grey)
-        for threshold in (int(small[0, 0]) + _STEP, _LENS_BLACK):
-            _refuse_two_circles(small > threshold)
-        if shaped := _shaped_padding(small, (width, height)):
-            return shaped
-    return Padding(_inside_bars(grey))
+    for colour, sides in padded_sides(pixels).items() if min(pixels.shape[:2]) >= _MIN_SIDE else ():
+        is_black = colour == _NO_COLOUR
+        padding = (_lens(pixels) if is_black and len(sides) == 4 else None) or _bars(
+            pixels, colour, sides
+        )
+        # What lies only below is a vehicle. What lies only above is the sky, unless pure black.
+        if not padding and _TOP in sides and (is_black or len(sides) > 1):
+            padding = _outline(pixels, colour, _BLACK if len(sides) > 1 else 1)
+        # A drawing has flat colours with sharp edges too, and no photo inside them.
+        if padding and (is_black or _is_photo(pixels, padding.box)):
+            return padding
+    return NO_PADDING
 
 
 def mirror_into_unseen(pixels: Pixels, seen: Pixels) -> Pixels:
@@ -135,12 +168,26 @@ def mirror_into_unseen(pixels: Pixels, seen: Pixels) -> Pixels:
     return cast(Pixels, cv2.copyTo(pixels, mask, filled))
 
 
-def _has_even_outline(pixels: Pixels, corners: Pixels) -> bool:
-    """Many photos have a dark corner or two, but few have four, or a whole dark side."""
-    if corners.max() <= _LENS_BLACK or corners.min() >= _WHITE:
-        return True
-    sides = pixels[0, ::16, 1], pixels[-1, ::16, 1], pixels[::16, 0, 1], pixels[::16, -1, 1]
-    return any(np.count_nonzero(side > _BLACK + _STEP) * 10 <= len(side) for side in sides)
+def _is_same(one: Sequence[int], other: Sequence[int]) -> bool:
+    return max(map(abs, map(sub, one, other))) <= _SAME
+
+
+def _distance(pixels: Pixels, colour: Colour, size: Size | None = None) -> Pixels:
+    """Give how far pixels lie from a colour. With a `size`, only that many are read."""
+    if size:
+        pixels = cast(Pixels, cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT))
+    apart = pixels if colour == _NO_COLOUR else cv2.absdiff(pixels, np.array([*colour, 0.0]))
+    return cast(Pixels, cv2.cvtColor(apart, cv2.COLOR_RGBA2GRAY))
+
+
+def _ringing(colour: Colour) -> int:
+    """Compression disturbs a strong colour further from an edge, since it keeps less of colours."""
+    return (max(colour) - min(colour)) // 48
+
+
+def _is_photo(pixels: Pixels, box: Box) -> bool:
+    grey = _distance(pixels[box.within(pixels.shape)], _NO_COLOUR, (64, 64))
+    return bool((cv2.absdiff(grey[1:, 1:], grey[:-1, 1:]) > _SAME).mean() > 0.2)
 
 
 def _shrunk(plane: Pixels) -> Pixels:
@@ -157,81 +204,133 @@ def _padding_around(seen: Pixels, lens_circle: bool = False) -> Padding:
     return Padding(box, None if inside.all() else inside, lens_circle)
 
 
-def _inside_bars(grey: Pixels) -> Box:
-    height, width = grey.shape
-    left, top, right, bottom = 0, 0, width, height
-    # Twice, because a picture between wide bars fills little of a row until they are gone.
-    for _ in range(2):
-        columns = grey[top:bottom].T
-        left, right = _bar(columns), width - _bar(columns[::-1])
-        rows = grey[:, left:right]
-        top, bottom = _bar(rows), height - _bar(rows[::-1])
-        if not top and bottom == height:
-            break
-    box = Box(left / width, top / height, right / width, bottom / height)
-    return box if box.width * box.height >= _MIN_PICTURE_SHARE else WHOLE
+def _bars(pixels: Pixels, colour: Colour, sides: set[int]) -> Padding | None:
+    height, width = pixels.shape[:2]
+    turned = pixels.swapaxes(0, 1), pixels, pixels.swapaxes(0, 1)[::-1], pixels[::-1]
+    bars = (_bar(turned[side], colour) if side in sides else (0, 0.0) for side in range(4))
+    depths, edges = zip(*bars, strict=True)
+    clear = {side for side in sides if edges[side] >= _CLEAR_EDGE}
+    may_be_scenery = colour != _NO_COLOUR and clear in ({_TOP}, {_BOTTOM})
+    if not clear or (may_be_scenery and max(edges) < _WHOLE_EDGE):
+        return None
+    found = [edge >= _FAINT_EDGE for edge in edges]
+    if colour != _NO_COLOUR and edges[_TOP] < _WHOLE_EDGE:
+        found[_TOP] &= found[_BOTTOM] and abs(depths[_TOP] - depths[_BOTTOM]) <= _SAME
+    left, top, right, bottom = (depth * cut for depth, cut in zip(depths, found, strict=True))
+    box = Box(left / width, top / height, 1 - right / width, 1 - bottom / height)
+    # Bars often come in pairs, so one may be hidden in what is even across from another.
+    blends = any(
+        found[side - 2] and not found[side] and depths[side] > 0.04 * len(turned[side])
+        for side in range(4)
+    )
+    is_large = box.width > 0 and box.width * box.height >= _MIN_PICTURE_SHARE
+    return Padding(box, blends=blends) if is_large else None
 
 
-def _bar(grey: Pixels) -> int:
-    """Count the first rows that are a bar. It may hold some lettering."""
-    rows = grey[:, :: max(grey.shape[1] // 128, 1)]
-    ordered = np.sort(rows[0])
-    level = int(ordered[len(ordered) // 2])
-    if level > _BLACK or ordered[len(ordered) * 9 // 10] > level + _STEP:
-        return 0
-    lit = (rows > level + _STEP).mean(axis=1)
-    # Lettering ends within a few rows, and a picture goes on.
-    lasting = sliding_window_view(lit, max(len(lit) // 12, 1)).min(axis=1)
-    end = int(((lit[: len(lasting)] > _PICTURE_ROW) & (lasting > _BAR_ROW)).argmax())
-    if end < max(len(rows) * _THINNEST_BAR, 2) or lit[max(end - 6, 0) : end - 1].mean() > _BAR_ROW:
-        return 0
-    bare = np.flatnonzero(lit[: end - 1] <= _BAR_ROW / 4)
-    if not len(bare) or not _is_even(np.minimum(grey[bare], level + _STEP)):
-        return 0
+def _bar(pixels: Pixels, colour: Colour) -> tuple[int, float]:
+    """Count the first rows that are even, but for some lettering.
+
+    Also give the share of the picture's width along which they end at one sharp edge.
+    """
+    samples = pixels[:, :: max(pixels.shape[1] // _SAMPLES, 1)]
+    first = np.sort(_distance(samples[:1], colour)[0])
+    low, level, high, highest = (int(first[len(first) * n // 100]) for n in (25, 50, 75, 90))
+    # Only black comes from a camera, with noise.
+    limit = min(level, _BLACK) + _STEP if colour == _NO_COLOUR else 1 + _ringing(colour)
+    if highest > limit or level > _BLACK:
+        return 0, 0
+    # As whole pixels, which NumPy copies much faster than their four bytes.
+    plane = _distance(np.array(samples.view(np.uint32), order="C").view(np.uint8), colour)
+    noise = high - low + _ringing(colour)
+    step = min(_SAME + 1 + 2 * noise, _STEP)
+    # Not the columns that lie in the bars of other sides.
+    plane = plane[:, (plane > level + _STEP).mean(axis=0) > 0.15]
+    if not plane.size:
+        return 0, 0
+    lit = (plane > level + step).mean(axis=1)
+    # Lettering leaves most of a bar unlit, and its last rows nearly so.
+    is_bar = (lit <= _LAST_ROW) & (lit.cumsum() < _LETTERING * np.arange(1, len(lit) + 1))
+    rows = np.flatnonzero(is_bar[: round(len(lit) * (1 - _MIN_PICTURE_SHARE))])
+    bare = rows[lit[rows] <= _BARE_ROW]
+    outer = plane[bare[: len(bare) // 2 + 1]]
+    if not len(bare) or not _is_even(np.minimum(outer, level + step), level, colour):
+        return 0, 0
     # Compression rings in the last rows of a bar, and scaling mixes one with the picture.
-    brightness = rows[end : end + 4].mean(axis=1)
-    return end + int((brightness - level > 0.6 * (brightness[-1] - level)).argmax())
+    before = max(int(rows[-1]) - 1, 0)
+    near = plane[before : before + 12].astype(np.int16) - level
+    edges = (near[2:] > 2 * near[:-2].clip(0) + step).mean(axis=1)
+    edge = int((edges * near[2:].mean(axis=1)).argmax())
+    is_mixed = near[edge + 1].mean() < 0.6 * near[edge + 2].mean()
+    return before + edge + 1 + int(is_mixed), float(edges[edge])
 
 
-def _is_even(levels: Pixels) -> bool:
+def _is_even(levels: Pixels, level: int, colour: Colour) -> bool:
     """Noise averages out over large patches, and the shapes of dark scenery do not."""
-    patches = min(levels.shape[1], 24), min(-(-len(levels) // 16), 4)
+    patches = min(levels.shape[1], 16), min(-(-len(levels) // 16), 4)
     means = cv2.resize(levels.astype(np.float32), patches, interpolation=cv2.INTER_AREA)
-    low, high = np.quantile(np.asarray(means), [0.05, 0.95])
-    return bool(high - low <= _EVEN_WITHIN)
+    ordered = np.sort(means, axis=None)
+    spare = len(ordered) // 16
+    noise = abs(np.diff(levels.astype(np.int16), axis=1)).mean() + _ringing(colour)
+    # Compression leaves little of the shapes in what is nearly black.
+    least = 0.3 if level > 1 and colour == _NO_COLOUR else 1.5
+    return bool(ordered[-1 - spare] - ordered[spare] <= min(least + noise, 2.5))
 
 
-def _shaped_padding(small: Pixels, size: tuple[int, int]) -> Padding | None:
-    """Find padding around a picture that is round, or turned. Either shape has no dents."""
+def _outline(pixels: Pixels, colour: Colour, lightest: int) -> Padding | None:
+    """Find padding around a picture that is turned, or ragged as a stitched one may be."""
+    height, width = pixels.shape[:2]
+    level = int(_distance(pixels[:1, :: width - 1], colour).min())
+    border = np.concatenate(
+        [*pixels[:: height - 1, ::8], *pixels[::8, :: width - 1].swapaxes(0, 1)]
+    )
+    spread = 2 + _ringing(colour)
+    along = (abs(_distance(border[None], colour) - np.int16(level)) <= spread).mean()
+    if level > lightest or along < _ALONG_BORDER:
+        return None
+    apart = abs(_shrunk(_distance(pixels, colour)) - np.int16(level))
+    even = cv2.morphologyEx((apart <= spread).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
+    _, areas = cv2.connectedComponents(even)
+    at_border = np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]])
+    outside = core = np.isin(areas, at_border[at_border > 0]).view(np.uint8)
+    if not _MIN_PADDING_SHARE < core.mean() < 1 - _MIN_PICTURE_SHARE:
+        return None
+    # Compression rings around the outline. Scenery that is as dark fades more slowly.
+    dim = (apart <= _STEP + 2 * spread).view(np.uint8)
+    for _ in range(2):
+        outside = cv2.dilate(outside, _SQUARE) & dim
+    rim = dim[cv2.dilate(outside, _SQUARE) > outside]
+    if rim.mean() > _SOFT_RIM or np.median(apart[core > 0]) >= spread:
+        return None
+    inside = (1 - outside) * np.uint8(255)
+    blends = False
+    if min(colour) >= _WHITE:
+        # A white sky joins white padding, and shows as a dent in the outline.
+        hull = cv2.fillConvexPoly(np.zeros_like(inside), cv2.convexHull(cv2.findNonZero(inside)), 1)
+        blends = np.count_nonzero(inside) < 0.96 * np.count_nonzero(hull)
+    seen = (cv2.resize(inside, (width, height)) > 127).view(np.uint8) * np.uint8(255)
+    return _padding_around(seen)._replace(blends=blends)
+
+
+def _lens(pixels: Pixels) -> Padding | None:
+    height, width = pixels.shape[:2]
+    small = _shrunk(_distance(pixels, _NO_COLOUR))
     level = int(np.median(small[:: small.shape[0] - 1, :: small.shape[1] - 1]))
+    for threshold in (level + _STEP, _LENS_BLACK):
+        _refuse_two_circles(small > threshold)
+    if not (circle := _lens_circle(small, level)):
+        return None
+    x, y, radius = (round(length * width / small.shape[1]) for length in circle)
+    seen = np.zeros((height, width), np.uint8)
+    cv2.circle(seen, (x, y), radius, 255, cv2.FILLED)
+    return _padding_around(seen, lens_circle=True)
+
+
+def _lens_circle(small: Pixels, level: int) -> tuple[float, float, float] | None:
+    """Fit a circle, which dark scenery at its rim does not dent and the frame may cut."""
     lit = cv2.morphologyEx((small > level + _STEP).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     if lit.mean() < _MIN_PICTURE_SHARE:
         return None
-    hull = np.asarray(cv2.convexHull(cv2.findNonZero(lit)), np.int32).reshape(-1, 2)
-    inside = cv2.fillConvexPoly(np.zeros_like(small), hull, 1)
-    outside = cv2.dilate(inside, _SQUARE, iterations=2) == 0
-    if outside.mean() < _MIN_PADDING_SHARE:
-        return None
-    scale = np.array(size) / small.shape[::-1]
-    seen = np.zeros(size[::-1], np.uint8)
-    if circle := _lens_circle(small, hull):
-        x, y, radius = circle
-        centre = round((x + 0.5) * scale[0]), round((y + 0.5) * scale[1])
-        cv2.circle(seen, centre, round((radius - 1) * scale[0]), 255, cv2.FILLED)
-        return _padding_around(seen, lens_circle=True)
-    core = cv2.erode(inside, _SQUARE)
-    rim = (core > 0) & (cv2.erode(core, _SQUARE) == 0)
-    is_sharp = rim.any() and (small[rim] > level + _STEP).mean() > 0.7
-    # What fills its box lies between bars, whose edges can be found more exactly.
-    is_box = inside.sum() > 0.985 * np.prod(cv2.boundingRect(hull)[2:])
-    if is_box or level > _BLACK or not is_sharp or not _is_even(small[outside][None]):
-        return None
-    cv2.resize(core * np.uint8(255), size, seen)
-    return _padding_around((seen > 64).view(np.uint8) * np.uint8(255))
-
-
-def _lens_circle(small: Pixels, hull: NDArray[np.int32]) -> tuple[float, float, float] | None:
-    """Fit a circle, which dark scenery at its rim does not dent and the frame may cut."""
+    hull = cv2.convexHull(cv2.findNonZero(lit)).reshape(-1, 2)
     height, width = small.shape
     points = hull[((hull > 0) & (hull < (width - 1, height - 1))).all(axis=1)].astype(float)
     if len(points) < 10:
@@ -250,7 +349,8 @@ def _lens_circle(small: Pixels, hull: NDArray[np.int32]) -> tuple[float, float, 
     if not rim.size or not beyond.size:
         return None
     dark = np.quantile(beyond, 0.97)
-    return (x, y, radius) if dark <= _LENS_BLACK and np.median(rim) > dark + 2 * _STEP else None
+    is_lens = dark <= _LENS_BLACK and np.median(rim) > dark + 2 * _STEP
+    return (x + 0.5, y + 0.5, radius - 1) if is_lens else None
 
 
 def _refuse_two_circles(lit: Flags) -> None:

@@ -13,9 +13,11 @@ from greenview.imagery.pictures import Projection
 _SHAPE_TOLERANCE = 0.03
 _MIN_WIDTH = 64
 # Edges are averaged down to this length, which takes out noise and leaves what they show.
-_EDGE_CELLS = 64
-# Differences are means, in levels from 0 to 255. No stitcher leaves a larger one at its seam.
-_MAX_SEAM_STEP = 16.0
+_EDGE_CELLS = 96
+# Differences are in levels from 0 to 255. No stitcher leaves a larger mean one at its seam.
+_MAX_SEAM_STEP = 22.0
+# Larger changes along an edge count as this, or a level horizon alone would match any two edges.
+_LARGEST_CHANGE = 8.0
 _CONSTANT = 2.5
 
 
@@ -23,7 +25,7 @@ class Seam(IntEnum):
     """How well the left and right edges continue each other."""
 
     OPEN = 0
-    PLAIN = 1  # They meet, as any two plain edges might, or almost meet.
+    PLAIN = 1  # They meet as any two plain or level edges might, or almost meet.
     LIKELY = 2
     CLOSED = 3
 
@@ -41,71 +43,95 @@ def projection_by_shape(size: Size) -> Projection:
     return "panorama" if abs(size[0] - 2 * size[1]) <= 2 and size[0] >= _MIN_WIDTH else "flat"
 
 
-def projection_by_pixels(pixels: Pixels, file_size: Size) -> Projection:
-    """Weigh the seam, the poles and the shape. Raises UnreadableImageError if they leave doubt."""
-    size = pixels.shape[1], pixels.shape[0]
-    if not (seam := find_seam(pixels)):
+def projection_by_pixels(
+    pixels: Pixels, file_size: Size, *, seam_hidden: bool = False
+) -> Projection:
+    """Weigh the seam, the zenith and the shape. Raises UnreadableImageError if in doubt."""
+    if not (seam := max(find_seam(pixels), Seam.PLAIN if seam_hidden else Seam.OPEN)):
         return "flat"
+    if seam == Seam.CLOSED:
+        return "panorama"
+    size = pixels.shape[1], pixels.shape[0]
     # A panorama keeps its shape when a black band hides its vehicle, and loses it between bars.
     shaped = is_two_to_one(size) or is_two_to_one(file_size)
-    evidence = seam + _poles(pixels) + shaped
-    if seam > Seam.PLAIN:
-        return "panorama" if evidence >= 2 else "flat"
-    if evidence == 2 and shaped:
-        raise UnreadableImageError(
-            "no tag says whether it is a panorama, and its edges are too plain to tell; "
-            "give --projection flat or --projection panorama"
-        )
-    return "panorama" if evidence >= 3 else "flat"
+    # Only a panorama, or a drawing of one, has a single colour at both poles.
+    if shaped and _is_constant(pixels[:2]) and _is_constant(pixels[-2:]):
+        return "panorama"
+    # A picture that is wider than the sphere may have lost its zenith.
+    is_likely = max(_zenith(pixels), 0 if is_wider_than_a_sphere(size) else -1) + shaped > 0
+    if seam == Seam.LIKELY and is_likely:
+        return "panorama"
+    if seam == Seam.PLAIN and not is_likely:
+        return "flat"
+    raise UnreadableImageError(
+        "no tag says whether it is a panorama, and its edges leave that in doubt; "
+        "give --projection flat or --projection panorama"
+    )
 
 
 def may_close(pixels: Pixels, size: Size) -> bool:
-    """Rule out most flat photos for next to nothing, by the outer columns alone."""
-    if size[0] < max(size[1], _MIN_WIDTH) or len(pixels) < _MIN_WIDTH // 4:
+    """Rule out most flat photos for next to nothing, by the two outer columns of each side."""
+    stretch = len(pixels) // 16
+    if size[0] < max(size[1], _MIN_WIDTH) or not stretch:
         return False
-    limit = _MAX_SEAM_STEP * (3 if is_two_to_one(size) else 1)
+    limit = _MAX_SEAM_STEP * (2 if is_two_to_one(size) else 1)
     # Over stretches of the edge, since leaves differ from one column to the next.
-    steps = np.subtract(pixels[:, 0, 1], pixels[:, -1, 1], dtype=np.int32)
-    stretches = np.add.reduceat(steps, np.arange(0, len(steps), len(steps) // 16))
-    return bool(abs(stretches).sum() <= limit * len(steps))
+    green = pixels[: 16 * stretch, :, 1].T
+    steps = np.subtract(green[:2], green[:-3:-1], dtype=np.int32, order="C").reshape(2, 16, -1)
+    return min(sum(map(abs, each)) for each in steps.sum(2).tolist()) <= limit * 16 * stretch
 
 
 def find_seam(pixels: Pixels) -> Seam:
+    """Edges that meet grow lighter and darker together, even if they differ in exposure."""
     height, width = pixels.shape[:2]
     if not may_close(pixels, (width, height)):
         return Seam.OPEN
-    inward = np.array([0, 1, 2, max(width // 64, 4), max(width // 32, 5), width // 8])
-    sides = _averaged(pixels.take(np.concatenate([inward, -1 - inward]), axis=1), (12, _EDGE_CELLS))
-    left, right = sides[:, :6], sides[:, 6:]
-    across = abs(left - right).mean(axis=(0, 2)).tolist()
     # Some stitchers spoil the outermost column, so the next may stand in for it.
-    step = min(across[:2])
-    beside = float(abs(sides[:, [0, 6]] - sides[:, [2, 8]]).mean())
-    # A level horizon meets itself too, but then so do the columns further in.
-    of_further_in = (step + 1) / (min(across[3:]) + 1)
-    if step > 1.6 * (beside + 1):
-        # The two sides of a seam can differ in exposure, and still show the same things.
-        offset = left[:, 0] - right[:, 0]
-        is_alike = abs(offset - np.median(offset, axis=0)).mean() < 1.2 * beside + 1
-        return Seam.PLAIN if is_alike else Seam.OPEN
-    if of_further_in < 0.4:
-        return Seam.CLOSED
-    return Seam.LIKELY if of_further_in < 0.65 else Seam.PLAIN
+    inward = np.array([0, 1, 4, max(width // 64, 5), width // 8])
+    cells = min(height, _EDGE_CELLS)
+    sides = _averaged(pixels.take(np.concatenate([inward, -1 - inward]), axis=1), (10, cells))
+    left, right = sides[:, :5], sides[:, 5:]
+    offset = left[:, 1] - right[:, 1]
+    beside = abs(sides[:, [1, 6]] - sides[:, [2, 7]]).mean() + 1
+    if abs(offset - offset.mean(axis=0)).mean() > 2.5 * beside:
+        return Seam.OPEN
+    changes = np.diff(sides[..., 1], axis=0).clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)
+    changes -= changes.mean(axis=0)
+    # The constant keeps edges that show nothing from matching by their rounding errors.
+    changes /= np.sqrt((changes * changes).mean(axis=0) + 1)
+    apart = (abs(left - right).mean(axis=(0, 2)) + 1).tolist()
+    matches = (changes[:, :5] * changes[:, 5:]).mean(axis=0).tolist()
+    apart = (abs(left - right).mean(axis=(0, 2)) + 1).tolist()
+    # Leaves hardly match, but their colours are closer than those of columns further in.
+    closeness = max(1 - min(apart[:2]) / min(apart[3:]), 0)
+    # Short edges match more often by chance.
+    match = max(matches[:2]) * (1 + closeness) * (cells / _EDGE_CELLS) ** 0.5
+    # Level scenery meets itself too, but then so do the columns further in.
+    is_level = max(matches[3:]) > 0.8 * max(matches[:2]) and closeness < 0.5
+    if match > 0.6 and not is_level:
+        return Seam.CLOSED if match > 0.75 else Seam.LIKELY
+    is_plain = match > 0.33 or closeness > 0.5 or apart[1] < 0.9 * beside + 1
+    return Seam.PLAIN if is_plain else Seam.OPEN
 
 
-def _poles(pixels: Pixels) -> int:
-    """Give evidence from -1 to 2. A panorama's top and bottom rows each show a single point."""
-    depth = len(pixels) // 12
-    rows = _averaged(pixels[[0, depth, -1, -1 - depth]], (_EDGE_CELLS, 4))
-    top, below_top, bottom, above_bottom = abs(rows - np.median(rows, 1)[:, None]).mean(axis=(1, 2))
-    # The bottom often holds a logo, so it is no evidence against.
-    if top > 2 * _CONSTANT and top > 0.6 * below_top:
+def _zenith(pixels: Pixels) -> int:
+    """Give evidence from -1 to 1. Towards a panorama's top, all is drawn out and grows alike."""
+    margin = pixels.shape[1] // 16
+    cells = _averaged(pixels[: max(len(pixels) // 12, 5), margin:-margin], (112, 5))[..., 1]
+    # A clear sky darkens upwards in any photo.
+    cells -= cells.mean(axis=1, keepdims=True)
+    down, across = (abs(np.diff(cells, axis=axis)).mean() for axis in (0, 1))
+    if across > max(0.55 * down, 1):
         return -1
-    if max(top, bottom) < _CONSTANT:
-        return 2 if min(below_top, above_bottom) > 2 * _CONSTANT else 1
-    return int(top < 0.2 * below_top or bottom < 0.2 * above_bottom)
+    highest, lowest = abs(cells[[0, -1]]).mean(axis=1)
+    return int(0.1 < across < 0.45 * down and highest < 0.85 * lowest)
+
+
+def _is_constant(rows: Pixels) -> bool:
+    cells = _averaged(rows, (32, 1))
+    return bool(abs(cells - cells.mean(axis=1)).mean() < _CONSTANT)
 
 
 def _averaged(pixels: Pixels, size: Size) -> NDArray[np.float32]:
-    colours = pixels[..., :3].astype(np.float32)
-    return np.asarray(cv2.resize(colours, size, interpolation=cv2.INTER_AREA), np.float32)
+    colours = pixels.astype(np.float32)
+    return np.asarray(cv2.resize(colours, size, interpolation=cv2.INTER_AREA), np.float32)[..., :3]

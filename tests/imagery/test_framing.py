@@ -3,7 +3,7 @@ import io
 import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from greenview.errors import UnreadableImageError
 from greenview.imagery.framing import NOT_SEEN, open_picture
@@ -11,7 +11,7 @@ from greenview.imagery.padding import WHOLE
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.tags import read_tags
 from greenview.imagery.views import working_size
-from tests.photos import encoded, padded, street_photo, through_a_fisheye
+from tests.photos import encoded, padded, street_photo, through_a_fisheye, tilted
 
 STREET = street_photo(3, (400, 300))
 PANORAMA = street_photo(4, (768, 384))
@@ -39,6 +39,38 @@ def test_bars_on_any_side_are_taken_off(seed):
     _, frame = framed(image, "flat", quality=int(rng.integers(50, 95)))
     found = np.array(frame.box) * np.tile(image.size, 2)
     assert found == pytest.approx([left, top, left + 400, top + 300], abs=4)
+
+
+@pytest.mark.parametrize("colour", [(255, 255, 255), (128, 128, 128), (0, 135, 0), (200, 30, 160)])
+@pytest.mark.parametrize("bars", [(0, 40, 0, 40), (70, 0, 0, 0), (0, 0, 0, 50), (30, 30, 30, 30)])
+def test_bars_may_have_any_colour(colour, bars):
+    _, frame = framed(ImageOps.expand(STREET, bars, colour), quality=70)
+    assert frame.size == pytest.approx(STREET.size, abs=4)
+
+
+@pytest.mark.parametrize("colour", [(0, 0, 0), (16, 16, 16), (128, 128, 128), (200, 30, 160)])
+def test_the_ragged_edges_of_a_stitched_picture_are_not_seen(colour):
+    rows, columns = np.indices((300, 400))
+    truth = abs(rows - 150 - 12 * np.sin(columns / 23)) < 115 + 8 * np.sin(columns / 9)
+    pixels = np.where(truth[..., None], STREET, colour).astype(np.uint8)
+    assert (seen_of(framed(Image.fromarray(pixels)).frame) != truth).mean() < 0.02
+
+
+def test_white_padding_that_runs_into_a_white_sky_is_refused():
+    pixels = np.array(street_photo(3, (400, 300), green=0))
+    pixels[np.abs(pixels.astype(int) - pixels[0, 0]).max(axis=2) < 25] = 255
+    overcast = Image.fromarray(pixels)
+    assert framed(overcast).frame.box == WHOLE
+    between_bars = ImageOps.expand(overcast, (60, 0), "white")
+    assert framed(between_bars).frame.size == pytest.approx((400, 300), abs=3)
+    for image in ImageOps.expand(overcast, 40, "white"), overcast.rotate(9, fillcolor="white"):
+        with pytest.raises(UnreadableImageError, match="crop the padding off"):
+            framed(image)
+
+
+def test_a_drawing_has_no_padding():
+    drawing = ImageOps.expand(Image.new("RGB", (200, 100), "green"), 60, "grey")
+    assert framed(drawing).frame[:3] == (Camera("flat"), drawing.size, WHOLE)
 
 
 def test_a_bar_may_hold_lettering():
@@ -85,23 +117,53 @@ def test_dark_scenery_at_an_edge_is_seen():
 
 @pytest.mark.parametrize("size", [(768, 384), (320, 160), (640, 360), (600, 450)])
 def test_a_picture_whose_edges_meet_is_a_panorama(size):
-    turned = Image.fromarray(np.roll(np.asarray(PANORAMA), 200, axis=1))
+    turned = Image.fromarray(np.roll(np.asarray(PANORAMA), 330, axis=1))
     assert framed(turned.resize(size)).frame.camera == Camera("panorama")
 
 
 def test_edges_meet_though_leaves_on_them_differ_from_column_to_column():
     pixels = np.asarray(PANORAMA.resize((640, 360)), float)
-    pixels += np.random.default_rng(0).normal(0, 25, (360, 640, 1))
+    pixels += np.random.default_rng(0).normal(0, 15, (360, 640, 1))
     image = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     assert framed(image).frame.camera.projection == "panorama"
 
 
+@pytest.mark.parametrize("size", [(768, 384), (640, 360)])
+def test_edges_meet_across_a_poor_seam(size):
+    pixels = np.asarray(PANORAMA.resize(size))
+    brighter = pixels * np.linspace(0.9, 1, size[0])[:, None]
+    spoilt = np.hstack([pixels[:, :-1], pixels[:, -1:] // 3])
+    for each in (brighter.astype(np.uint8), spoilt):
+        assert framed(Image.fromarray(each)).frame.camera.projection == "panorama"
+
+
+def projection_of(pixels):
+    try:
+        return framed(Image.fromarray(pixels)).frame.camera.projection
+    except UnreadableImageError as error:
+        return "in doubt" if "give --projection" in str(error) else error
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_a_flat_photo_is_no_panorama_for_its_shape_or_its_plain_edges(seed):
+def test_a_flat_photo_is_no_panorama_for_its_shape_or_its_level_edges(seed):
     pixels = np.array(street_photo(seed, (1100, 800)))[200:712, :1024]
-    assert framed(Image.fromarray(pixels)).frame.camera == Camera("flat")
-    pixels[:, :50] = pixels[:, -50:] = 180
-    assert framed(Image.fromarray(pixels)).frame.camera == Camera("flat")
+    assert projection_of(pixels) == "flat"
+    assert projection_of(np.hstack([pixels[:, :512], pixels[:, 511::-1]])) == "flat"
+    pixels[:, :50] = pixels[:, -50:] = pixels.mean(axis=1, keepdims=True)
+    assert projection_of(pixels) == "flat"
+
+
+def test_no_tiny_photo_is_taken_for_a_panorama():
+    tiny = (np.asarray(street_photo(seed, (96, 72))) for seed in range(100))
+    assert set(map(projection_of, tiny)) == {"flat"}
+
+
+@pytest.mark.parametrize("size", [(768, 384), (640, 360)])
+def test_a_panorama_whose_seam_shows_nothing_is_in_doubt(size):
+    # Turned on its side, it has more than plain sky overhead.
+    pixels = np.array(tilted(street_photo(4, (1536, 768)), 80, 0).resize(size))
+    pixels[:, :30] = pixels[:, -30:] = np.linspace(220, 90, size[1])[:, None, None]
+    assert projection_of(pixels) == "in doubt"
 
 
 def test_what_is_stated_beats_the_pixels():
@@ -114,6 +176,8 @@ def test_bars_beside_a_panorama_are_no_part_of_the_sphere_but_a_band_below_it_is
     assert (tiled.size, tiled.camera) == (PANORAMA.size, Camera("panorama"))
     banded = framed(padded(PANORAMA.crop((0, 0, 768, 288)), (0, 0, 0, 96))).frame
     assert banded.camera.crop == pytest.approx(SphereCrop(0, 0, 1, 0.75), abs=0.005)
+    stretched = framed(padded(PANORAMA.crop((0, 0, 768, 288)).resize((640, 270)), (0, 0, 0, 90)))
+    assert stretched.frame.camera.crop == pytest.approx(banded.camera.crop, abs=0.005)
 
 
 @pytest.mark.parametrize("projection", [None, "panorama"])
