@@ -30,6 +30,7 @@ from greenview.training.convolutions import quick_convolutions
 from greenview.training.export import round_weights, write_model
 from greenview.training.files import make_empty_folder
 from greenview.training.greenery import teacher
+from greenview.training.greenery.balancing import balance_channels
 from greenview.training.greenery.crops import Cropper
 from greenview.training.greenery.evaluation import evaluate_examples, tabulate_judgements
 from greenview.training.greenery.labelled import (
@@ -209,7 +210,7 @@ def fit_and_write(
     out: Path,
     checkpoint: Checkpoint | None = None,
 ) -> ModelFolder:
-    """Train on varied crops, round the weights, let the rest settle, and write the folder."""
+    """Train on varied crops, ready the weights for 8 bits, let them settle, and write them."""
     network.to(memory_format=torch.channels_last)
     device, side = network.classify.weight.device, recipe.short_side
 
@@ -230,13 +231,14 @@ def fit_and_write(
     epochs = max(10, steps // _STEPS_PER_CHECKPOINT)
     with quick_convolutions(network, trained=bool(recipe.start)):
         fit_random_batches("network", network, rate, losses, steps, None, checkpoint, epochs, Soap)
+        calibration = [
+            batch(_CALIBRATION_BATCH_SIZE, side, side)[0] for _ in range(_CALIBRATION_BATCHES)
+        ]
+        balance_channels(network, torch.from_numpy(np.concatenate(calibration[::4])).to(device))
         round_weights(network)
         settling = math.ceil(_SETTLING_SHARE * steps)
         fit_random_batches("rounded network", network, rate / 10, losses, settling)
     _log.info("exporting")
-    calibration = [
-        batch(_CALIBRATION_BATCH_SIZE, side, side)[0] for _ in range(_CALIBRATION_BATCHES)
-    ]
     return write_model(network, calibration, out, SEGMENTER, side, network.classes)
 
 

@@ -16,6 +16,7 @@ from greenview.models.folder import ModelFolder, open_model
 from greenview.models.greenery.networks import load_network
 from greenview.models.greenery.scorer import open_scorer
 from greenview.training.greenery import segmenter
+from greenview.training.greenery.balancing import balance_channels
 from greenview.training.greenery.evaluation import evaluate_greenery
 from greenview.training.greenery.fine_tuning import fine_tune_greenery
 from greenview.training.greenery.labelled import find_labelled
@@ -149,6 +150,19 @@ def test_a_teacher_and_judgements_carry_a_model_on_without_the_held_out_photos(s
     card = Path("model/README.md").read_text()
     assert "| tree | 1 |" in card
     assert "non-commercial" in card
+
+
+@torch.no_grad()
+def test_balancing_evens_the_channels_and_keeps_the_answers(stripes):
+    network = load_network(open_model("default"))
+    photos = load_photos(find_labelled(stripes), FIVE, 64)
+    pixels = torch.tensor(np.concatenate([network_input(photo.pixels, 64) for photo in photos]))
+    norm = network.to_stride16[-1].pw_proj.bn
+    norm.weight[0] *= 1000
+    uneven, before = norm.weight.abs().max(), network(pixels)
+    balance_channels(network, pixels)
+    torch.testing.assert_close(network(pixels), before, atol=1e-2, rtol=1e-3)
+    assert norm.weight.abs().max() < uneven / 5
 
 
 def gradient(**targets):
