@@ -115,10 +115,6 @@ def padded_sides(pixels: Pixels) -> dict[Colour, set[int]]:
     return found
 
 
-def may_be_padded(pixels: Pixels) -> bool:
-    return bool(padded_sides(pixels))
-
-
 def find_padding(pixels: Pixels, transparent: bool) -> Padding:
     """Raises UnreadableImageError for a pair of fisheye pictures, or if all is transparent."""
     if transparent and (opaque := pixels[..., 3] > 127).mean() < 1:

@@ -27,7 +27,7 @@ from greenview.imagery.decoding import (
     read_layout,
 )
 from greenview.imagery.framing import Frame, Framed
-from greenview.imagery.padding import may_be_padded
+from greenview.imagery.padding import padded_sides
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.imagery.projection import is_wider_than_a_sphere, may_close
 from greenview.imagery.screening import TILE_SIDE, Detail, grey_size, measure_detail
@@ -120,9 +120,7 @@ class TorchRuntime(Runtime[Tensor]):
             outer = torch.cat((batch[..., :2], batch[..., -2:]), dim=3).permute(0, 2, 3, 1)
             for index, pixels, sides in zip(members, batch, outer.cpu().numpy(), strict=True):
                 camera, size = pictures[index].camera, chosen[index].size
-                if not may_be_padded(sides[:: len(sides) - 1, ::3]) and not (
-                    camera.guessed and may_close(sides, size)
-                ):
+                if not padded_sides(sides) and not (camera.guessed and may_close(sides, size)):
                     results[index] = Framed(pixels, Frame(camera.settled(camera.projection), size))
         rest = [index for index in range(len(pictures)) if index not in results]
         on_cpu = self._in_threads(self._decode_on_cpu, [pictures[i] for i in rest], usable_cores())
