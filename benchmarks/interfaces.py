@@ -28,18 +28,20 @@ class Call(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        flags = (flag(k) if v is True else f"{flag(k)}={v}" for k, v in self.options.items())
-        return [self.function, *map(str, self.arguments), *flags]
+        words = [self.function, *map(str, self.arguments)]
+        for name, value in self.options.items():
+            words += [flag(name)] if value is True else [flag(name), str(value)]
+        return words
 
 
-def by_cli(call: Call, work: Path, database: str) -> Cost:
+def by_cli(call: Call, database: str) -> Cost:
     environment = {"GREENVIEW_DATABASE_URL": database}
-    return measure(*GREENVIEW, *call.words, cwd=work, environment=environment)
+    return measure(*GREENVIEW, *call.words, cwd=Path.cwd(), environment=environment)
 
 
-def by_python(call: Call, work: Path, database: str) -> Cost:
+def by_python(call: Call, database: str) -> Cost:
     command = (sys.executable, "-c", _PYTHON, json.dumps(call, default=str))
-    whole = measure(*command, cwd=work, environment={"GREENVIEW_DATABASE_URL": database})
+    whole = measure(*command, cwd=Path.cwd(), environment={"GREENVIEW_DATABASE_URL": database})
     wall_s, cpu_s = map(float, whole.output.split()[-2:])
     return Cost(wall_s, cpu_s, whole.peak_mb)
 

@@ -1,22 +1,35 @@
 """What greenview is timed against. Prints the CPU milliseconds for each JPEG under a folder.
 
-    python -m benchmarks.peers floor|threshold FOLDER [COUNT]
+    python -m benchmarks.peers decoding|network|threshold FOLDER
 
 Start-up is left out, which favours the peer.
 """
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
+import simplejpeg
 from skimage.filters import threshold_otsu
 
+from greenview.models.folder import open_model
+from greenview.models.onnx_runtime import open_onnx_network
 
-def floor(file: str) -> float:
+_FILES = 400
+
+
+def decoding(file: str) -> np.ndarray:
     """Decoding alone, at half size."""
-    return float(cv2.imread(file, cv2.IMREAD_REDUCED_COLOR_2).size)
+    return simplejpeg.decode_jpeg(Path(file).read_bytes(), "RGBX", min_height=320, min_width=320)
+
+
+def with_network() -> Callable[[str], object]:
+    """The least that greenview could take."""
+    network = open_onnx_network(open_model("default"))
+    return lambda file: network(decoding(file)[None])
 
 
 def threshold(file: str) -> float:
@@ -26,10 +39,11 @@ def threshold(file: str) -> float:
     return 100 * np.count_nonzero(excess > threshold_otsu(excess)) / excess.size
 
 
-def main(peer: str, folder: str, count: str = "600") -> None:
+def main(peer: str, folder: str) -> None:
     cv2.setNumThreads(1)
-    score = {"floor": floor, "threshold": threshold}[peer]
-    files = [str(file) for file in sorted(Path(folder).rglob("*.jpg"))[: int(count)]]
+    peers = {"decoding": decoding, "threshold": threshold}
+    score = with_network() if peer == "network" else peers[peer]
+    files = sorted(map(str, Path(folder).rglob("*.jpg")))[:_FILES]
     score(files[0])
     started = time.process_time()
     for file in files:

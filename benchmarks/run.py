@@ -1,70 +1,67 @@
-"""Time a whole `greenview run`, start-up included, beside decoding and the colour threshold.
+"""Time whole commands, start-up included, beside their floor and the colour threshold.
 
-    python -m benchmarks.run PHOTOS [--views 1000 10000]
+    python -m benchmarks.run PHOTOS [--views 10000] [--rounds 2] [--against CHECKOUT]
 
-PHOTOS is a folder of street photos, from which 640x640 views are made. Linux only.
+PHOTOS is a folder of street photos, from which 640x640 views are made. Each method's best round
+counts, and the peers have a round before every command. Linux only.
 """
 
 import argparse
-import os
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.commands import GREENVIEW, Cost, measure
+from benchmarks.commands import CHECKOUT, GREENVIEW, measure
 from benchmarks.views import encoded_views, write_views
 
 # glibc hands large freed arrays back to the kernel, and the threshold then pays to fault them in.
 _KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), "99999999")
-
-
-def run(work: Path, source: Path, *prefix: object) -> Cost:
-    shutil.rmtree(work / "greenview-data", ignore_errors=True)
-    return measure(*prefix, *GREENVIEW, "run", "--name", "timed", "--source", source, cwd=work)
-
-
-def peer_ms(work: Path, peer: str, folder: Path, **environment: str) -> float:
-    command = (sys.executable, "-m", "benchmarks.peers", peer, folder)
-    return float(measure(*command, cwd=work, environment=environment).output)
-
-
-def print_peers(work: Path, sample: Path) -> tuple[float, float]:
-    """Give the threshold's CPU milliseconds a view, as it is usually run and at its best."""
-    threshold_ms = peer_ms(work, "threshold", sample)
-    tuned_ms = peer_ms(work, "threshold", sample, **_KEEP_FREED_MEMORY)
-    print(f"decoding alone: {peer_ms(work, 'floor', sample):.2f} ms")
-    print(f"threshold: {threshold_ms:.2f} ms; with its allocator tuned: {tuned_ms:.2f} ms")
-    return threshold_ms, tuned_ms
+_BEST_PEER = "The same, with glibc told to keep freed memory"
+_PEERS = {
+    "Decoding alone, at half size": ("decoding", _KEEP_FREED_MEMORY),
+    "Decoding and greenview's network alone": ("network", _KEEP_FREED_MEMORY),
+    "Excess green over Otsu's threshold, with OpenCV and scikit-image": ("threshold", {}),
+    _BEST_PEER: ("threshold", _KEEP_FREED_MEMORY),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    parser.add_argument("--views", type=int, nargs="+", default=[1000, 10_000])
+    parser.add_argument("--views", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--against", type=Path, help="another checkout of greenview")
     given = parser.parse_args()
     views = encoded_views(given.photos)
+    times_ms, peaks_mb = defaultdict(list), {}
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        sources = {
-            (count, per_capture): write_views(
-                work / f"{count}x{per_capture}", views, count, per_capture
-            )
-            for count, per_capture in [*((count, 4) for count in given.views), (given.views[-1], 1)]
+        fours, ones = (write_views(work / str(n), views, given.views, n) for n in (4, 1))
+        run, score = ("run", "--name", "timed", "--source"), ("score", fours.parent)
+        commands = {
+            "`run`, four views to a capture": (CHECKOUT, (*run, fours)),
+            "`run`, one view to a capture": (CHECKOUT, (*run, ones)),
+            "`score`": (CHECKOUT, score),
         }
-        threshold_ms, tuned_ms = print_peers(work, sources[given.views[0], 4].parent)
-        costs = {}
-        for (count, per_capture), source in sources.items():
-            costs[count, per_capture] = cost = run(work, source)
-            view_ms = 1000 * cost.cpu_s / count
-            print(
-                f"run, {count:,} views, {per_capture} to a capture: {view_ms:.2f} ms a view, "
-                f"{threshold_ms / view_ms:.2f} times as fast as the threshold "
-                f"({tuned_ms / view_ms:.2f} tuned); {cost.wall_s:.1f} s, {cost.peak_mb:.0f} MB"
-            )
-        largest, cores = (given.views[-1], 4), os.sched_getaffinity(0)
-        alone = run(work, sources[largest], "taskset", "--cpu-list", min(cores))
-        print(f"{len(cores)} cores against one: {alone.wall_s / costs[largest].wall_s:.2f} times")
+        if given.against:
+            commands["The other checkout's `run`, four"] = (given.against.resolve(), (*run, fours))
+            commands["The other checkout's `score`"] = (given.against.resolve(), score)
+        for name, (checkout, words) in [*commands.items()] * given.rounds:
+            for peer, (method, environment) in _PEERS.items():
+                command = sys.executable, "-m", "benchmarks.peers", method, fours.parent
+                cost = measure(*command, cwd=work, environment=environment)
+                times_ms[peer].append(float(cost.output))
+            shutil.rmtree(work / "greenview-data", ignore_errors=True)
+            cost = measure(*GREENVIEW, *words, cwd=work, environment={"PYTHONPATH": str(checkout)})
+            times_ms[name].append(1000 * cost.cpu_s / given.views)
+            peaks_mb[name] = f"{cost.peak_mb:.0f}"
+    print("| Method | CPU ms a view | Times as fast as the threshold at its best | Peak MB |")
+    print("|---|---|---|---|")
+    for name, rounds in times_ms.items():
+        ratio = min(times_ms[_BEST_PEER]) / min(rounds)
+        print(f"| {name} | {min(rounds):.2f} | {ratio:.2f} | {peaks_mb.get(name, '')} |")
 
 
 if __name__ == "__main__":
