@@ -205,16 +205,19 @@ MEASURES = (
         "street_width",
         "m",
         "The least distance between two facing sides.",
-        Shown("Street width", "brown"),
+        Shown("Street width", "brown", digits=0),
     ),
     _of_depth(
         "enclosure",
         "%",
         "The share of the view just above the horizon that ends within 50 m.",
-        Shown("Enclosure", "brown"),
+        Shown("Enclosure", "brown", digits=0),
     ),
     _of_depth(
-        "view_distance", "m", "How far one sees, up to 100 m.", Shown("View distance", "blue")
+        "view_distance",
+        "m",
+        "How far one sees, up to 100 m.",
+        Shown("View distance", "blue", digits=0),
     ),
     _of_depth(
         "visible_volume",

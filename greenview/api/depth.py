@@ -69,6 +69,16 @@ class FileDepth(NamedTuple):
     near_gvi: float | None = None
     reason: str | None = None
 
+    def rounded(self) -> "FileDepth":
+        """Give no digit that the model's error makes meaningless."""
+        found = {
+            name: value for name in DEPTH_MEASURES if (value := getattr(self, name)) is not None
+        }
+        whole: dict[str, Any] = {name: round(value) for name, value in found.items()}
+        if self.visible_volume:
+            whole["visible_volume"] = round(float(f"{self.visible_volume:.2g}"))
+        return self._replace(**whole)
+
 
 def depth(
     paths: Photos,

@@ -52,7 +52,7 @@ def depth(
     rows = depth_files(
         paths, out, fov, camera_height, projection, model, traffic, preview, rgbd, device
     )
-    print_file_rows(FileDepth._fields, rows)
+    print_file_rows(FileDepth._fields, (row.rounded() for row in rows))
 
 
 @with_flags(DepthOptions)

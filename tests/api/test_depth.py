@@ -41,7 +41,8 @@ def test_the_command_writes_full_size_maps_and_a_row_for_every_file():
     rgbd = pixels("maps/rgbd/old-town-1.png").astype(int)
     assert abs(rgbd[..., :3] - pixels(folder / "old-town-1.jpg")).mean() < 2
     assert abs(rgbd[..., 3] - (255 - steps / 25600 * 255)).max() <= 0.51
-    assert float(rows["old-town-1.jpg"]["street_width"]) > 5
+    assert int(rows["old-town-1.jpg"]["street_width"]) > 5
+    assert 0 < len(rows["old-town-1.jpg"]["visible_volume"].rstrip("0")) <= 2
 
     assert pixels("maps/upright.png").shape == (300, 200)
     assert "--fov" in rows["upright.jpg"]["reason"]

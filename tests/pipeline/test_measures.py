@@ -40,7 +40,7 @@ def test_depth_is_added_to_a_finished_job_and_reaches_its_districts():
     assert set(DEPTH) <= set(greenview.districts("job").columns)
     page = greenview.report("job", "job.html").read_text(encoding="utf-8")
     assert "<option>Near greenery</option>" in page
-    assert f"<td>{rows('job', 'district_gvi')[0]['view_distance']:.1f}</td>" in page
+    assert f"<td>{rows('job', 'district_gvi')[0]['view_distance']:.0f}</td>" in page
 
     run("fresh", source="photos", depth=True)
     assert all_rows("fresh") == all_rows("job")
