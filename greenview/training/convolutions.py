@@ -21,7 +21,9 @@ def quick_convolutions(network: nn.Module, trained: bool) -> Iterator[None]:
     """
     replaced: dict[nn.Module, object] = {}
     for parent in network.modules():
-        for layer, norm in pairwise(parent.children()):
+        for child, norm in pairwise(parent.children()):
+            # A depth network's convolutions lie inside a module that wraps their input around.
+            layer = getattr(child, "conv", child)
             if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 replaced[layer] = partial(_convolve, layer, norm if trained else None)
                 if trained:

@@ -48,10 +48,7 @@ class WrappedConv(nn.Module):
         self.conv = conv
 
     def forward(self, planes: Tensor) -> Tensor:
-        # In bfloat16, a CPU takes ten times as long over a strided layer's gradient.
-        exact = self.training and self.conv.stride[0] > 1
-        with torch.autocast("cpu", enabled=False) if exact else nullcontext():
-            wrapped: Tensor = self.conv(_wrapped(planes.float() if exact else planes, self.margin))
+        wrapped: Tensor = self.conv(_wrapped(planes, self.margin))
         return wrapped
 
 

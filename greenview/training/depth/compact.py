@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import Tensor
 
 from greenview.errors import InputError, ModelError
 from greenview.models.depth import open_depth, open_depth_model
@@ -22,6 +22,7 @@ from greenview.models.greenery.networks import load_network
 from greenview.models.torch_runtime import with_weights
 from greenview.options import FilePath
 from greenview.training.card import NOTHING_HELD_OUT, markdown_table
+from greenview.training.convolutions import quick_convolutions
 from greenview.training.depth import teacher
 from greenview.training.depth.batches import Batches, depth_loss
 from greenview.training.depth.evaluation import as_table, evaluate_examples
@@ -34,19 +35,22 @@ from greenview.training.depth.examples import (
     read_measured,
     read_rendered,
 )
-from greenview.training.depth.export import write_compact, write_depth_card
+from greenview.training.depth.export import even_out_channels, write_compact, write_depth_card
 from greenview.training.export import round_weights
 from greenview.training.files import load_all, make_empty_folder
 from greenview.training.greenery.teacher import Features, check_teacher
 from greenview.training.loop import fit_random_batches, mixed_precision
 from greenview.training.recipe import CompactRecipe, Recipe
+from greenview.training.soap import Soap
 
 HEIGHT = 256
 RENDERED, MEASURED = "rendered panoramas", "photos with measured depth"
 TAUGHT, COLLAGES = "photos that the teacher labelled", "collages of those"
 # Each kind's share of the views, if all are there.
 SHARES = {RENDERED: 0.3, MEASURED: 0.22, TAUGHT: 0.4, COLLAGES: 0.08}
-_ENCODER_SLOWING = 4
+# Of the steps: more for a new decoder beforehand, and for the rounded network afterwards.
+_FIRST_SHARE, _SETTLING_SHARE = 0.5, 0.02
+_SOAP_SLOWING = 5
 _CALIBRATION_VIEWS = 48
 _log = logging.getLogger(__name__)
 
@@ -73,14 +77,12 @@ def train_compact(
             scenes |= _taught_scenes(examples, segmenter, recipe, folder, rng)
     groups = [(SHARES[kind], some) for kind, some in scenes.items() if some]
     batches = Batches(groups, HEIGHT, segmenter, network, rng, recipe.views)
-    fit_network(network, batches, recipe, "network", 0.75, slowing=1)
-    fit_network(network, batches, recipe, "steady network", 0.23, slowing=8)
-    round_weights(network)
-    fit_network(network, batches, recipe, "rounded network", 0.02, slowing=20)
+    typical = [batches.inputs()[0] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
+    even_out_channels(network, torch.cat([each.pixels for each in typical[:8]]))
+    fit_network(network, batches, recipe)
 
     _log.info("exporting")
     add_helper(out, greenery)
-    typical = [batches.inputs()[0] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
     model = write_compact(network, typical, out)
     estimator = open_depth(model, greenery)
     metrics = {name: evaluate_examples(x, estimator) for name, x in validation.items() if x}
@@ -90,34 +92,27 @@ def train_compact(
     return model
 
 
-def fit_network(
-    network: DepthNetwork,
-    batches: Batches,
-    recipe: CompactRecipe,
-    name: str,
-    share: float,
-    slowing: float,
-) -> None:
-    """Train for a share of the steps, at the learning rate divided by `slowing`."""
-
+def fit_network(network: DepthNetwork, batches: Batches, recipe: CompactRecipe) -> None:
     def loss() -> Tensor:
-        network.encoder.early_layers.eval()
-        # Statistics that move with each batch's mix of views would leave the scale unsure.
-        for layer in network.modules():
-            if (recipe.start or slowing > 1) and isinstance(layer, nn.BatchNorm2d):
-                layer.eval()
         *early, classes, camera, true_m = batches.draw(recipe.batch_size)
         with mixed_precision(camera.device, on_cpu=True):
             log_depth = network.decoder(*network.encoder.late(*early), classes, camera)
         return depth_loss(log_depth, true_m)
 
-    rate = recipe.learning_rate / slowing
-    rates = [
-        (parameter, rate / _ENCODER_SLOWING if part.startswith("encoder") else rate)
-        for part, parameter in network.named_parameters()
-        if parameter.requires_grad
-    ]
-    fit_random_batches(name, network, rates, [loss], math.ceil(share * recipe.steps))
+    rate, steps = recipe.learning_rate, recipe.steps
+    if recipe.start is None:
+        # A decoder that knows nothing yet would undo what the encoder knows.
+        network.encoder.requires_grad_(False)
+        fit_random_batches(
+            "decoder", network.decoder, rate, [loss], math.ceil(_FIRST_SHARE * steps)
+        )
+    network.requires_grad_().encoder.early_layers.requires_grad_(False)
+    # Statistics that move with each batch's mix of views would leave the scale unsure.
+    with quick_convolutions(network, trained=True):
+        fit_random_batches("network", network, rate / _SOAP_SLOWING, [loss], steps, method=Soap)
+        round_weights(network)
+        settling = math.ceil(_SETTLING_SHARE * steps)
+        fit_random_batches("rounded network", network, rate / 20, [loss], settling)
 
 
 def _taught_scenes(
@@ -174,10 +169,5 @@ def first_network(recipe: CompactRecipe) -> tuple[DepthNetwork, ModelFolder]:
             raise ModelError(f'Cannot go on from "{recipe.start}", which is not a compact model.')
         network = with_weights(DepthNetwork(folder.classes), folder)
         greenery = folder.helpers["greenery"]
-    network.encoder.early_layers.requires_grad_(False)
-    # On a CPU, the gradients of these few weights would take longer than all the rest.
-    for layer in network.modules():
-        if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.kernel_size != (3, 3):
-            layer.requires_grad_(False)
     network.eval().to(memory_format=torch.channels_last)
     return network, greenery

@@ -170,13 +170,14 @@ def teach(
 ) -> Iterator[tuple[Taught, float]]:
     """Label the photos that show enough plausible ground, and give each camera's height too."""
     side = Recipe().short_side
-    for example in examples:
-        unlabelled = labelled.Example(example.image, "")
-        photo, *_ = load_photos([unlabelled], segmenter.classes, side)
+    # Read as the greenery's teacher reads them, so that the two can share their features.
+    unlabelled = (labelled.Example(example.image, "") for example in examples)
+    photos = [load_photos([each], segmenter.classes, side)[0] for each in unlabelled]
+    for example, photo, tokens in zip(examples, photos, features.of(photos), strict=True):
         size = photo.pixels.shape[1], photo.pixels.shape[0]
         lens = Pinhole.of(size, example.picture().camera.fov_deg or ASSUMED_FOV_DEG)
         with torch.no_grad():
-            nearness = head(features.of([photo])[0][None])[0].exp().permute(1, 2, 0).numpy()
+            nearness = head(tokens[None])[0].exp().permute(1, 2, 0).numpy()
         cells = nearness.shape[1], nearness.shape[0]
         found = segmenter.on_picture(network_input(photo.pixels, side)[0])
         ground, other, sky = (cv2.resize(found.lead(n), cells) for n in ("ground", "other", "sky"))

@@ -21,6 +21,7 @@ from greenview.training.depth import compact, teacher
 from greenview.training.depth.batches import Batches, depth_loss, distance_weights
 from greenview.training.depth.cameras import random_view
 from greenview.training.depth.examples import Scene, Selection, labelled_scene, read_rendered
+from greenview.training.depth.export import even_out_channels
 from greenview.training.recipe import CompactRecipe, Recipe
 from tests.photos import street_photo
 
@@ -30,7 +31,9 @@ def _small_canvas(monkeypatch):
     monkeypatch.setattr(compact, "HEIGHT", 64)
 
 
-def test_the_command_fine_tunes_and_exports_for_both_runtimes(towns, measured):
+def test_the_command_fine_tunes_and_exports_for_both_runtimes(towns, measured, monkeypatch):
+    # The shipped network knows no other size, and 8 bits would magnify its confusion.
+    monkeypatch.setattr(compact, "HEIGHT", 256)
     line = f"train depth {towns} {measured} --out model --network compact --start default"
     options = "--views 8 --steps 2 --batch-size 4 --validation-share 0.5 --learning-rate 1e-5"
     result = CliRunner().invoke(app, f"{line} {options}", catch_exceptions=False)
@@ -57,7 +60,7 @@ def exported(monkeypatch):
 
 
 def test_a_new_network_learns_in_all_but_its_early_layers(towns, exported):
-    train_depth(towns, "model", network="compact", views=8, steps=30, batch_size=4)
+    train_depth(towns, "model", network="compact", views=8, steps=20, batch_size=4)
     (network,), (first, greenery) = exported, compact.first_network(CompactRecipe())
     scenes = [labelled_scene(example, 64) for example in read_rendered(towns, Selection("train"))]
     segmenter, rng = open_segmenter(greenery, "cpu"), np.random.default_rng(0)
@@ -116,6 +119,18 @@ def test_a_collage_closes_and_keeps_its_photos_ground():
     assert scene.pixels[36, :, 3].all()
     heights_m = scene.depth_m[36, :, 0] * -np.sin(scene.window.elevations[36])
     assert heights_m == pytest.approx(scene.height_m, rel=0.02)
+
+
+def test_evening_out_the_channels_changes_their_range_but_no_depth():
+    network, greenery = compact.first_network(CompactRecipe())
+    torch.nn.init.normal_(network.decoder.predict.weight, std=0.1)
+    pixels = torch.tensor(np.array(street_photo(0, (128, 64)).convert("RGBA")))[None]
+    inputs = pixels, torch.rand(1, len(greenery.classes), 16, 32), torch.tensor([[0.01, 2]])
+    network.encoder.to_stride16[-1].pw_proj.bn.weight.data[0] *= 50
+    depth, peak = network(*inputs), network.encoder(pixels)[1].abs().max()
+    even_out_channels(network, pixels)
+    assert torch.allclose(network(*inputs), depth, rtol=1e-3, atol=1e-3)
+    assert network.encoder(pixels)[1].abs().max() < peak / 2
 
 
 def test_the_encoder_gives_the_greenery_networks_features():
