@@ -29,7 +29,7 @@ _NO_COLOUR = (0, 0, 0)
 _TOP, _BOTTOM = 1, 3
 
 _MIN_SIDE = 32
-_SAMPLES = 128
+_SAMPLES = 64
 # The shares that may be lit of a bare row, of a bar's last row, and of a whole bar.
 _BARE_ROW, _LAST_ROW, _LETTERING = 0.03, 0.1, 0.2
 # Shares of a side along which a bar's edge must show. A single one that is not black could be the
@@ -95,7 +95,7 @@ NO_PADDING = Padding()
 def padded_sides(pixels: Pixels) -> dict[Colour, set[int]]:
     """Give each colour that both ends of a side have, with those sides. Most photos have none.
 
-    Only the outer columns are read.
+    The two outer columns of each side are enough to rule padding out.
     """
     height, width = pixels.shape[:2]
     (a, b), (c, d) = pixels[:: height - 1, :: width - 1, :3].tolist()
@@ -106,12 +106,10 @@ def padded_sides(pixels: Pixels) -> dict[Colour, set[int]]:
         elif _is_same(one, other):
             colour = next((each for each in found if _is_same(each, one)), tuple(one))
             found.setdefault(colour, set()).add(side)
-    sky = next((each for each in found if each != _NO_COLOUR and found[each] == {_TOP}), None)
-    if sky:
-        # Unlike the sky, a bar ends at one height on both sides.
-        left, right = (abs(pixels[:, :: width - 1, 1] - np.int16(sky[1])) > _STEP).argmax(axis=0)
-        if abs(left - right) > _SAME:
-            del found[sky]
+    for colour in [each for each in found if each != _NO_COLOUR and found[each] == {_TOP}]:
+        # Two columns are often enough to tell the sky from a bar.
+        if not (_ends_level(pixels, colour, width - 1) and _ends_level(pixels, colour, width // 8)):
+            del found[colour]
     return found
 
 
@@ -166,6 +164,11 @@ def mirror_into_unseen(pixels: Pixels, seen: Pixels) -> Pixels:
 
 def _is_same(one: Sequence[int], other: Sequence[int]) -> bool:
     return max(map(abs, map(sub, one, other))) <= _SAME
+
+
+def _ends_level(pixels: Pixels, colour: Colour, step: int) -> bool:
+    ends = (abs(pixels[:, :: step or 1, 1] - np.int16(colour[1])) > _STEP).argmax(axis=0).tolist()
+    return sum(abs(end - ends[0]) <= _SAME for end in ends) > 0.7 * len(ends)
 
 
 def _distance(pixels: Pixels, colour: Colour, size: Size | None = None) -> Pixels:

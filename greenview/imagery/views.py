@@ -207,13 +207,23 @@ def cut_view(pixels: Pixels, view: View) -> Pixels:
         if (width, height) == view.size:
             return pixels
         return cast(Pixels, cv2.resize(pixels, view.size, interpolation=cv2.INTER_LINEAR))
-    columns, rows = (
-        np.ascontiguousarray(np.broadcast_to(fractions * extent - 0.5, view.size[::-1]))
-        for fractions, extent in zip(view.grid, (width, height), strict=True)
-    )
-    return cast(
-        Pixels, cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
-    )
+    (x, columns), (y, rows) = _window(view.grid[0], width), _window(view.grid[1], height)
+    window = pixels[rows, columns]
+    if 4 * window.size < pixels.size:
+        # One orderly copy is quicker than fetching each pixel from memory as the view needs it.
+        window = window.copy()
+    x, y = (np.ascontiguousarray(np.broadcast_to(each, view.size[::-1])) for each in (x, y))
+    return cast(Pixels, cv2.remap(window, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
+
+
+def _window(fractions: Fractions, length: int) -> tuple[Fractions, slice]:
+    """Give positions in pixels, within the stretch of a picture that holds them all."""
+    positions = fractions * length
+    first, last = math.floor(positions.min()) - 1, math.ceil(positions.max()) + 1
+    if first < 0 or last > length:
+        first, last = 0, length
+    positions -= first + 0.5
+    return positions, slice(first, last)
 
 
 def _stepped(length: float) -> int:
