@@ -30,6 +30,7 @@ _TOP, _BOTTOM = 1, 3
 
 _MIN_SIDE = 32
 _SAMPLES = 64
+_RINGING_ROWS = 8
 # The shares that may be lit of a bare row, of a bar's last row, and of a whole bar.
 _BARE_ROW, _LAST_ROW, _LETTERING = 0.03, 0.1, 0.2
 # Shares of a side along which a bar's edge must show. A single one that is not black could be the
@@ -251,12 +252,12 @@ def _bar(pixels: Pixels, colour: Colour) -> tuple[int, float]:
     is_bar = (lit <= _LAST_ROW) & (lit.cumsum() < _LETTERING * np.arange(1, len(lit) + 1))
     rows = np.flatnonzero(is_bar[: round(len(lit) * (1 - _MIN_PICTURE_SHARE))])
     bare = rows[lit[rows] <= _BARE_ROW]
-    outer = plane[bare[: len(bare) // 2 + 1]]
+    outer = plane[bare[: max(len(bare) - _RINGING_ROWS, len(bare) // 2 + 1)]]
     if not len(bare) or not _is_even(np.minimum(outer, level + step), level, colour):
         return 0, 0
     # Compression rings in the last rows of a bar, and scaling mixes one with the picture.
     before = max(int(rows[-1]) - 1, 0)
-    near = plane[before : before + 12].astype(np.int16) - level
+    near = plane[before : before + _RINGING_ROWS + 4].astype(np.int16) - level
     edges = (near[2:] > 2 * near[:-2].clip(0) + step).mean(axis=1)
     edge = int((edges * near[2:].mean(axis=1)).argmax())
     is_mixed = near[edge + 1].mean() < 0.6 * near[edge + 2].mean()

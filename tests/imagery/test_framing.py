@@ -1,10 +1,12 @@
 import io
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
+import greenview
 from greenview.errors import UnreadableImageError
 from greenview.imagery.framing import NOT_SEEN, open_picture
 from greenview.imagery.padding import WHOLE
@@ -15,6 +17,10 @@ from tests.photos import encoded, padded, street_photo, through_a_fisheye, tilte
 
 STREET = street_photo(3, (400, 300))
 PANORAMA = street_photo(4, (768, 384))
+# Unlike a drawn one, it has a true zenith.
+RENDERED = Image.open(
+    Path(greenview.__file__).parent / "town/demo_data/photos/oakwood-2.jpg"
+).copy()
 
 
 def framed(image, projection=None, kind="JPEG", **options):
@@ -117,13 +123,13 @@ def test_dark_scenery_at_an_edge_is_seen():
 
 @pytest.mark.parametrize("size", [(768, 384), (320, 160), (640, 360), (600, 450)])
 def test_a_picture_whose_edges_meet_is_a_panorama(size):
-    turned = Image.fromarray(np.roll(np.asarray(PANORAMA), 330, axis=1))
+    turned = Image.fromarray(np.roll(np.asarray(RENDERED), 200, axis=1))
     assert framed(turned.resize(size)).frame.camera == Camera("panorama")
 
 
 def test_edges_meet_though_leaves_on_them_differ_from_column_to_column():
-    pixels = np.asarray(PANORAMA.resize((640, 360)), float)
-    pixels += np.random.default_rng(0).normal(0, 15, (360, 640, 1))
+    pixels = np.asarray(RENDERED.resize((640, 360)), float)
+    pixels[60:180] += np.random.default_rng(0).normal(0, 25, (120, 640, 1))
     image = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     assert framed(image).frame.camera.projection == "panorama"
 
