@@ -25,9 +25,10 @@ class Seam(IntEnum):
     """How well the left and right edges continue each other."""
 
     OPEN = 0
-    PLAIN = 1  # They meet as any two plain or level edges might, or almost meet.
-    LIKELY = 2
-    CLOSED = 3
+    PLAIN = 1  # They meet as any two plain edges might.
+    POSSIBLE = 2
+    LIKELY = 3
+    CLOSED = 4
 
 
 def is_two_to_one(size: Size) -> bool:
@@ -58,10 +59,10 @@ def projection_by_pixels(
     if shaped and _is_constant(pixels[:2]) and _is_constant(pixels[-2:]):
         return "panorama"
     # A picture that is wider than the sphere may have lost its zenith.
-    is_likely = max(_zenith(pixels), 0 if is_wider_than_a_sphere(size) else -1) + shaped > 0
-    if seam == Seam.LIKELY and is_likely:
+    zenith = max(_zenith(pixels), 0 if is_wider_than_a_sphere(size) else -1)
+    if seam == Seam.LIKELY and zenith + shaped > 0:
         return "panorama"
-    if seam == Seam.PLAIN and not is_likely:
+    if (seam == Seam.PLAIN and zenith + shaped <= 0) or (seam == Seam.POSSIBLE and zenith < 0):
         return "flat"
     raise UnreadableImageError(
         "no tag says whether it is a panorama, and its edges leave that in doubt; "
@@ -90,28 +91,24 @@ def find_seam(pixels: Pixels) -> Seam:
     inward = np.array([0, 1, 4, max(width // 64, 5), width // 8])
     cells = min(height, _EDGE_CELLS)
     sides = _averaged(pixels.take(np.concatenate([inward, -1 - inward]), axis=1), (10, cells))
-    left, right = sides[:, :5], sides[:, 5:]
-    offset = left[:, 1] - right[:, 1]
-    beside = abs(sides[:, [1, 6]] - sides[:, [2, 7]]).mean() + 1
-    if abs(offset - offset.mean(axis=0)).mean() > 2.5 * beside:
-        return Seam.OPEN
     changes = np.diff(sides[..., 1], axis=0).clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)
     changes -= changes.mean(axis=0)
     # The constant keeps edges that show nothing from matching by their rounding errors.
     changes /= np.sqrt((changes * changes).mean(axis=0) + 1)
-    apart = (abs(left - right).mean(axis=(0, 2)) + 1).tolist()
     matches = (changes[:, :5] * changes[:, 5:]).mean(axis=0).tolist()
-    apart = (abs(left - right).mean(axis=(0, 2)) + 1).tolist()
+    apart = (abs(sides[:, :5] - sides[:, 5:]).mean(axis=(0, 2)) + 1).tolist()
     # Leaves hardly match, but their colours are closer than those of columns further in.
     closeness = max(1 - min(apart[:2]) / min(apart[3:]), 0)
     # Short edges match more often by chance.
     match = max(matches[:2]) * (1 + closeness) * (cells / _EDGE_CELLS) ** 0.5
     # Level scenery meets itself too, but then so do the columns further in.
-    is_level = max(matches[3:]) > 0.8 * max(matches[:2]) and closeness < 0.5
-    if match > 0.6 and not is_level:
-        return Seam.CLOSED if match > 0.75 else Seam.LIKELY
-    is_plain = match > 0.33 or closeness > 0.5 or apart[1] < 0.9 * beside + 1
-    return Seam.PLAIN if is_plain else Seam.OPEN
+    if max(matches[3:]) > 0.8 * max(matches[:2]) and (closeness < 0.5 or min(apart[3:]) < 6):
+        if match > 0.75 and matches[4] < 0.5:
+            return Seam.POSSIBLE
+    elif match > 0.5:
+        return Seam.CLOSED if match > 0.75 else Seam.LIKELY if match > 0.6 else Seam.POSSIBLE
+    beside = abs(sides[:, [1, 6]] - sides[:, [2, 7]]).mean()
+    return Seam.PLAIN if match > 0.33 or closeness > 0.5 or apart[1] < beside + 2 else Seam.OPEN
 
 
 def _zenith(pixels: Pixels) -> int:
