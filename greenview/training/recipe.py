@@ -100,11 +100,11 @@ class CompactRecipe:
     """
 
     views: int = 2_000
-    steps: int = 6_000
-    batch_size: int = 8
+    steps: int = 5_000
+    batch_size: int = 12
     learning_rate: float = 2e-3
     teacher: str | None = None
-    teacher_steps: int = 2_000
+    teacher_steps: int = 1_400
     start: str | None = None
     validation_share: float = 0.1
     seed: int = 0

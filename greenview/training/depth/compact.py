@@ -21,6 +21,7 @@ from greenview.models.folder import ModelFolder, add_helper, open_model
 from greenview.models.greenery.networks import load_network
 from greenview.models.torch_runtime import with_weights
 from greenview.options import FilePath
+from greenview.training.balancing import balance_channels
 from greenview.training.card import NOTHING_HELD_OUT, markdown_table
 from greenview.training.convolutions import quick_convolutions
 from greenview.training.depth import teacher
@@ -35,7 +36,7 @@ from greenview.training.depth.examples import (
     read_measured,
     read_rendered,
 )
-from greenview.training.depth.export import even_out_channels, write_compact, write_depth_card
+from greenview.training.depth.export import write_compact, write_depth_card
 from greenview.training.export import round_weights
 from greenview.training.files import load_all, make_empty_folder
 from greenview.training.greenery.teacher import Features, check_teacher
@@ -78,7 +79,7 @@ def train_compact(
     groups = [(SHARES[kind], some) for kind, some in scenes.items() if some]
     batches = Batches(groups, HEIGHT, segmenter, network, rng, recipe.views)
     typical = [batches.inputs()[0] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
-    even_out_channels(network, torch.cat([each.pixels for each in typical[:8]]))
+    balance_channels(network, torch.cat([each.pixels for each in typical[:8]]))
     fit_network(network, batches, recipe)
 
     _log.info("exporting")

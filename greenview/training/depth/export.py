@@ -31,24 +31,6 @@ def write_pix2pix(network: nn.Module, path: Path, height: int) -> ModelFolder:
     return seal_graph(graph, path, PIX2PIX, height, greenery.classes)
 
 
-@torch.no_grad()
-def even_out_channels(network: DepthNetwork, pixels: Tensor) -> None:
-    """Shrink the encoder's loudest channels at stride 16, without changing what the network gives.
-
-    A few are 25 times the rest, for which they would leave hardly any of the 256 levels.
-    """
-    encoder = network.encoder
-    peaks = encoder(pixels)[1].abs().amax((2, 3)).mean(0)
-    factors = (peaks / (2 * peaks.median())).clamp(min=1) ** 0.75
-    for block in encoder.to_stride16:
-        for parameter in block.get_submodule("pw_proj.bn").parameters():
-            parameter.div_(factors)
-    for reader in (*encoder.to_stride16[1:], encoder.to_stride32[0], network.decoder.from_stride16):
-        conv = next(layer for layer in reader.modules() if isinstance(layer, nn.Conv2d))
-        by_input = conv.weight if conv.groups > 1 else conv.weight.transpose(0, 1)
-        by_input[: len(factors)] *= factors.view(-1, 1, 1, 1)
-
-
 def write_compact(
     network: DepthNetwork, typical: Sequence[Inputs[Tensor]], path: Path
 ) -> ModelFolder:

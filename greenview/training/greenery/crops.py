@@ -17,7 +17,7 @@ from greenview.models.classes import Classes, channels_of
 from greenview.models.folder import OUTPUT_STRIDE
 from greenview.training.greenery.photos import Array, Photo
 
-_ZOOM_RANGE = (0.75, 1.5)
+_ZOOM_RANGE = (0.7, 1.35)
 _MOST_STRETCH = 0.15
 _MOST_TILT_RAD = 0.12
 _PLANTS = ("greenery", "dormant")

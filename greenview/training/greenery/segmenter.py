@@ -19,6 +19,7 @@ from greenview.models.folder import SEGMENTER, ModelFolder, open_model, read_ter
 from greenview.models.greenery.networks import GreeneryNetwork
 from greenview.models.torch_runtime import sum_channels, with_weights
 from greenview.options import FilePath
+from greenview.training.balancing import balance_channels
 from greenview.training.card import (
     NOTHING_HELD_OUT,
     made_by,
@@ -30,7 +31,6 @@ from greenview.training.convolutions import quick_convolutions
 from greenview.training.export import round_weights, write_model
 from greenview.training.files import make_empty_folder
 from greenview.training.greenery import teacher
-from greenview.training.greenery.balancing import balance_channels
 from greenview.training.greenery.crops import Cropper
 from greenview.training.greenery.evaluation import evaluate_examples, tabulate_judgements
 from greenview.training.greenery.labelled import (

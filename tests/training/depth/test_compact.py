@@ -17,11 +17,11 @@ from greenview.models.depth.geometry import Pinhole, Shot, Window
 from greenview.models.depth.networks import Encoder
 from greenview.models.folder import open_model
 from greenview.models.greenery.networks import load_network
+from greenview.training.balancing import balance_channels
 from greenview.training.depth import compact, teacher
 from greenview.training.depth.batches import Batches, depth_loss, distance_weights
 from greenview.training.depth.cameras import random_view
 from greenview.training.depth.examples import Scene, Selection, labelled_scene, read_rendered
-from greenview.training.depth.export import even_out_channels
 from greenview.training.recipe import CompactRecipe, Recipe
 from tests.photos import street_photo
 
@@ -121,14 +121,14 @@ def test_a_collage_closes_and_keeps_its_photos_ground():
     assert heights_m == pytest.approx(scene.height_m, rel=0.02)
 
 
-def test_evening_out_the_channels_changes_their_range_but_no_depth():
+def test_balancing_the_channels_changes_their_range_but_no_depth():
     network, greenery = compact.first_network(CompactRecipe())
     torch.nn.init.normal_(network.decoder.predict.weight, std=0.1)
     pixels = torch.tensor(np.array(street_photo(0, (128, 64)).convert("RGBA")))[None]
     inputs = pixels, torch.rand(1, len(greenery.classes), 16, 32), torch.tensor([[0.01, 2]])
     network.encoder.to_stride16[-1].pw_proj.bn.weight.data[0] *= 50
     depth, peak = network(*inputs), network.encoder(pixels)[1].abs().max()
-    even_out_channels(network, pixels)
+    balance_channels(network, pixels)
     assert torch.allclose(network(*inputs), depth, rtol=1e-3, atol=1e-3)
     assert network.encoder(pixels)[1].abs().max() < peak / 2
 

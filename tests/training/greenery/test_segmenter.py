@@ -15,8 +15,8 @@ from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import ModelFolder, open_model
 from greenview.models.greenery.networks import load_network
 from greenview.models.greenery.scorer import open_scorer
+from greenview.training.balancing import balance_channels
 from greenview.training.greenery import segmenter
-from greenview.training.greenery.balancing import balance_channels
 from greenview.training.greenery.evaluation import evaluate_greenery
 from greenview.training.greenery.fine_tuning import fine_tune_greenery
 from greenview.training.greenery.labelled import find_labelled
