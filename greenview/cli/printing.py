@@ -143,7 +143,10 @@ def print_inventory(imagery: "Imagery") -> None:
         f"{imagery.served_by_panoramas:,} of them with a panorama."
     )
     if imagery.served < imagery.in_reach:
-        console.print("The others have only imagery that the season or your filters leave out.")
+        console.print(
+            f"The season or your filters leave out all that {imagery.in_reach - imagery.served:,} "
+            "of them have in reach."
+        )
 
 
 def print_districts(districts: Sequence[Record], city: Record | None, basis: Sequence[str]) -> None:
@@ -206,7 +209,8 @@ def _months(city: Record) -> str:
     mix = ", ".join(f"{month} {_share(n / city['captures'])}" for month, n in counts.items() if n)
     # Many captures are dated only to the month.
     first, last = (city[end][: len("YYYY-MM")] for end in ("first_taken", "last_taken"))
-    return f"Taken from {first} to {last}: {mix}."
+    when = f"in {first}" if first == last else f"from {first} to {last}"
+    return f"Taken {when}: {mix}."
 
 
 def _number(value: float | None, spelling: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from greenview.errors import InputError
-from greenview.tables.cells import Column, Context, simplify
+from greenview.tables.cells import NO_VALUE, Column, Context, simplify
 from greenview.tables.workbook import WORKBOOK_SUFFIXES, sheet_names, sheet_rows
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
@@ -17,6 +17,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _LONGEST_LINE = 1 << 20
+_NOTHING = NO_VALUE | {""}
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "average", "合計", "平均"})
 
 
@@ -165,7 +166,8 @@ def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
     width = len(header.names)
     for line, last_line, row in _records(path, header):
         first = row[0].strip() if row else ""
-        if not first and not "".join(row).strip():
+        # R and spreadsheets fill a row that holds nothing with "NA" or "-".
+        if all(cell.strip().lower() in _NOTHING for cell in row):
             continue
         # Files that were joined end to end repeat their header.
         if first.lstrip("\ufeff") == header.names[0] and _is_header(row, header):

@@ -11,7 +11,7 @@ from greenview.errors import InputError
 from greenview.geo.features import a_few
 from greenview.settings import JobSettings
 from greenview.sources.registry import own_photos_of
-from greenview.tables import Column, file_path, read_table
+from greenview.tables import Column, Table, file_path
 from greenview.tables.cells import simplify
 from greenview.tables.workbook import WORKBOOK_SUFFIXES, sheet_names, sheet_rows
 
@@ -21,7 +21,6 @@ _COLUMNS = (
     Column("capture", file_path, ("capture id",), required=False),
     Column("image", file_path, ("path", "file path", "file", "file name", "photo"), required=False),
 )
-_HEADERS = {simplify(name) for column in _COLUMNS for name in (column.name, *column.aliases)}
 
 
 def apply_exclusions(connection: Connection, job_id: int, settings: JobSettings) -> None:
@@ -46,10 +45,11 @@ def apply_exclusions(connection: Connection, job_id: int, settings: JobSettings)
 
 def _read_names(path: Path) -> set[str]:
     """From a table such as an export, or from a bare list with a name on each line."""
-    names = {capture or image for _, (capture, image) in read_table(path, _COLUMNS)} - {None}
-    if not names:
-        lines = (line.replace("\\", "/") for line in _lines(path))
-        names = {line.strip(' \t"') for line in lines if simplify(line) not in {"", *_HEADERS}}
+    table = Table(path, _COLUMNS)
+    if table.places != [None, None]:
+        names = {capture or image for _, (capture, image), _ in table} - {None}
+    else:
+        names = {line.replace("\\", "/").strip(' \t"') for line in _lines(path) if simplify(line)}
     # An export guards a name that a spreadsheet would take for a formula.
     return {name.removeprefix("'") if name[1:2] in "=+-@" else name for name in names}
 

@@ -70,6 +70,10 @@ def test_line_numbers_count_titles_empty_rows_and_line_breaks_in_cells(read):
     assert [line for line, _ in rows] == [4, 7]
 
 
+def test_a_row_of_nothing_but_placeholders_is_empty(read):
+    assert [line for line, _ in read(f"{HEADER},-,-,\nNA,NA,NA,NA\n{SECOND}")] == [4]
+
+
 def test_absent_columns_and_cells_are_none(read):
     assert read("lon,path,lat\n,a.jpg\n") == [(2, ["a.jpg", None, None, None])]
 
