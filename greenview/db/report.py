@@ -96,6 +96,12 @@ def read_waiting(connection: Connection, job: Job, *, of_points: bool) -> Floats
     return np.concatenate([np.empty((0, 2)), *parts])
 
 
+def read_projections(connection: Connection, job: Job) -> set[str]:
+    """Whether the captures that count have `flat` images, `panorama` ones, or both."""
+    query = select(images.c.projection).join_from(captures, images).where(_counted(job))
+    return set(connection.scalars(query.distinct()))
+
+
 def read_credits(connection: Connection, job: Job) -> list[Credit]:
     """Who took the captures that count, most first."""
     named = captures.c.author, captures.c.licence

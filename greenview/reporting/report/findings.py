@@ -40,6 +40,7 @@ class Findings:
     private: bool
     target: float | None
     has_streets: bool
+    projections: set[str]
     city: Area | None
     exposure: list[Distribution]
     given_states: dict[str, int]
@@ -116,6 +117,7 @@ def read_findings(
         private=settings.points is not None and not show_points,
         target=target,
         has_streets=has_level(connection, job, "street"),
+        projections=report.read_projections(connection, job),
         city=next((area for area in larger if area["level"] == "city"), None),
         exposure=exposure_of(points, settings.buffer, target),
         given_states={state.value: given[state] for state in State if given[state]},

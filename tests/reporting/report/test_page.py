@@ -255,6 +255,22 @@ def test_a_ward_with_photos_at_one_point_is_not_called_covered(show, monkeypatch
     assert "jackknife" in page.inner_text("#citable")
 
 
+def test_the_methods_claim_no_panorama_for_a_ring_of_photos_and_count_what_was_excluded():
+    photo_street("photos", 5)
+    place = {"latitude": NORTH, "longitude": EAST, "fov": 90}
+    listed = [
+        place | {"path": f"photos/000{n}.jpg", "capture": n // 4, "heading": 90 * n % 360}
+        for n in range(5)
+    ]
+    listed[4]["latitude"] += 0.001
+    bad = write_csv("bad.csv", [{"capture": 1}])
+    run(source=write_csv("list.csv", listed), exclude=bad, model="colour")
+    source = greenview.report("job", "job.html").read_text(encoding="utf-8")
+    for said in ("see all round", "Each photo was one view", "left out 1 capture of"):
+        assert said in source
+    assert "360° picture" not in source
+
+
 def test_a_sample_of_districts_is_called_one(show):
     photos = photo_street("photos", 4, step_m=111)
     boxes = {f"d{n}": (135, 35.0305 + n / 1000, 136, 35.0315 + n / 1000) for n in range(4)}

@@ -105,6 +105,7 @@ def test_the_methods_are_one_paragraph_with_all_that_a_paper_needs(show):
         "84 views from 21 camera positions",
         "in June 2024",
         "see all round",
+        "four level 90° views",
         "season was leaf-on",
         "trees, shrubs and grass in leaf",
         "95% interval",
