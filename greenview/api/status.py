@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -69,7 +70,8 @@ def jobs() -> list[JobListing]:
 def showing_progress(database: Database, job: Job, *, shown: bool) -> Iterator[Callable[[], None]]:
     """Give a function to call often. It looks at the job when that is due."""
     console = Console(stderr=True, quiet=not shown, highlight=False, emoji=False)
-    live = console.is_terminal or console.is_jupyter
+    # In a notebook without ipywidgets, Rich would show a warning in place of the bar.
+    live = console.is_terminal or (console.is_jupyter and find_spec("ipywidgets") is not None)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, auto_refresh=False, disable=not live)
     task = bar.add_task("")
