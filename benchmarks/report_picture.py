@@ -12,13 +12,14 @@ import greenview
 from tests.browser import browser_page
 
 TOWN = Path(greenview.__file__).parent / "town/demo_data"
-# The headline, the map, the districts and every third photo fit on one picture.
+# The headline, the map and every third photo fit on the README's first screen.
 ABRIDGED = """
-    nav, footer, #streets, #samples ~ *, #districts > :not(.scroller), #districts h3 ~ *,
-    #district-table tr > :is(:nth-child(6), :nth-child(10), :last-child),
-    #samples > :not(.gallery, .tints), figure:not(:nth-child(3n + 1)) { display: none !important }
-    section { margin-top: 1.5rem }
-    #map { height: 30rem }
+    nav, footer, .kicker, .facts, #definition, #basis, #where h2, .switches, #districts, #streets,
+    #samples ~ *, #samples > :not(.gallery, .tints), figcaption :is(button, span),
+    figure:not(:nth-child(3n + 1)) { display: none !important }
+    p { max-width: none }
+    section { margin-top: 0.75rem !important }
+    #map { height: 22rem }
 """
 
 
