@@ -33,8 +33,8 @@ _SAMPLES = 64
 _RINGING_ROWS = 8
 # The shares that may be lit of a bare row, of a bar's last row, and of a whole bar.
 _BARE_ROW, _LAST_ROW, _LETTERING = 0.03, 0.1, 0.2
-# Shares of a side along which a bar's edge must show. A single one that is not black could be the
-# sky or a car's roof. Once one bar is found, a trace will do for the others.
+# Shares of a side along which a bar's edge must show: the second if it may be scenery, and the
+# third once another bar is found.
 _CLEAR_EDGE, _WHOLE_EDGE, _FAINT_EDGE = 0.45, 0.9, 0.1
 
 # Shares of a picture's border that other padding takes at least, and of its outline that may fade.
@@ -107,9 +107,9 @@ def padded_sides(pixels: Pixels) -> dict[Colour, set[int]]:
         elif _is_same(one, other):
             colour = next((each for each in found if _is_same(each, one)), tuple(one))
             found.setdefault(colour, set()).add(side)
-    for colour in [each for each in found if each != _NO_COLOUR and found[each] == {_TOP}]:
-        # Two columns are often enough to tell the sky from a bar.
-        if not (_ends_level(pixels, colour, width - 1) and _ends_level(pixels, colour, width // 8)):
+    for colour, sides in [*found.items()]:
+        is_common = _may_be_scenery(colour, sides) and (_TOP in sides or min(colour) >= _WHITE)
+        if is_common and not _ends_level(pixels, colour, *sides):
             del found[colour]
     return found
 
@@ -123,9 +123,9 @@ def find_padding(pixels: Pixels, transparent: bool) -> Padding:
         return _padding_around(opaque.view(np.uint8) * np.uint8(255))
     for colour, sides in padded_sides(pixels).items() if min(pixels.shape[:2]) >= _MIN_SIDE else ():
         is_black = colour == _NO_COLOUR
-        padding = (_lens(pixels) if is_black and len(sides) == 4 else None) or _bars(
-            pixels, colour, sides
-        )
+        if is_black and len(sides) == 4 and (circle := _lens(pixels)):
+            return circle
+        padding = _bars(pixels, colour, sides)
         # What lies only below is a vehicle. What lies only above is the sky, unless pure black.
         if not padding and _TOP in sides and (is_black or len(sides) > 1):
             padding = _outline(pixels, colour, _BLACK if len(sides) > 1 else 1)
@@ -167,9 +167,16 @@ def _is_same(one: Sequence[int], other: Sequence[int]) -> bool:
     return max(map(abs, map(sub, one, other))) <= _SAME
 
 
-def _ends_level(pixels: Pixels, colour: Colour, step: int) -> bool:
-    ends = (abs(pixels[:, :: step or 1, 1] - np.int16(colour[1])) > _STEP).argmax(axis=0).tolist()
-    return sum(abs(end - ends[0]) <= _SAME for end in ends) > 0.7 * len(ends)
+def _may_be_scenery(colour: Colour, sides: set[int]) -> bool:
+    """The sky, or a car's roof, can be as even as a bar."""
+    return colour != _NO_COLOUR and sides in ({_TOP}, {_BOTTOM})
+
+
+def _ends_level(pixels: Pixels, colour: Colour, side: int) -> bool:
+    """Take a quick look at a few columns. Lettering may end some of them early."""
+    green = pixels[:: 1 if side == _TOP else -1, :: max((pixels.shape[1] - 1) // 8, 1), 1]
+    first, *ends, last = (abs(green - np.int16(colour[1])) > _STEP).argmax(axis=0).tolist()
+    return abs(first - last) <= _SAME and sum(end > first + _SAME for end in ends) < 3
 
 
 def _distance(pixels: Pixels, colour: Colour, size: Size | None = None) -> Pixels:
@@ -210,8 +217,7 @@ def _bars(pixels: Pixels, colour: Colour, sides: set[int]) -> Padding | None:
     bars = (_bar(turned[side], colour) if side in sides else (0, 0.0) for side in range(4))
     depths, edges = zip(*bars, strict=True)
     clear = {side for side in sides if edges[side] >= _CLEAR_EDGE}
-    may_be_scenery = colour != _NO_COLOUR and clear in ({_TOP}, {_BOTTOM})
-    if not clear or (may_be_scenery and max(edges) < _WHOLE_EDGE):
+    if not clear or (_may_be_scenery(colour, clear) and max(edges) < _WHOLE_EDGE):
         return None
     found = [edge >= _FAINT_EDGE for edge in edges]
     if colour != _NO_COLOUR and edges[_TOP] < _WHOLE_EDGE:
