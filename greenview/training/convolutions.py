@@ -1,6 +1,6 @@
 """Ways round what is slow when a CPU trains a small convolutional network."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
@@ -39,6 +39,7 @@ def quick_convolutions(network: nn.Module, trained: bool) -> Iterator[None]:
 
 
 def _convolve(layer: nn.Conv2d, norm: nn.BatchNorm2d | None, planes: Tensor) -> Tensor:
+    convolve: Callable[..., Tensor] = layer._conv_forward
     weight, bias = layer.weight, None
     if norm is not None:
         assert norm.running_var is not None
@@ -51,5 +52,5 @@ def _convolve(layer: nn.Conv2d, norm: nn.BatchNorm2d | None, planes: Tensor) -> 
     # In bfloat16, a CPU takes ten times as long over a strided depthwise layer's gradient.
     if layer.groups > 1 and layer.stride[0] > 1:
         with torch.autocast("cpu", enabled=False):
-            return layer._conv_forward(planes.float(), weight, bias).to(planes.dtype)
-    return layer._conv_forward(planes, weight, bias)
+            return convolve(planes.float(), weight, bias).to(planes.dtype)
+    return convolve(planes, weight, bias)

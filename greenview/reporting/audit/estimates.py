@@ -124,5 +124,5 @@ def _bias(key: Key, terms: Floats, answered: Flags, offset: float) -> Bias:
     others = np.bincount(capture, apart)[capture] - apart
     variance += (1 - key.chance[line]) @ (apart * others)
     # A sample that happens to meet no mistake must not claim that there are none.
-    spread = float(np.sqrt(max(variance, (100 / len(line)) ** 2)))
+    spread = max(float(variance), (100 / len(line)) ** 2) ** 0.5
     return Bias(float(terms.sum() + offset), float(stdtrit(len(line) - 1, 0.975)) * spread)

@@ -22,8 +22,8 @@ _MOST_STRETCH = 0.15
 _MOST_TILT_RAD = 0.12
 _PLANTS = ("greenery", "dormant")
 _LUMINANCE = np.array([0.3, 0.59, 0.11], np.float32)
-# Below this brightness a plant's colour cannot be seen, so recolouring it says nothing.
-_DARKEST_COLOUR = 40
+# Below this brightness a plant's colour cannot be seen, so a withered one may be either.
+_DARKEST_COLOUR = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ class Cropper:
         """Give RGBX bytes [N, H, W, 4] and targets [N, C, H/4, W/4]."""
         crops = [self.crop(rng, height, width) for _ in range(count)]
         for crop in crops:
-            for change, chance in ((paint_green, 0.2), (paint_brown, 0.25), (wither, 0.12)):
+            for change, chance in ((paint_green, 0.2), (paint_brown, 0.25), (wither, 0.16)):
                 if self._recolour and rng.random() < chance:
                     change(rng, crop)
         for crop, neighbour in pairwise(crops):
@@ -139,9 +139,9 @@ def wither(rng: Generator, crop: Crop) -> None:
         grey = (
             cv2.resize(crop.pixels, region.shape[::-1], interpolation=cv2.INTER_AREA) @ _LUMINANCE
         )
-        region *= cv2.blur(grey, (5, 5)) > _DARKEST_COLOUR
         dormant = crop.targets[crop.classes.index("dormant")]
         dormant += region * (plants - dormant)
+        region *= cv2.blur(grey, (5, 5)) > _DARKEST_COLOUR
         crop.targets[channels_of("greenery", crop.classes)] *= 1 - region
 
 
@@ -223,7 +223,7 @@ def _green(rng: Generator) -> Array:
 def _brown(rng: Generator, redness: float) -> Array:
     """Channel gains from straw through rust to orange."""
     tint = np.exp([redness, 0, -rng.uniform(0.1, 0.45) - redness * rng.random()])
-    return np.asarray(tint * rng.uniform(1, 1.4) / (tint @ _LUMINANCE))
+    return np.asarray(tint * rng.uniform(0.85, 1.4) / (tint @ _LUMINANCE))
 
 
 def _coordinates(like: Array) -> tuple[Array, Array]:

@@ -73,7 +73,8 @@ def test_a_withered_plant_is_brown_and_dormant_unless_it_is_too_dark_to_tell(rng
     red, green, _ = lit.pixels[2::4, 2::4].transpose(2, 0, 1)
     assert (lit.share("dormant") > 0.99).any()
     assert (red > green)[lit.share("dormant") > 0.99].all()
-    assert not backlit.share("dormant").any()
+    assert backlit.share("dormant").any()
+    assert (backlit.share("grass") == 1).all()
 
 
 def test_pasted_pixels_bring_their_targets(rng):
