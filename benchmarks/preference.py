@@ -23,10 +23,11 @@ import typer
 from PIL import Image
 
 from greenview.cli import main
-from greenview.imagery.decoding import Size
 from greenview.imagery.pictures import Picture
 from greenview.models.depth.geometry import Plane
 from greenview.models.depth.maps import decode_depth, measure_isovist
+from greenview.models.folder import open_model
+from greenview.models.greenery.scorer import open_scorer
 from greenview.models.preference import open_preference, open_preference_model, runtime
 from greenview.models.preference.design import PAPER_METHODS, choose_method
 from greenview.town.sets import INDEX_NAME
@@ -112,11 +113,13 @@ def exact_depth(context: typer.Context, table: Path) -> None:
     """Evaluate the paper's networks with the renderer's depth in place of the estimate."""
     image_of = {item.path.read_bytes(): item.path for item in read_ratings([table]).items}
 
-    def depth_m(picture: Picture, size: Size) -> Plane:
-        exact = Image.fromarray(rendered_depth(image_of[picture.data], "depth"))
-        return np.asarray(exact.resize(size, Image.Resampling.NEAREST))
+    def estimate(pictures: list[Picture]) -> SimpleNamespace:
+        exact = Image.fromarray(rendered_depth(image_of[pictures[0].data], "depth"))
+        return SimpleNamespace(
+            on_scenery=lambda size: np.asarray(exact.resize(size, Image.Resampling.NEAREST))
+        )
 
-    with patch.object(runtime, "open_depth", return_value=SimpleNamespace(depth_m=depth_m)):
+    with patch.object(runtime, "open_depth", return_value=SimpleNamespace(estimate=estimate)):
         main._evaluate(["preference", str(table), *context.args])
 
 
@@ -124,14 +127,25 @@ def exact_depth(context: typer.Context, table: Path) -> None:
 def cost(model: str, folders: list[Path]) -> None:
     """Give the CPU time that `--preference` adds to a capture, for each folder of photos."""
     preference = open_preference(open_preference_model(model))
+    scorer = open_scorer(open_model("default"))
+
+    def cpu_ms(pictures: list[Picture]) -> float:
+        start = time.process_time()
+        if not isinstance(rating := preference.measure(pictures), float):
+            raise SystemExit(f"A photo was not rated: {rating.reason}")
+        return 1000 * (time.process_time() - start)
+
     for folder in folders:
-        seconds = []
+        new, finished = [], []
         for file in sorted(folder.rglob("*.jpg"))[:TIMED_CAPTURES]:
-            pictures, start = read_pictures(file, None), time.process_time()
-            if not isinstance(rating := preference.measure(pictures), float):
-                raise SystemExit(f"{file} was not rated: {rating.reason}")
-            seconds.append(time.process_time() - start)
-        print(f"{folder}: {1000 * median(seconds):.0f} CPU-ms, the median of {len(seconds)}")
+            pictures = read_pictures(file, None)
+            finished.append(cpu_ms(pictures))
+            scorer.score(scored := [each.remembering() for each in pictures], "compass")
+            new.append(cpu_ms(scored))
+        print(
+            f"{folder}, the median of {len(new)}: {median(new):.0f} CPU-ms in a new job, "
+            f"and {median(finished):.0f} if added to a finished one"
+        )
 
 
 def rendered_depth(image: Path, layer: str) -> Plane:
