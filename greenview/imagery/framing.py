@@ -57,6 +57,8 @@ class Frame(NamedTuple):
     @property
     def size(self) -> Size:
         """Of the scenery, in the file's own pixels."""
+        if self.box is WHOLE:
+            return self.file_size
         rows, columns = self.box.within(self.file_size[::-1])
         return columns.stop - columns.start, rows.stop - rows.start
 
@@ -133,7 +135,10 @@ class Framed(NamedTuple, Generic[PixelsT]):
 def open_picture(picture: Picture, needed: Needed) -> Framed[Pixels]:
     """Decode a picture's scenery. Raises UnreadableImageError, also if its geometry is unknown."""
     layout = read_layout(picture.data, lambda size: needed(size, picture.camera))
-    pixels, size = decode_layout(picture.data, layout)
+    kept = {} if picture.decodings is None else picture.decodings
+    if layout.room not in kept:
+        kept[layout.room] = decode_layout(picture.data, layout)
+    pixels, size = kept[layout.room]
     padding = find_padding(pixels, layout.header.transparent)
     frame = _frame(pixels, size, picture.camera, padding)
     if frame.box != WHOLE or frame.camera.projection != picture.camera.projection:
@@ -147,9 +152,34 @@ def open_picture(picture: Picture, needed: Needed) -> Framed[Pixels]:
     return Framed(pixels, frame)
 
 
+def open_reduced(picture: Picture, needed: Needed) -> Framed[Pixels]:
+    """Decode a picture as greenery does, so that one decoding serves both, and then reduce it."""
+
+    def larger(size: Size, camera: Camera) -> Size:
+        own, usual = needed(size, camera), working_size(size, camera, _LOOKING_SIDE)
+        # One that is too small for greenery is so quick to decode that sharing gains nothing.
+        return own if size[0] < usual[0] else (max(own[0], usual[0]), max(own[1], usual[1]))
+
+    pixels, frame = open_picture(picture, larger)
+    return Framed(reduced(pixels, needed(frame.size, frame.camera)), frame)
+
+
+def spare_reduction(size: Size, least: Size) -> int:
+    """The power of two by which decoding would have reduced further, had it needed only `least`."""
+    room = max(min(size[0] // least[0], size[1] // least[1]), 1)
+    return 1 << room.bit_length() - 1
+
+
+def reduced(pixels: Pixels, least: Size) -> Pixels:
+    """Average blocks of pixels, by the factor that `spare_reduction` gives."""
+    if (factor := spare_reduction((pixels.shape[1], pixels.shape[0]), least)) == 1:
+        return pixels
+    return cast(Pixels, cv2.resize(pixels, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA))
+
+
 def open_level(picture: Picture, needed: Needed) -> tuple[Pixels, Size, Camera]:
     """Give a picture's scenery standing level, with its full size and its camera."""
-    pixels, frame = open_picture(picture, needed)
+    pixels, frame = open_reduced(picture, needed)
     return frame.level(pixels), frame.level_size, frame.level_camera
 
 

@@ -1,7 +1,7 @@
 """What is known of a picture before it is decoded."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Projection = Literal["flat", "panorama"]
 ViewScheme = Literal["compass", "sphere", "equirectangular"]
@@ -48,7 +48,12 @@ class Camera:
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """An encoded image file and its camera."""
+    """An encoded image file and its camera. Given a dict, it keeps its `decodings` there."""
 
     data: bytes
     camera: Camera
+    decodings: dict[float, Any] | None = field(default=None, compare=False, repr=False)
+
+    def remembering(self) -> "Picture":
+        """Give a picture that several networks can open at the cost of one decoding."""
+        return replace(self, decodings={}) if self.decodings is None else self

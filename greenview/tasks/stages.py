@@ -22,7 +22,7 @@ from greenview.tasks.dedupe import dedupe
 from greenview.tasks.fetch_files import fetch_files
 from greenview.tasks.fetch_provider import download, locate
 from greenview.tasks.infer import infer
-from greenview.tasks.measure import depth, preference
+from greenview.tasks.measure import measure
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +42,8 @@ STAGES: dict[Stage, Callable[[Context, Claim], None]] = {
     Stage.FETCH: fetch,
     Stage.DEDUPE: dedupe,
     Stage.INFER: infer,
-    Stage.DEPTH: depth,
-    Stage.PREFERENCE: preference,
+    Stage.DEPTH: measure,
+    Stage.PREFERENCE: measure,
     Stage.AGGREGATE: aggregate,
 }
 

@@ -14,6 +14,7 @@ from greenview.imagery.store import ImageStore
 from greenview.measures import averaged
 from greenview.models.depth import DepthEstimator
 from greenview.states import Stage
+from greenview.tasks import infer
 from tests.jobs import all_rows, by, photo_street, rendered_street, rows, run, write_boxes
 from tests.standins.google import GoogleStandIn
 
@@ -97,3 +98,18 @@ def test_depth_downloads_nothing_again_and_joins_googles_four_views(monkeypatch)
     assert depth.shape[1] == 2 * depth.shape[0]
     assert not depth[0].any()
     assert depth[len(depth) // 2].all()
+
+
+def test_rows_of_a_crashed_batch_are_scored_before_their_depth_is_tried_again(monkeypatch):
+    """A crash in depth may take the whole process, and with it the scores of its batch."""
+    conclude, calls = infer.conclude, []
+
+    def crash_if_depth_ran(*arguments):
+        if calls and calls.pop():
+            raise MemoryError
+        return conclude(*arguments)
+
+    monkeypatch.setattr(infer, "conclude", crash_if_depth_ran)
+    monkeypatch.setattr(DepthEstimator, "measure", lambda *_: calls.append(1) or 1 / 0)
+    status = run(source=rendered_street("photos", 1), depth=True, workers=1)
+    assert (status.captures, status.measures["depth"]) == ({"scored": 1}, {"failed": 1})

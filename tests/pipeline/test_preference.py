@@ -5,11 +5,13 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import Mock
 
 import pytest
 
 import greenview
 from greenview.errors import JobError, ModelError
+from greenview.imagery import framing
 from greenview.imagery.pictures import Picture
 from greenview.models.folder import seal_model
 from greenview.models.preference import Preference, open_preference, open_preference_model
@@ -64,11 +66,12 @@ def test_ratings_reach_sql_exports_and_the_report(model, city):
     rated = [alone.measure(read_pictures(Path(capture), None)) for capture in CAPTURES]
     assert ratings_of("job") == pytest.approx(dict(zip(CAPTURES, rated, strict=True)), abs=1e-3)
 
-    means = {"grey": fmean(rated[:3]), "leafy": fmean(rated[3:]), "unseen": None}
+    # Areas count only the commonest kind of camera, which the square and the corner are not.
+    means = {"grey": rated[0], "leafy": fmean(rated[3:]), "unseen": None}
     assert 1 < means["grey"] < 2.5 < means["leafy"] < 4
     assert ratings_of("job", "district_gvi", "district") == pytest.approx(means, abs=1e-3)
     (whole,) = rows("job", "group_gvi")
-    assert whole["preference"] == pytest.approx(fmean(rated), abs=1e-3)
+    assert whole["preference"] == pytest.approx(fmean([rated[0], *rated[3:]]), abs=1e-3)
     with greenview.export("job", "out.csv").open(encoding="utf-8-sig") as file:
         cells = {row["district"]: row["preference"] for row in csv.DictReader(file)}
     exported = {district: float(cell) if cell else None for district, cell in cells.items()}
@@ -112,8 +115,25 @@ def test_a_capture_that_cannot_be_rated_is_null_and_keeps_its_gvi(model, city, m
     assert captures["corner"]["preference"] is None
     assert captures["corner"]["preference_reason"]
     assert captures["corner"]["gvi"] > 0
-    others = fmean(captures[name]["preference"] for name in ("wall", "square"))
-    assert ratings_of("job", "district_gvi", "district")["grey"] == pytest.approx(others, abs=1e-3)
+    wall = captures["wall"]["preference"]
+    assert ratings_of("job", "district_gvi", "district")["grey"] == pytest.approx(wall, abs=1e-3)
+
+
+def test_greenery_depth_and_preference_share_one_decoding(model, monkeypatch):
+    for seed in range(2):
+        photo = street_photo(seed, (2048, 1024))
+        save_photo(Path(f"photos/{seed}.jpg"), photo, NORTH + seed * 50 * METRE, EAST)
+    options = {"source": "photos", "depth": True, "preference": model}
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("GREENVIEW_DATABASE_URL", "sqlite:///later.db")
+        run(source="photos")
+        run(**options)
+        measured_later = all_rows("job")
+    decode = Mock(wraps=framing.decode_layout)
+    monkeypatch.setattr(framing, "decode_layout", decode)
+    assert run(**options).measures == {"depth": {"scored": 2}, "preference": {"scored": 2}}
+    assert decode.call_count == 2
+    assert all_rows("job") == measured_later
 
 
 def test_no_job_is_made_without_a_preference_model(city):

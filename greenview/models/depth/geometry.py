@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import Pixels, Size
-from greenview.imagery.framing import Frame, open_picture
+from greenview.imagery.framing import Frame, open_reduced
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.views import WHOLE_SPHERE, covered_part
 
@@ -221,7 +221,7 @@ def open_canvas(pictures: Sequence[Picture], sphere_height: int) -> Canvas:
 
     shots = []
     for picture in pictures:
-        pixels, frame = open_picture(picture, needed)
+        pixels, frame = open_reduced(picture, needed)
         if frame.fisheye:
             raise UnreadableImageError("it is a fisheye's circle, and depth needs an ordinary lens")
         size = frame.level_size

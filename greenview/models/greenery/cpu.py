@@ -1,18 +1,17 @@
 """Scoring with pixels that NumPy holds, and the colour rule. A call uses one thread."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
 
 import cv2
 import numpy as np
 
 from greenview.imagery.decoding import Pixels, Size
-from greenview.imagery.framing import Framed
+from greenview.imagery.framing import Framed, reduced
 from greenview.imagery.pictures import Picture
 from greenview.imagery.screening import TILE_SIDE, Detail, grey_size, measure_detail
 from greenview.imagery.views import cut_view
 from greenview.models.folder import ModelFolder
-from greenview.models.greenery.runtime import SCREENING_SCALE, Cut, Runtime, spare_reduction
+from greenview.models.greenery.runtime import SCREENING_SCALE, Cut, Runtime
 from greenview.models.greenery.shares import Logits, Winners, pick_winners
 from greenview.states import Rejection
 
@@ -42,9 +41,7 @@ class CpuRuntime(Runtime[Pixels]):
         return [self._decode_on_cpu(picture) for picture in pictures]
 
     def _reduced(self, pixels: Pixels, least: Size) -> Pixels:
-        if (factor := spare_reduction((pixels.shape[1], pixels.shape[0]), least)) == 1:
-            return pixels
-        return cast(Pixels, cv2.resize(pixels, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA))
+        return reduced(pixels, least)
 
     def _analyse(
         self, cuts: Sequence[Cut[Pixels]], screened: Sequence[Cut[Pixels]]

@@ -26,7 +26,7 @@ from greenview.imagery.decoding import (
     is_sound_jpeg,
     read_layout,
 )
-from greenview.imagery.framing import Frame, Framed
+from greenview.imagery.framing import Frame, Framed, spare_reduction
 from greenview.imagery.padding import padded_sides
 from greenview.imagery.pictures import Picture, ViewScheme
 from greenview.imagery.projection import is_wider_than_a_sphere, may_close
@@ -39,7 +39,6 @@ from greenview.models.greenery.runtime import (
     Cut,
     Outcome,
     Runtime,
-    spare_reduction,
 )
 from greenview.models.greenery.shares import Logits, Winners
 from greenview.models.torch_runtime import find_device, needing_memory, out_of_memory

@@ -79,12 +79,6 @@ class Cut(NamedTuple, Generic[PixelsT]):
     view: View
 
 
-def spare_reduction(size: Size, least: Size) -> int:
-    """The power of two by which decoding would have reduced further, had it needed only `least`."""
-    room = max(min(size[0] // least[0], size[1] // least[1]), 1)
-    return 1 << room.bit_length() - 1
-
-
 class Runtime(ABC, Generic[PixelsT]):
     """A `Scorer`, less the work on pixels, which a subclass does on its own kind of array.
 

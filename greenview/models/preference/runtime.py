@@ -149,6 +149,7 @@ class Preference:
         """Predict the mean rating of one capture, on the `scale` that the model learned from."""
         if not pictures:
             return Rejection(State.NO_IMAGERY, "the capture has no picture")
+        pictures = [picture.remembering() for picture in pictures]
         try:
             outputs = mean_output(pictures, self.inputs, self._network)
             description = np.concatenate((outputs, self.inputs.measures(pictures)))

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -162,3 +163,9 @@ def test_a_hub_name_is_pinned_to_the_revision_that_was_fetched(monkeypatch):
     assert set(asked[1:]) == {("someone/streets", COMMIT)}
     with pytest.raises(ModelError, match="Give a depth estimation model"):
         open_model(model.name, "depth")
+
+
+def test_a_model_on_a_card_does_without_torchvisions_decoder(monkeypatch):
+    monkeypatch.setitem(sys.modules, "greenview.models.greenery.gpu", None)
+    scorer = open_scorer(open_model(save_segformer("m")), "torch-cpu")
+    assert len(scorer.score([flat(street_photo(0))], "compass")[0]) == 1
