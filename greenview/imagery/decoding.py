@@ -267,7 +267,7 @@ def _has_ending(data: bytes, header: JpegHeader) -> bool:
 def _decode_jpeg(data: bytes, header: JpegHeader, reduction: int, room: float) -> Pixels:
     if not _has_ending(data, header):
         # Some phones write every pixel and no end marker. With one, libjpeg tells if any is lost.
-        data = data.removesuffix(b"\xff") + END
+        data = data.rstrip(b"\0").removesuffix(b"\xff") + END
         if not has_every_scan(data, header):
             raise UnreadableImageError("the JPEG file is truncated")
         check_for_loss(data, "truncated")

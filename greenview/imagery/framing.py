@@ -197,15 +197,22 @@ def _projection(pixels: Pixels, size: Size, padding: Padding) -> Projection:
     box, seen, lens_circle, _ = padding
     if lens_circle or (seen is not None and np.mean(seen[:, 0] & seen[:, -1]) < 64):
         return "flat"
-    # What looks like a thin, light bar on each side may be one plain thing across a seam.
-    hidden = box.width > 0.88 and min(box.left, 1 - box.right) > 0.02 and pixels[0, 0, 1] > 64
+    # What looks like a thin, light, opaque bar on each side may be one plain thing across a seam.
+    is_thin = box.height == 1 and box.width > 0.88 and min(box.left, 1 - box.right) > 0.02
+    hidden = is_thin and min(pixels[0, 0, 1::2]) > 64
     scenery = pixels if box == WHOLE else pixels[box.within(pixels.shape)]
     return projection_by_pixels(scenery, size, seam_hidden=hidden)
 
 
 def _frame(pixels: Pixels, size: Size, camera: Camera, padding: Padding) -> Frame:
     box, seen, lens_circle, blends = padding
-    if camera.guessed:
+    if camera.guessed and camera.projection == "panorama" and not is_two_to_one(size):
+        # Its tags say so, but its shape was changed since. It may be stretched, padded or cut.
+        scenery = pixels[box.within(pixels.shape)]
+        if not is_two_to_one((scenery.shape[1], len(scenery))) and not find_seam(scenery):
+            raise _cut_off(size)
+        camera = camera.settled("panorama")
+    elif camera.guessed:
         camera = camera.settled(_projection(pixels, size, padding))
     if camera.projection == "flat":
         if blends:
@@ -232,15 +239,26 @@ def _on_sphere(frame: Frame, scenery: Pixels) -> Frame:
             return _holding(frame, SphereCrop(0.0, 0.0, 1.0, 2 * frame.size[1] / frame.size[0]))
     elif camera.crop or is_two_to_one(size):
         return frame if box == WHOLE else _within_sphere(frame)
-    elif box[:3] == WHOLE[:3] and not is_wider_than_a_sphere(size):
-        # A band below hides the vehicle of a stretched panorama, unless it fills out a whole one.
-        return frame if box == WHOLE or is_two_to_one(frame.size) else _within_sphere(frame)
+    elif box != WHOLE and box[:3] == WHOLE[:3] and _is_stretched(frame):
+        # A band below hides the vehicle.
+        return _within_sphere(frame)
     if is_wider_than_a_sphere(frame.size):
-        raise UnreadableImageError(
-            f"the panorama is {frame.size[0]}x{frame.size[1]} pixels, so part of the sphere was "
-            "cut off, and no GPano crop tags say which; use the whole panorama, or add those tags"
-        )
+        raise _cut_off(frame.size)
     return frame
+
+
+def _is_stretched(frame: Frame) -> bool:
+    """Whether a panorama with a band below was stretched to its file's shape, as to a video's."""
+    if is_wider_than_a_sphere(frame.size):
+        return abs(frame.file_size[0] / frame.file_size[1] - 16 / 9) < 0.02
+    return not is_two_to_one(frame.size)
+
+
+def _cut_off(size: Size) -> UnreadableImageError:
+    return UnreadableImageError(
+        f"the panorama is {size[0]}x{size[1]} pixels, so part of the sphere was cut off, "
+        "and no GPano crop tags say which; use the whole panorama, or add those tags"
+    )
 
 
 def _within_sphere(frame: Frame) -> Frame:

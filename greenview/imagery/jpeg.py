@@ -180,7 +180,8 @@ def _are_complete(scans: list[_Scan], header: JpegHeader) -> bool:
 
 def _quantisation_tables(head: bytes) -> tuple[int, list[int]]:
     """Give the first component's number, and where each component's table of 8-bit steps lies."""
-    places, frame = {}, b""
+    places: dict[int, int] = {}
+    frame = b""
     for marker, start, end in _segments(head):
         if marker == _QUANTISATION:
             places |= {head[at]: at + 1 for at in range(start + 4, end - 64, 1 + _COEFFICIENTS)}

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
 from greenview.imagery.decoding import Pixels, Size
+from greenview.imagery.projection import is_two_to_one
 
 Flags = NDArray[np.bool_]
 Colour = tuple[int, ...]
@@ -61,6 +62,12 @@ class Box(NamedTuple):
     @property
     def height(self) -> float:
         return self.bottom - self.top
+
+    def part(self, inner: "Box") -> "Box":
+        """Give a box of this one as a box of the picture."""
+        left, right = (self.left + self.width * each for each in inner[::2])
+        top, bottom = (self.top + self.height * each for each in inner[1::2])
+        return self if inner == WHOLE else Box(left, top, right, bottom)
 
     def within(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
         """Give its rows and columns in an array of this shape: at least one of each."""
@@ -116,6 +123,18 @@ def padded_sides(pixels: Pixels) -> dict[Colour, set[int]]:
 
 def find_padding(pixels: Pixels, transparent: bool) -> Padding:
     """Raises UnreadableImageError for a pair of fisheye pictures, or if all is transparent."""
+    outer = _outer_padding(pixels, transparent)
+    if outer.box == WHOLE or outer.seen is not None:
+        return outer
+    inside = pixels[outer.box.within(pixels.shape)]
+    # A picture may have been padded twice, but a band inside a panorama is part of its sphere.
+    if is_two_to_one((inside.shape[1], len(inside))):
+        return outer
+    inner = _outer_padding(inside, transparent=False)
+    return inner._replace(box=outer.box.part(inner.box), blends=outer.blends or inner.blends)
+
+
+def _outer_padding(pixels: Pixels, transparent: bool) -> Padding:
     if transparent and (opaque := pixels[..., 3] > 127).mean() < 1:
         if not opaque.any():
             raise UnreadableImageError("the picture is wholly transparent")
@@ -164,7 +183,7 @@ def mirror_into_unseen(pixels: Pixels, seen: Pixels) -> Pixels:
 
 
 def _is_same(one: Sequence[int], other: Sequence[int]) -> bool:
-    return max(map(abs, map(sub, one, other))) <= _SAME
+    return bool(max(map(abs, map(sub, one, other))) <= _SAME)
 
 
 def _may_be_scenery(colour: Colour, sides: set[int]) -> bool:
@@ -176,7 +195,7 @@ def _ends_level(pixels: Pixels, colour: Colour, side: int) -> bool:
     """Take a quick look at a few columns. Lettering may end some of them early."""
     green = pixels[:: 1 if side == _TOP else -1, :: max((pixels.shape[1] - 1) // 8, 1), 1]
     first, *ends, last = (abs(green - np.int16(colour[1])) > _STEP).argmax(axis=0).tolist()
-    return abs(first - last) <= _SAME and sum(end > first + _SAME for end in ends) < 3
+    return bool(abs(first - last) <= _SAME and sum(end > first + _SAME for end in ends) < 3)
 
 
 def _distance(pixels: Pixels, colour: Colour, size: Size | None = None) -> Pixels:
@@ -303,7 +322,7 @@ def _outline(pixels: Pixels, colour: Colour, lightest: int) -> Padding | None:
     # Compression rings around the outline. Scenery that is as dark fades more slowly.
     dim = (apart <= _STEP + 2 * spread).view(np.uint8)
     for _ in range(2):
-        outside = cv2.dilate(outside, _SQUARE) & dim
+        outside = cast(Pixels, cv2.dilate(outside, _SQUARE)) & dim
     rim = dim[cv2.dilate(outside, _SQUARE) > outside]
     if rim.mean() > _SOFT_RIM or np.median(apart[core > 0]) >= spread:
         return None
@@ -312,7 +331,7 @@ def _outline(pixels: Pixels, colour: Colour, lightest: int) -> Padding | None:
     if min(colour) >= _WHITE:
         # A white sky joins white padding, and shows as a dent in the outline.
         hull = cv2.fillConvexPoly(np.zeros_like(inside), cv2.convexHull(cv2.findNonZero(inside)), 1)
-        blends = np.count_nonzero(inside) < 0.96 * np.count_nonzero(hull)
+        blends = cv2.countNonZero(inside) < 0.96 * cv2.countNonZero(hull)
     seen = (cv2.resize(inside, (width, height)) > 127).view(np.uint8) * np.uint8(255)
     return _padding_around(seen)._replace(blends=blends)
 

@@ -21,8 +21,8 @@ class Camera:
     """How a picture maps to directions. The heading is the bearing of its centre column.
 
     A panorama's pitch is how far its centre looks above the horizon, and its roll how far its right
-    side then dips, as in GPano's pose. A `guessed` projection is one that nothing stated: it comes
-    from the picture's shape, and holds only until the pixels have been looked at.
+    side then dips, as in GPano's pose. A `guessed` projection comes from the picture's shape, or
+    from a tag that its shape belies, and holds only until the pixels have been looked at.
     """
 
     projection: Projection

@@ -16,7 +16,7 @@ from PIL.TiffImagePlugin import IFDRational
 from greenview.imagery.decoding import PILLOW_ERRORS, Size, exif_directory, read_header, upright
 from greenview.imagery.framing import look_at
 from greenview.imagery.pictures import Camera, Picture, Projection, SphereCrop
-from greenview.imagery.projection import projection_by_shape
+from greenview.imagery.projection import is_two_to_one, projection_by_shape
 
 Value = str | tuple[float, ...]
 """An EXIF field: text or numbers. A damaged one holds no numbers, or NaN."""
@@ -250,7 +250,8 @@ def _camera(
 ) -> Camera:
     focal_mm = _first_number(exif.get(Base.FocalLengthIn35mmFilm))
     focal_mm = focal_mm or _number(xmp.get("FocalLengthIn35mmFilm", ""))
-    if not projection and "ProjectionType" in xmp:
+    by_tag = not projection and "ProjectionType" in xmp
+    if by_tag:
         projection = "panorama" if xmp["ProjectionType"].lower() == "equirectangular" else "flat"
     elif not projection and focal_mm >= _SHORTEST_FLAT_LENS_MM:
         projection = "flat"
@@ -269,7 +270,9 @@ def _camera(
         return Camera("flat", heading, fov_deg, device=device)
     heading, crop, pitch, roll = _pose(xmp, heading) if xmp else (heading, None, 0.0, 0.0)
     if projection:
-        return Camera("panorama", heading, None, crop, pitch, roll)
+        # An editor that crops a panorama keeps its tags.
+        in_doubt = by_tag and not crop and not is_two_to_one(size)
+        return Camera("panorama", heading, None, crop, pitch, roll, in_doubt)
     # Either may prove right, so a guess holds what both need.
     return Camera(projection_by_shape(size), heading, fov_deg, crop, pitch, roll, True, device)
 

@@ -116,13 +116,14 @@ def test_random_damage_raises_nothing_else(kind, options):
 @pytest.mark.parametrize("progressive", [False, True])
 def test_a_jpeg_needs_every_pixel_but_no_end_marker(progressive):
     data = encoded(PHOTO, progressive=progressive)
-    assert (decode(data[:-2]).pixels == decode(data).pixels).all()
+    for filling in (b"", bytes(500)):
+        assert (decode(data[:-2] + filling).pixels == decode(data).pixels).all()
     between_scans = [
         at for at in range(len(data)) if data[at : at + 2] in (b"\xff\xda", b"\xff\xc4")
     ]
     for end in [*between_scans, len(data) - 12]:
         with pytest.raises(UnreadableImageError, match="truncated"):
-            decode(data[:end])
+            decode(data[:end].ljust(len(data) * (end % 2), b"\0"))
 
 
 @pytest.mark.parametrize("orientation", [1, 3, 6])

@@ -79,6 +79,13 @@ def test_a_drawing_has_no_padding():
     assert framed(drawing).frame[:3] == (Camera("flat"), drawing.size, WHOLE)
 
 
+@pytest.mark.parametrize(("mode", "outer"), [("RGB", "white"), ("RGBA", (0, 0, 0, 0))])
+def test_a_picture_may_be_padded_twice(mode, outer):
+    twice = ImageOps.expand(padded(STREET, (0, 50, 0, 50)).convert(mode), 30, outer)
+    box = np.array(framed(twice, kind="PNG").frame.box) * np.tile(twice.size, 2)
+    assert box == pytest.approx([30, 80, 430, 380])
+
+
 def test_a_bar_may_hold_lettering():
     image = padded(STREET, (0, 0, 0, 40))
     ImageDraw.Draw(image).text((8, 312), "2023/07/15 12:00:01 N48.5 E7.7 50 km/h", font_size=18)
@@ -190,6 +197,18 @@ def test_bars_beside_a_panorama_are_no_part_of_the_sphere_but_a_band_below_it_is
 def test_a_cut_panorama_without_crop_tags_is_refused(projection):
     with pytest.raises(UnreadableImageError, match="crop tags"):
         framed(PANORAMA.crop((0, 0, 768, 288)), projection)
+
+
+def test_a_tagged_panorama_may_be_stretched_but_not_cut_at_its_sides():
+    xmp = b'<a GPano:ProjectionType="equirectangular"/>'
+    assert framed(PANORAMA.resize((640, 480)), xmp=xmp).frame.camera == Camera("panorama")
+    with pytest.raises(UnreadableImageError, match="crop tags"):
+        framed(PANORAMA.crop((100, 0, 600, 384)), xmp=xmp)
+
+
+def test_a_band_below_is_refused_where_it_may_reach_beyond_the_sphere():
+    with pytest.raises(UnreadableImageError, match="crop tags"):
+        framed(padded(PANORAMA.crop((0, 0, 768, 288)), (0, 0, 0, 224)))
 
 
 def test_a_tilted_panorama_is_levelled_and_drawn_back_in_place():

@@ -114,7 +114,7 @@ def test_xmp_is_found_in_png_and_webp():
     xmp = gpano(ProjectionType="equirectangular", PoseHeadingDegrees=12.5)
     info = PngImagePlugin.PngInfo()
     info.add_itxt("XML:com.adobe.xmp", xmp, zip=True)
-    for data in (photo(kind="PNG", pnginfo=info), photo(kind="WEBP", xmp=xmp)):
+    for data in (photo((64, 32), "PNG", pnginfo=info), photo((64, 32), "WEBP", xmp=xmp)):
         assert read_tags(data).camera == Camera("panorama", 12.5)
 
 
@@ -258,7 +258,7 @@ def test_the_date_of_capture_in_xmp_beats_that_of_editing():
 @pytest.mark.parametrize(("pose", "direction", "heading"), [(0, 68, 68), (5, 68, 5), (0, 4e9, 0)])
 def test_a_pose_of_0_gives_way_to_a_direction(pose, direction, heading):
     xmp = gpano(ProjectionType="equirectangular", PoseHeadingDegrees=pose, PoseRollDegrees=-4)
-    camera = read_tags(photo(gps={17: float(direction)}, xmp=xmp)).camera
+    camera = read_tags(photo((64, 32), gps={17: float(direction)}, xmp=xmp)).camera
     assert camera == Camera("panorama", heading, roll_deg=-4)
 
 
