@@ -317,23 +317,29 @@ def _outline(pixels: Pixels, colour: Colour, lightest: int) -> Padding | None:
     _, areas = cv2.connectedComponents(even)
     at_border = np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]])
     outside = core = np.isin(areas, at_border[at_border > 0]).view(np.uint8)
-    if not _MIN_PADDING_SHARE < core.mean() < 1 - _MIN_PICTURE_SHARE:
+    middle = len(core) // 2
+    if not _MIN_PADDING_SHARE < core.mean() < 1 - _MIN_PICTURE_SHARE or (
+        colour != _NO_COLOUR and core[middle:].mean() < 0.1 * core[:middle].mean()
+    ):
         return None
     # Compression rings around the outline. Scenery that is as dark fades more slowly.
     dim = (apart <= _STEP + 2 * spread).view(np.uint8)
     for _ in range(2):
         outside = cast(Pixels, cv2.dilate(outside, _SQUARE)) & dim
-    rim = dim[cv2.dilate(outside, _SQUARE) > outside]
-    if rim.mean() > _SOFT_RIM or np.median(apart[core > 0]) >= spread:
+    rim = cv2.dilate(outside, _SQUARE) > outside
+    fades = any(dim[:end][rim[:end]].sum() > _SOFT_RIM * rim[:end].sum() for end in (middle, None))
+    inside, is_white = (1 - outside) * np.uint8(255), min(colour) >= _WHITE
+    # White above and below may be the sky and a roof, unless it is the corners of a turned picture.
+    is_scenery = is_white and (not inside[-2].any() or _is_dented(inside[middle:]))
+    if fades or is_scenery or np.median(apart[core > 0]) >= spread:
         return None
-    inside = (1 - outside) * np.uint8(255)
-    blends = False
-    if min(colour) >= _WHITE:
-        # A white sky joins white padding, and shows as a dent in the outline.
-        hull = cv2.fillConvexPoly(np.zeros_like(inside), cv2.convexHull(cv2.findNonZero(inside)), 1)
-        blends = cv2.countNonZero(inside) < 0.96 * cv2.countNonZero(hull)
     seen = (cv2.resize(inside, (width, height)) > 127).view(np.uint8) * np.uint8(255)
-    return _padding_around(seen)._replace(blends=blends)
+    return _padding_around(seen)._replace(blends=is_white and _is_dented(inside))
+
+
+def _is_dented(mask: Pixels) -> bool:
+    hull = cv2.fillConvexPoly(np.zeros_like(mask), cv2.convexHull(cv2.findNonZero(mask)), 1)
+    return cv2.countNonZero(mask) < 0.96 * cv2.countNonZero(hull)
 
 
 def _lens(pixels: Pixels) -> Padding | None:

@@ -67,6 +67,9 @@ def test_white_padding_that_runs_into_a_white_sky_is_refused():
     pixels[np.abs(pixels.astype(int) - pixels[0, 0]).max(axis=2) < 25] = 255
     overcast = Image.fromarray(pixels)
     assert framed(overcast).frame.box == WHOLE
+    over_a_roof = overcast.copy()
+    ImageDraw.Draw(over_a_roof).ellipse((-100, 250, 500, 400), "white")
+    assert framed(over_a_roof).frame[2:4] == (WHOLE, None)
     between_bars = ImageOps.expand(overcast, (60, 0), "white")
     assert framed(between_bars).frame.size == pytest.approx((400, 300), abs=3)
     for image in ImageOps.expand(overcast, 40, "white"), overcast.rotate(9, fillcolor="white"):
