@@ -122,7 +122,7 @@ def run(
         job_file: A TOML file of options. Keyword arguments go before what it says.
         name: The job's name. Required, unless the job file gives it.
         device: Where the networks run: cpu, cuda or cuda:N.
-        workers: How many threads work on the job. Default: one for each core.
+        workers: How many threads work on the job. Default: by the cores.
         progress: Show a progress bar.
 
     Returns:
@@ -203,7 +203,7 @@ def resume(
         max_images: A new cap on the job's image requests, counting those already made.
         wait: For a job on the cluster, return only when it is done.
         device: For a job that runs here, where the networks run: cpu, cuda or cuda:N.
-        workers: For a job that runs here, how many threads work. Default: one for each core.
+        workers: For a job that runs here, how many threads work. Default: by the cores.
         progress: Show a progress bar.
 
     Returns:
@@ -244,7 +244,7 @@ def retry(
         name: The job's name.
         wait: For a job on the cluster, return only when it is done.
         device: For a job that runs here, where the networks run: cpu, cuda or cuda:N.
-        workers: For a job that runs here, how many threads work. Default: one for each core.
+        workers: For a job that runs here, how many threads work. Default: by the cores.
         progress: Show a progress bar.
 
     Returns:

@@ -23,7 +23,7 @@ NewName = Annotated[
     typer.Option("--name", metavar="NAME", help="The job's name. Use it again to continue."),
 ]
 Workers = Annotated[
-    int | None, typer.Option(min=1, max=1024, metavar="N", help="Default: one for each core.")
+    int | None, typer.Option(min=1, max=1024, metavar="N", help="Default: by the cores.")
 ]
 Wait = Annotated[bool, typer.Option("--wait", help="Return when the cluster has finished it.")]
 
