@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from greenview.errors import InputError, UnreadableImageError
-from greenview.geo.features import Floats, Integers
+from greenview.geo.features import Floats, Integers, counted
 from greenview.imagery.decoding import PILLOW_ERRORS, read_header
 from greenview.imagery.files import is_video_name, read_picture
 from greenview.imagery.tags import believable_date, read_tags
@@ -250,7 +250,7 @@ def _frames(
                 fov_deg=file.fov_deg or video.fov_deg,
                 taken=_local_day(time, place) if start else file.taken or _written_day(video),
             )
-    log.info("%s gives %s frames, one every %g m.", name, f"{count:,}", spacing_m)
+    log.info("%s gives %s, one every %g m.", name, counted(count, "frame"), spacing_m)
     unplaced_s = times[-1] - track.seconds_within(clock[0], clock[-1]) / rate
     if unplaced_s >= 1:
         log.warning(
