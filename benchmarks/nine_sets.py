@@ -29,7 +29,7 @@ from greenview.training.loop import CHECKPOINT_FILE
 
 # How many panoramas to render, and the options of each training. A quarter of 2,000 panoramas are
 # the paper's 500 for one town and sky.
-SMALL = {"side": 64, "width": 16, "epochs": 12, "rotations": 8, "batch_size": 8}
+SMALL = {"side": 64, "width": 16, "epochs": 10, "rotations": 4, "batch_size": 8}
 SIZES = {"small": (400, SMALL | {"learning_rate": 1e-3}), "paper": (2000, {"side": 256})}
 UNSEEN_SEED, UNSEEN_COUNT = 77, 60
 FALSE_SKY_M = 50
