@@ -60,6 +60,8 @@ def write_geopackage(rows: Rows, file: Path, level: Level, layer: str) -> None:
 
     try:
         kept = _tables(file) if file.exists() else set()
+        if layer in kept and not _is_export(file, layer):
+            raise OSError(f'its layer "{layer}" is not an export; rename that, or write elsewhere')
         groups = iter(chunks(rows.batches, _BATCHES_PER_APPEND))
         for index, batches in enumerate(chain([next(groups, ())], groups)):
             _write(file, level, layer, rows.kinds, batches, append=index > 0)
@@ -77,6 +79,12 @@ def _tables(file: Path) -> set[str]:
     query = "SELECT lower(name) FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'rtree%'"
     with closing(sqlite3.connect(file)) as database:
         return {name for (name,) in database.execute(query)}
+
+
+def _is_export(file: Path, layer: str) -> bool:
+    with closing(sqlite3.connect(file)) as database:
+        columns = database.execute("SELECT name FROM pragma_table_info(?)", [layer])
+        return {("job",), ("gvi",)} <= set(columns)
 
 
 def _write(

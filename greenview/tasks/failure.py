@@ -2,7 +2,6 @@
 
 import calendar
 import re
-from collections.abc import Iterable
 
 import numpy as np
 from sqlalchemy import Connection
@@ -40,7 +39,7 @@ def why_nothing_counts(connection: Connection, job: Job) -> list[str]:
     lines = [f"Nothing was scored. Its {noun}: {listed}."]
     if example:
         lines.append(f"For example, {example}.")
-    advice = _dates(reason for _, reason, _ in outcomes) or _ADVICE.get(State(states[0]))
+    advice = _dates([reason or "" for _, reason, _ in outcomes]) or _ADVICE.get(State(states[0]))
     if State.OUTSIDE in counts and _inside_if_swapped(connection, job):
         advice = "Latitude and longitude seem swapped: the other way round, photos lie inside."
     return [*lines, advice] if advice else lines
@@ -70,15 +69,16 @@ def _inside_if_swapped(connection: Connection, job: Job) -> bool:
     return bool(in_any(longitude, latitude, inputs.given_districts(connection, job.id)).any())
 
 
-def _dates(reasons: Iterable[str | None]) -> str | None:
+def _dates(reasons: list[str]) -> str | None:
     """What a filter refused is kept only as the date in each reason."""
-    found = (re.search(r"from (\d{4})-(\d\d)", reason or "") for reason in reasons)
+    found = (re.search(r"from (\d{4})-(\d\d)", reason) for reason in reasons)
     dates = sorted((date[1], int(date[2])) for date in found if date)
     if not dates:
         return None
     months = sorted({month for _, month in dates})
     years = " to ".join(dict.fromkeys((dates[0][0], dates[-1][0])))
-    return (
-        f"The imagery is from {', '.join(calendar.month_name[month] for month in months)} "
-        f"({years}), which a job with --months {','.join(map(str, months))} would take."
-    )
+    names = ", ".join(calendar.month_name[month] for month in months)
+    if any("--since" in reason or "--until" in reason for reason in reasons):
+        return f"The imagery is from {names} ({years})."
+    listed = ",".join(map(str, months))
+    return f"The imagery is from {names} ({years}), which a job with --months {listed} would take."

@@ -97,15 +97,17 @@ def test_another_jobs_input_is_never_overwritten(town):
 
 def test_a_geopackage_keeps_its_other_layers_and_gets_a_style(town):
     parks = geopandas.GeoDataFrame({"name": ["Gosho"]}, geometry=[shapely.Point(1, 2)], crs=4326)
-    for layer in ("parks", "District"):
+    for layer in ("parks", "Capture"):
         parks.to_file("project.gpkg", layer=layer)
+    with pytest.raises(InputError, match='layer "capture" is not an export'):
+        greenview.export(town, "project.gpkg", level="capture")
     for level in ("district", "street", "district"):
         greenview.export(town, "project.gpkg", level=level)
     layers = {
         name: pyogrio.read_dataframe("project.gpkg", layer=name)
         for name, _ in pyogrio.list_layers("project.gpkg")
     }
-    assert layers.keys() == {"parks", "street", "district", "layer_styles"}
+    assert layers.keys() == {"parks", "Capture", "street", "district", "layer_styles"}
     assert layers["parks"].equals(parks)
     assert len(layers["district"]) == 3
     styles = layers["layer_styles"].set_index("f_table_name")
