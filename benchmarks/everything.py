@@ -112,7 +112,7 @@ def time_photos(given: argparse.Namespace, stack: ExitStack) -> None:
     @cache
     def audit(files: int) -> Call:
         by_cli(job := running(lambda: views, files), audited)
-        return Call("audit", (job.options["name"], new_path()), {"count": files // 5})
+        return Call("audit", (job.options["name"], new_path()), {"count": files // 4})
 
     def answers(files: int) -> Call:
         name, folder = audit(files).arguments
@@ -140,7 +140,7 @@ def time_photos(given: argparse.Namespace, stack: ExitStack) -> None:
     table.row("`score`, views", 200, partial(loose, "score", views))
     table.row("`score --overlays`, views", 20, partial(loose, "score", views, overlays="overlays"))
     table.row("`depth`, panoramas", 10, partial(loose, "depth", panoramas, out="maps"))
-    table.row("`audit`, with a spot for five views", 200, audit)
+    table.row("`audit`, with a spot for four views", 200, audit)
     table.row("`audit --answers`", 200, answers)
 
 

@@ -18,19 +18,21 @@ def read_windows(
     """Each of these captures' shares in the window, and how much of the window it saw.
 
     Shares are NaN where it saw too little, and so are those that a window does not have.
+    Several rows of lenses give as many rows of each, for one reading.
     """
-    sums = np.zeros((len(ids), len(WINDOW_SHARES) + 1))
+    sums = np.zeros((*fov_deg.shape, len(WINDOW_SHARES) + 1))
     index = dict(zip(ids.tolist(), range(len(ids)), strict=True))
     query = select(captures.c.id, views.c.ahead)
     query = query.join_from(captures, views, views.c.result == captures.c.front)
     query = query.where(captures.c.job_id == job_id, views.c.ahead.is_not(None))
     for rows in stream(connection, query):
-        if wanted := [row for row in rows if row.id in index]:
-            at = np.array([index[row.id] for row in wanted])
-            np.add.at(sums, at, window_parts([row.ahead for row in wanted], fov_deg[at]))
-    seen = sums[:, -1]
-    shares = 100 * sums[:, :-1].T / np.where(seen >= LEAST_SEEN, seen, np.nan)
-    missing = dict.fromkeys(SHARES, np.full(len(ids), np.nan))
+        if wanted := [(index[key], window) for key, window in rows if key in index]:
+            at = np.array([place for place, _ in wanted])
+            parts = window_parts([window for _, window in wanted], fov_deg[..., at])
+            np.add.at(np.moveaxis(sums, -2, 0), at, np.moveaxis(parts, -2, 0))
+    *areas, seen = np.moveaxis(sums, -1, 0)
+    shares = 100 * np.array(areas) / np.where(seen >= LEAST_SEEN, seen, np.nan)
+    missing = dict.fromkeys(SHARES, np.full(fov_deg.shape, np.nan))
     return missing | dict(zip(WINDOW_SHARES, shares, strict=True)), seen
 
 

@@ -10,7 +10,6 @@ from greenview.db.jobs import Job
 from greenview.db.summaries import Arrays
 from greenview.geo.basis import Cameras, all_alike, kinds_of_camera
 from greenview.geo.change import Sightings
-from greenview.geo.features import Floats
 
 _AS_STORED = ("latitude", "longitude", "views", "taken", "fingerprint")
 # Photos that hold only part of the window must hold about the same part.
@@ -33,9 +32,16 @@ def on_one_basis(
     sightings: list[Sightings] = []
     for job, its, camera in zip(jobs, captures, cameras, strict=True):
         gvi, heading_deg = its["gvi"], its["heading_deg"]
+        untold = camera.assumed & ~camera.device.astype(bool)
+        doubt = np.zeros(len(gvi))
+        if ahead or untold.any():
+            lenses = np.stack([camera.fov_deg, np.full(len(gvi), _WIDE_LENS_DEG)])
+            shares, (seen, _) = read_windows(connection, job.id, its["id"], lenses)
+            in_window, if_wide = shares["gvi"]
+            # How much each figure would move if a lens that nothing tells were a wide one.
+            doubt[untold] = np.nan_to_num(if_wide - in_window)[untold]
         if ahead:
-            shares, seen = read_windows(connection, job.id, its["id"], camera.fov_deg)
-            gvi = shares["gvi"]
+            gvi = in_window
             # A capture without a window is like none in the other job.
             extent = np.where(np.isnan(gvi), -2 - len(sightings), np.rint(seen * _PARTS_OF_WINDOW))
         else:
@@ -43,8 +49,7 @@ def on_one_basis(
             lens = 0 if has_windows else np.nan_to_num(np.rint(its["fov_deg"] / _LENSES_ALIKE_DEG))
             extent = np.where(camera.all_round, 0, 1000 * its["views"] + lens)
         kinds = kinds_of_camera(camera, extent)
-        stored = {name: its[name] for name in _AS_STORED}
-        stored["lens_doubt"] = _lens_doubt(connection, job, its, camera)
+        stored = {name: its[name] for name in _AS_STORED} | {"lens_doubt": doubt}
         sightings.append(Sightings(gvi=gvi, camera=kinds, heading_deg=heading_deg, **stored))
     notes = ["The cameras differ, so the figures are of the window straight ahead."] * ahead
     if all(each.lens_doubt.any() for each in sightings):
@@ -53,16 +58,3 @@ def on_one_basis(
             "change of lens. To narrow them, run each job again with its --fov."
         )
     return sightings, notes
-
-
-def _lens_doubt(connection: Connection, job: Job, captures: Arrays, cameras: Cameras) -> Floats:
-    """How much each figure would move if a lens that nothing tells were a wide one."""
-    doubt = np.zeros(len(cameras.assumed))
-    if (untold := cameras.assumed & ~cameras.device.astype(bool)).any():
-        ids, assumed_deg = captures["id"][untold], cameras.fov_deg[untold]
-        assumed, wide = (
-            read_windows(connection, job.id, ids, fov_deg)[0]["gvi"]
-            for fov_deg in (assumed_deg, np.full(len(ids), _WIDE_LENS_DEG))
-        )
-        doubt[untold] = np.nan_to_num(wide - assumed)
-    return doubt

@@ -64,7 +64,7 @@ def measure_windows(
 def window_parts(stored: Sequence[bytes], fov_deg: NDArray[np.float64]) -> NDArray[np.float64]:
     """Give each view's shares of the whole window, and last the share that it saw, from 0 to 1.
 
-    `fov_deg` is each flat photo's lens. The parts of a panorama's views add up.
+    `fov_deg` is each flat photo's lens, or rows of such. The parts of a panorama's views add up.
     """
     tables = np.frombuffer(b"".join(stored), _STORED).reshape(-1, _COLUMNS)
     lengths = np.array([len(each) for each in stored]) // (_COLUMNS * _STORED.itemsize)
@@ -72,9 +72,9 @@ def window_parts(stored: Sequence[bytes], fov_deg: NDArray[np.float64]) -> NDArr
     between = np.where(lengths > 1, np.interp(size, _SIZES, np.arange(len(_SIZES))), 0)
     first = np.cumsum(lengths) - lengths
     below, above = (tables[first + end(between).astype(int)] for end in (np.floor, np.ceil))
-    parts = below + (above.astype(float) - below) * (between % 1)[:, None]
+    parts = below + (above.astype(float) - below) * (between % 1)[..., None]
     # A still wider lens is a fisheye, whose picture does not say where the window lies.
-    return np.asarray(parts * ~((lengths > 1) & (size < _SIZES[0]))[:, None])
+    return np.asarray(parts * ~((lengths > 1) & (size < _SIZES[0]))[..., None])
 
 
 def window_cells(seen: Cells, sight: Sight | float | None, fov_deg: float) -> Cells:
