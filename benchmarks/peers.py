@@ -18,7 +18,7 @@ from skimage.filters import threshold_otsu
 from greenview.models.folder import open_model
 from greenview.models.onnx_runtime import open_onnx_network
 
-_FILES = 400
+_FILES = 200
 
 
 def decoding(file: str) -> np.ndarray:
