@@ -24,7 +24,8 @@ _BATCH_ROWS = {
 _DOWNLOAD_BATCH_ROWS = 64
 _SMALLEST_BATCH_ROWS = 2
 # The batches of these stages grow, up to so many times, while a job's pictures prove to be quick.
-_MOST_GROWTH = dict.fromkeys((Stage.FETCH, Stage.DEDUPE, Stage.INFER), 8)
+# Larger ones would save little more, and a killed worker's rows come back one at a time.
+_MOST_GROWTH = {Stage.FETCH: 4, Stage.DEDUPE: 2, Stage.INFER: 8}
 
 
 def open_stages(connection: Connection, job: Job) -> list[Stage]:
