@@ -117,11 +117,13 @@ def _zenith(pixels: Pixels) -> int:
     cells = _averaged(pixels[: max(len(pixels) // 12, 5), margin:-margin], (112, 5))[..., 1]
     # A clear sky darkens upwards in any photo.
     cells -= cells.mean(axis=1, keepdims=True)
-    down, across = (abs(np.diff(cells, axis=axis)).mean() for axis in (0, 1))
+    downs, acrosses = (abs(np.diff(cells, axis=axis)).mean(axis=1) for axis in (0, 1))
+    down, across = downs.mean(), acrosses.mean()
     if across > max(0.55 * down, 1):
         return -1
     highest, lowest = abs(cells[[0, -1]]).mean(axis=1)
-    return int(0.1 < across < 0.45 * down and highest < 0.85 * lowest)
+    is_grainy = acrosses[0] > max(0.8 * downs[0], 0.4)
+    return int(0.1 < across < 0.45 * down and highest < 0.85 * lowest and not is_grainy)
 
 
 def _is_constant(rows: Pixels) -> bool:
