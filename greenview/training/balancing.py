@@ -35,8 +35,8 @@ def balance_channels(network: GreeneryNetwork | DepthNetwork, pixels: Tensor) ->
         peak = torch.stack([peaks[norm] for norm in norms]).norm(dim=0)
         size = (peak / peak.mean().clamp(min=1e-6)).pow(_EVENNESS).clamp(min=1 / _MOST_ENLARGED)
         for norm in norms:
-            norm.weight /= size
-            norm.bias /= size
+            norm.weight.div_(size)
+            norm.bias.div_(size)
         for reader in readers:
             by_input = reader.weight if reader.groups > 1 else reader.weight.transpose(0, 1)
             # A depth decoder reads its hints after the features.

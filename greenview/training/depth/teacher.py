@@ -6,7 +6,6 @@ same whatever the lens and the camera's height. So a wrong guess at either only 
 labelled street, whose geometry stays true to the guess.
 """
 
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -42,8 +41,6 @@ from greenview.training.greenery.photos import Photo, load_photos, network_input
 from greenview.training.greenery.teacher import Features
 from greenview.training.loop import fit_random_batches, mixed_precision
 from greenview.training.recipe import Recipe
-
-_log = logging.getLogger(__name__)
 
 # The head learns from flat pictures of these sizes, cut from each scene that has the detail.
 _SIZES_OF_RENDER = ((304, 228), (352, 200), (256, 256))
@@ -117,8 +114,8 @@ def cut_lessons(examples: Sequence[Example], features: Features, rng: Generator)
         raise InputError(
             f"The teacher needs measured depth, or renders of --width {2 * _LEAST_HEIGHT} or more."
         )
-    tokens = features.of([photo for photo, *_ in lessons])
-    return [_lesson(own, *rest) for own, (_, *rest) in zip(tokens, lessons, strict=True)]
+    tokens = features.of([cut[0] for cut in lessons])
+    return [_lesson(own, *cut[1:]) for own, cut in zip(tokens, lessons, strict=True)]
 
 
 def _cut(scene: Scene, size: Size, rng: Generator) -> tuple[Photo, Plane, Pinhole, float]:
@@ -191,7 +188,9 @@ def teach(
         # Only vehicles and people hide anything.
         depth[..., 1] = np.where(other > -0.5, depth.max(2), depth[..., 0])
         depth[sky > 0.5] = np.nan
-        shot = Shot(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2RGBA), size, lens)
+        shot = Shot(
+            np.asarray(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2RGBA), np.uint8), size, lens
+        )
         yield Taught(shot, depth, tilt_rad), example.height_m
 
 
