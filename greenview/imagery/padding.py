@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Pixels, Size
+from greenview.imagery.decoding import Pixels
 from greenview.imagery.projection import is_two_to_one
 
 Flags = NDArray[np.bool_]
@@ -193,15 +193,13 @@ def _may_be_scenery(colour: Colour, sides: set[int]) -> bool:
 
 def _ends_level(pixels: Pixels, colour: Colour, side: int) -> bool:
     """Take a quick look at a few columns. Lettering may end some of them early."""
-    green = pixels[:: 1 if side == _TOP else -1, :: max((pixels.shape[1] - 1) // 8, 1), 1]
-    first, *ends, last = (abs(green - np.int16(colour[1])) > _STEP).argmax(axis=0).tolist()
+    columns = pixels[:: 1 if side == _TOP else -1, :: max((pixels.shape[1] - 1) // 8, 1)]
+    first, *ends, last = (_distance(columns, colour) > _STEP).argmax(axis=0).tolist()
     return bool(abs(first - last) <= _SAME and sum(end > first + _SAME for end in ends) < 3)
 
 
-def _distance(pixels: Pixels, colour: Colour, size: Size | None = None) -> Pixels:
-    """Give how far pixels lie from a colour. With a `size`, only that many are read."""
-    if size:
-        pixels = cast(Pixels, cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT))
+def _distance(pixels: Pixels, colour: Colour) -> Pixels:
+    """Give how far each pixel lies from a colour."""
     apart = pixels if colour == _NO_COLOUR else cv2.absdiff(pixels, np.array([*colour, 0.0]))
     return cast(Pixels, cv2.cvtColor(apart, cv2.COLOR_RGBA2GRAY))
 
@@ -212,8 +210,9 @@ def _ringing(colour: Colour) -> int:
 
 
 def _is_photo(pixels: Pixels, box: Box) -> bool:
-    grey = _distance(pixels[box.within(pixels.shape)], _NO_COLOUR, (64, 64))
-    return bool((cv2.absdiff(grey[1:, 1:], grey[:-1, 1:]) > _SAME).mean() > 0.2)
+    inside = pixels[box.within(pixels.shape)]
+    grey = inside[:: max(len(inside) // _SAMPLES, 1), :: max(inside.shape[1] // _SAMPLES, 1), 1]
+    return bool((abs(np.diff(grey.astype(np.int16), axis=0)) > _SAME).sum() > 0.2 * grey.size)
 
 
 def _shrunk(plane: Pixels) -> Pixels:
@@ -327,14 +326,22 @@ def _outline(pixels: Pixels, colour: Colour, lightest: int) -> Padding | None:
     for _ in range(2):
         outside = cast(Pixels, cv2.dilate(outside, _SQUARE)) & dim
     rim = cv2.dilate(outside, _SQUARE) > outside
-    fades = any(dim[:end][rim[:end]].sum() > _SOFT_RIM * rim[:end].sum() for end in (middle, None))
+    soft = [dim[:end][rim[:end]].sum() > _SOFT_RIM * rim[:end].sum() for end in (middle, None)]
+    if (any(soft) if colour == _NO_COLOUR else all(soft)) or np.median(apart[core > 0]) >= spread:
+        return None
     inside, is_white = (1 - outside) * np.uint8(255), min(colour) >= _WHITE
-    # White above and below may be the sky and a roof, unless it is the corners of a turned picture.
-    is_scenery = is_white and (not inside[-2].any() or _is_dented(inside[middle:]))
-    if fades or is_scenery or np.median(apart[core > 0]) >= spread:
+    if is_white and along < 0.85 and _is_over_a_roof(inside[middle:]):
         return None
     seen = (cv2.resize(inside, (width, height)) > 127).view(np.uint8) * np.uint8(255)
     return _padding_around(seen)._replace(blends=is_white and _is_dented(inside))
+
+
+def _is_over_a_roof(lower_half: Pixels) -> bool:
+    """White above and below is often the sky and a car's roof, which rises in one curve."""
+    heights = np.count_nonzero(lower_half, axis=0).astype(np.float32)[None]
+    waves = heights - cv2.blur(heights, (lower_half.shape[1] // 4 | 1, 1))
+    is_ragged = np.count_nonzero(np.diff(waves[abs(waves) > 1] > 0)) > 4
+    return not is_ragged and (not lower_half[-2].any() or _is_dented(lower_half))
 
 
 def _is_dented(mask: Pixels) -> bool:
@@ -395,9 +402,12 @@ def _refuse_two_circles(lit: Flags) -> None:
     rows, columns = np.indices(pair.shape) + 0.5
     away = np.hypot(columns * 2 / width % 1 - 0.5, rows / height - 0.5) * 2
     between = (away > 1.12) & (abs(columns / width - 0.5) < 0.25)
+    # A wide picture that was turned has dark corners too, but lies along one diagonal.
+    slant = np.mean(pair * np.sign((rows - height / 2) * (columns - width / 2)))
     if (
         max(pair[away > 1.12].mean(), pair[between].mean()) < 0.1
         and pair[away < 0.95].mean() > 0.55
+        and abs(slant) < 0.12
     ):
         raise UnreadableImageError(
             "the picture is two fisheye circles that were never stitched; export it from the "

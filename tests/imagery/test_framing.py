@@ -121,6 +121,10 @@ def test_an_unstitched_pair_is_refused(projection):
         framed(Image.fromarray(np.hstack([circle, circle[:, ::-1]])), projection)
 
 
+def test_a_wide_picture_that_was_turned_is_no_pair_of_circles():
+    assert framed(street_photo(3, (660, 200)).rotate(15, expand=True)).frame.seen is not None
+
+
 def test_dark_scenery_at_an_edge_is_seen():
     shaded, hedge = np.array(STREET), np.array(STREET)
     shaded[:, :90] //= 10
