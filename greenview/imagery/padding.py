@@ -339,7 +339,7 @@ def _outline(pixels: Pixels, colour: Colour, lightest: int) -> Padding | None:
 def _is_over_a_roof(lower_half: Pixels) -> bool:
     """White above and below is often the sky and a car's roof, which rises in one curve."""
     heights = np.count_nonzero(lower_half, axis=0).astype(np.float32)[None]
-    waves = heights - cv2.blur(heights, (lower_half.shape[1] // 4 | 1, 1))
+    waves = heights - np.asarray(cv2.blur(heights, (lower_half.shape[1] // 4 | 1, 1)), np.float32)
     is_ragged = np.count_nonzero(np.diff(waves[abs(waves) > 1] > 0)) > 4
     return not is_ragged and (not lower_half[-2].any() or _is_dented(lower_half))
 
