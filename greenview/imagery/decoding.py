@@ -7,9 +7,9 @@ import io
 import re
 import struct
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -176,33 +176,18 @@ def read_header(data: bytes) -> Header:
         return Header(image.format, *image.size, exif, xmp, image.has_transparency_data)
 
 
-def exif_directory(
-    exif: bytes, offset: int | None = None, group: int | None = None
-) -> Mapping[int, Any]:
-    """Give the main directory, or that at `offset`. Reading a damaged field raises PILLOW_ERRORS.
-
-    `Image.Exif` converts every field, which is slow, and loses them all if one is damaged.
-    """
-    if exif:
-        with suppress(*PILLOW_ERRORS):
-            is_big_tiff = exif[2] == ord("+")
-            head, stream = exif[: 16 if is_big_tiff else 8], io.BytesIO(exif)
-            directory = TiffImagePlugin.ImageFileDirectory_v2(head, group=group)
-            stream.seek(directory.next if offset is None else offset)
-            directory.load(stream)
-            return directory
-    return {}
-
-
-def upright(header: Header, main_directory: Mapping[int, Any]) -> tuple[int, Size]:
-    """Give the EXIF orientation that is still to be applied, and the size after it."""
-    orientation = 1
-    if _ORIENTATION in main_directory and header.format not in _UPRIGHT_FORMATS:
-        with suppress(*PILLOW_ERRORS):
-            if (written := main_directory[_ORIENTATION]) in ORIENTATION_STEPS:
-                orientation = int(written)
-    size = header.width, header.height
-    return orientation, size[::-1] if ORIENTATION_STEPS[orientation][0] else size
+def _orientation(exif: bytes) -> int:
+    """Every decoding needs this one tag, and Pillow would first index all the others."""
+    order = "<" if exif.startswith(b"II") else ">"
+    with suppress(struct.error):
+        (start,) = struct.unpack_from(f"{order}I", exif, 4)
+        (count,) = struct.unpack_from(f"{order}H", exif, start)
+        for at in range(start + 2, start + 2 + 12 * count, 12):
+            tag, kind = struct.unpack_from(f"{order}HH", exif, at)
+            if tag == _ORIENTATION:
+                (value,) = struct.unpack_from(order + ("I" if kind == 4 else "H"), exif, at + 8)
+                return int(value) if value in ORIENTATION_STEPS else 1
+    return 1
 
 
 def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
@@ -211,7 +196,12 @@ def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
     Raises UnreadableImageError unless `data` starts an image that may be decoded.
     """
     header = read_header(data)
-    orientation, size = upright(header, exif_directory(header.exif))
+    is_upright = not header.exif or header.format in _UPRIGHT_FORMATS
+    orientation, size = (
+        1 if is_upright else _orientation(header.exif),
+        (header.width, header.height),
+    )
+    size = size[::-1] if ORIENTATION_STEPS[orientation][0] else size
     least_width, least_height = needed(size) if needed else size
     room = max(min(size[0] / least_width, size[1] / least_height), 1)
     return Layout(header, orientation, size, 1 << int(room).bit_length() - 1, room)

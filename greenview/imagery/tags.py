@@ -1,5 +1,6 @@
 """Where, when and with what camera a photo was taken, from its EXIF and XMP tags."""
 
+import io
 import json
 import math
 import re
@@ -11,9 +12,9 @@ from numbers import Real
 from typing import Any
 
 from PIL.ExifTags import GPS, IFD, Base
-from PIL.TiffImagePlugin import IFDRational
+from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
 
-from greenview.imagery.decoding import PILLOW_ERRORS, Size, exif_directory, read_header, upright
+from greenview.imagery.decoding import PILLOW_ERRORS, Size, read_layout
 from greenview.imagery.framing import look_at
 from greenview.imagery.pictures import Camera, Picture, Projection, SphereCrop
 from greenview.imagery.projection import is_two_to_one, projection_by_shape
@@ -81,9 +82,8 @@ def read_tags(data: bytes, projection: Projection | None = None) -> Tags:
     Raises UnreadableImageError for an empty file, another kind of file or an oversized image.
     Damaged tags count as absent.
     """
-    header = read_header(data)
-    main = exif_directory(header.exif)
-    exif, (_, size) = _exif_fields(header.exif, main), upright(header, main)
+    header, _, size, *_ = read_layout(data)
+    exif = _exif_fields(header.exif)
     written = _XMP_PROPERTY.findall(header.xmp.decode("latin-1"))
     xmp = {name: text.strip() for name, text in written} | _mapillary_fields(exif)
 
@@ -111,14 +111,28 @@ def believable_date(written: str | None) -> str | None:
     return day.isoformat()[: 7 if len(spelled) == 7 else 10]
 
 
-def _exif_fields(exif: bytes, main: Mapping[int, Any]) -> dict[int, Value]:
+def _exif_fields(exif: bytes) -> dict[int, Value]:
     """Some programs put the camera's fields in the main directory, which then wins."""
     fields: dict[int, Value] = {}
+    main = _directory(exif) if exif else {}
     for pointer, wanted in _TAG_FIELDS.items() if main else ():
         with suppress(*PILLOW_ERRORS):
-            directory = exif_directory(exif, main[pointer], pointer) if pointer else main
+            directory = _directory(exif, main[pointer], pointer) if pointer else main
             fields |= {tag: _value(directory, tag) for tag in wanted if tag in directory}
     return fields
+
+
+def _directory(
+    exif: bytes, offset: int | None = None, group: int | None = None
+) -> Mapping[int, Any]:
+    """`Image.Exif` converts every field, which is slow, and loses them all if one is damaged."""
+    with suppress(*PILLOW_ERRORS):
+        is_big_tiff, stream = exif[2] == ord("+"), io.BytesIO(exif)
+        directory = ImageFileDirectory_v2(exif[: 16 if is_big_tiff else 8], group=group)
+        stream.seek(directory.next if offset is None else offset)
+        directory.load(stream)
+        return directory
+    return {}
 
 
 def _value(directory: Mapping[int, object], tag: int) -> Value:
