@@ -92,7 +92,7 @@ class AreaClient(ABC):
 
     def __init__(self) -> None:
         # Neighbouring batches share areas, and a batch that met an outage resumes where it was.
-        # However large they are, the four around a point must fit.
+        # However large they are, the eight tiles around a point must fit.
         areas: TTLCache[object, _Area | None] = TTLCache(
             _REMEMBERED_BYTES,
             _REMEMBERED_S,
