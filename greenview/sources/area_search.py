@@ -185,7 +185,8 @@ class AreaClient(ABC):
         order = np.argsort(listing.latitudes)
         if first and first.ids is not None:
             order = order[~np.isin(listing.ids[order], first.ids)]
-        ids, latitudes, longitudes, days, panoramas = (column[order] for column in listing)
+        ids, days, panoramas = listing.ids[order], listing.days[order], listing.panoramas[order]
+        latitudes, longitudes = listing.latitudes[order], listing.longitudes[order]
         distinct, day_of = np.unique(days.astype("U10"), return_inverse=True)
         dates = [believable_date(day) for day in distinct.tolist()]
         corrected = self.lists_uncorrected_apart and not uncorrected
