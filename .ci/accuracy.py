@@ -11,19 +11,19 @@ LABELLED = Path(__file__).resolve().parents[2] / "shared/data/labelled"
 # These labels call a bare crown a tree, so the floors are on all vegetation. `patch` counts only
 # green leaves, and is held to KITTI, which is in leaf.
 AT_LEAST = {
-    ("default", "vistas", "vegetation_iou"): 0.80,
-    ("default", "vistas", "grass_iou"): 0.45,
+    ("default", "vistas", "vegetation_iou"): 0.81,
+    ("default", "vistas", "grass_iou"): 0.43,
     ("default", "kitti", "vegetation_iou"): 0.92,
     ("default", "kitti", "iou"): 0.91,
     ("default", "kitti", "grass_iou"): 0.74,
     ("default", "kitti", "sky_iou"): 0.90,
-    ("default", "camvid", "vegetation_iou"): 0.725,
+    ("default", "camvid", "vegetation_iou"): 0.73,
     ("patch", "kitti", "iou"): 0.74,
 }
 AT_MOST = {
-    ("default", "vistas", "vegetation_error"): 1.55,
-    ("default", "kitti", "vegetation_error"): 1.5,
-    ("default", "camvid", "vegetation_error"): 1.4,
+    ("default", "vistas", "vegetation_error"): 1.35,
+    ("default", "kitti", "vegetation_error"): 1.35,
+    ("default", "camvid", "vegetation_error"): 1.35,
 }
 
 

@@ -59,7 +59,9 @@ def _of_compact(name: str, text: str, value: str | None = None) -> Help:
 class _SegmenterOptions(TypedDict, total=False):
     steps: Annotated[int, _afresh_or_tuned("steps", "Batches to train on.", _COUNT)]
     batch_size: Annotated[int, _afresh_or_tuned("batch_size", "Crops in a batch.", _BATCH)]
-    learning_rate: Annotated[float, _afresh_or_tuned("learning_rate", "AdamW's peak rate.", _RATE)]
+    learning_rate: Annotated[
+        float, _afresh_or_tuned("learning_rate", "The optimiser's peak rate.", _RATE)
+    ]
     validation_share: Annotated[float, _afresh_or_tuned("validation_share", _HELD_OUT, _SHARE)]
     unlabelled: Annotated[
         Paths, Help("Folders of photos for the teacher, or the starting model, to label.", "DIR")

@@ -8,7 +8,6 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-_COLOURS = 3
 _STEPS_PER_SLOW_STEP = 9
 
 
@@ -46,8 +45,8 @@ def _convolve(layer: nn.Conv2d, norm: nn.BatchNorm2d | None, planes: Tensor) -> 
         assert norm.running_mean is not None
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         weight, bias = weight * scale.view(-1, 1, 1, 1), norm.bias - norm.running_mean * scale
-        # The first and depthwise layers have few weights, whose gradients take half of the time.
-        if weight.shape[1] <= _COLOURS and torch.randint(_STEPS_PER_SLOW_STEP, ()):
+        # Depthwise layers have few weights, whose gradients take a third of the time.
+        if layer.groups > 1 and torch.randint(_STEPS_PER_SLOW_STEP, ()):
             weight, bias = weight.detach(), bias.detach()
     # In bfloat16, a CPU takes ten times as long over a strided depthwise layer's gradient.
     if layer.groups > 1 and layer.stride[0] > 1:

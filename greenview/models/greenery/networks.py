@@ -12,7 +12,15 @@ from torch.nn import functional
 
 from greenview.models.classes import Classes
 from greenview.models.folder import PATCH, PATCH_SIDE, ModelFolder
-from greenview.models.torch_runtime import ENCODER, conv_norm, create_encoder, with_weights
+from greenview.models.torch_runtime import (
+    ENCODER,
+    conv_norm,
+    create_encoder,
+    reading_weights,
+    with_weights,
+)
+
+_RUN = 4
 
 
 class GreeneryNetwork(nn.Module):
@@ -20,14 +28,20 @@ class GreeneryNetwork(nn.Module):
 
     H and W are multiples of 32. The fourth byte is ignored: it is there because the 8-bit first
     convolution is over twice as fast on four channels as on three.
+
+    The `quick` network goes to stride 4 in one convolution, not two, which saves a sixth of its
+    time. That layer has no pretrained weights, so it learns from a network that is not quick.
     """
 
-    def __init__(self, classes: Classes, pretrained: bool = False) -> None:
+    def __init__(self, classes: Classes, pretrained: bool = False, quick: bool = False) -> None:
         super().__init__()
-        self.classes = classes
+        self.classes, self.quick = classes, quick
         encoder = create_encoder(ENCODER, pretrained)
         self.stem = _stem_for_raw_pixels(encoder)
         self.to_stride4, self.to_stride8, self.to_stride16, self.to_stride32 = encoder.blocks[:4]
+        if quick:
+            self.stem[0] = RawPixelConv(3 * _RUN, 32, (7, 2), (_RUN, 1), (3, 0), bias=False)
+            self.to_stride4 = self.to_stride4[1:]
         self.from_stride32 = conv_norm(128, 64)
         self.from_stride16 = conv_norm(96, 64)
         self.mix_stride16 = conv_norm(64, 48, kernel=3)
@@ -37,9 +51,17 @@ class GreeneryNetwork(nn.Module):
         # Each stride-8 cell predicts its four quarters, at a fraction of a stride-4 head's cost.
         self.classify = nn.Conv2d(48, 4 * len(classes), 1)
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def at_stride4(self, pixels: Tensor) -> Tensor:
+        if self.quick:
+            # ONNX Runtime pays for each tap of a kernel, so a run of pixels is read as one.
+            runs = pixels.reshape(*pixels.shape[:2], -1, 4 * _RUN)
+            pixels = torch.cat([torch.zeros_like(runs[:, :, :1]), runs], 2)
         planes = pixels.permute(0, 3, 1, 2).to(self.classify.weight.dtype)
-        stride4 = self.to_stride4(self.stem(planes))
+        features: Tensor = self.to_stride4(self.stem(planes))
+        return features
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        stride4 = self.at_stride4(pixels)
         stride8 = self.to_stride8(stride4)
         stride16 = self.to_stride16(stride8)
         stride32 = self.to_stride32(stride16)
@@ -54,8 +76,8 @@ class RawPixelConv(nn.Conv2d):
     """A convolution whose weights are kept in units of 0-1 colour, and applied to RGBX bytes."""
 
     def _conv_forward(self, planes: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        weight = functional.pad(weight / 255, (0, 0, 0, 0, 0, 1))
-        return functional.conv2d(planes, weight, bias, self.stride, self.padding)
+        weight = functional.pad(weight.unflatten(1, (-1, 3)) / 255, (0, 0, 0, 0, 0, 1))
+        return functional.conv2d(planes, weight.flatten(1, 2), bias, self.stride, self.padding)
 
 
 class PatchNetwork(nn.Module):
@@ -97,8 +119,15 @@ class PatchNetwork(nn.Module):
 
 def load_network(folder: ModelFolder) -> nn.Module:
     """Give a model's float32 network, on the CPU and in evaluation mode."""
-    build = PatchNetwork if folder.kind == PATCH else GreeneryNetwork
-    return with_weights(build(folder.classes), folder)
+    if folder.kind == PATCH:
+        return with_weights(PatchNetwork(folder.classes), folder)
+    return load_segmenter(folder)
+
+
+def load_segmenter(folder: ModelFolder) -> GreeneryNetwork:
+    with reading_weights(folder) as weights:
+        quick = "to_stride4.0.conv.weight" not in weights
+    return with_weights(GreeneryNetwork(folder.classes, quick=quick), folder)
 
 
 def _doubled(planes: Tensor, like: Tensor) -> Tensor:

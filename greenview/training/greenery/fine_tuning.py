@@ -24,9 +24,8 @@ from greenview.imagery.pictures import Camera
 from greenview.measures import Definition
 from greenview.models.classes import MASK_CODES, channels_of
 from greenview.models.folder import ModelFolder, seal_model
-from greenview.models.greenery.networks import GreeneryNetwork
+from greenview.models.greenery.networks import GreeneryNetwork, load_segmenter
 from greenview.models.greenery.shares import is_class
-from greenview.models.torch_runtime import with_weights
 from greenview.options import FilePath
 from greenview.training.card import NOTHING_HELD_OUT, markdown_table, settings_table, write_card
 from greenview.training.files import make_empty_folder
@@ -297,7 +296,7 @@ def _tune(
     side = first.short_side
     _log.info("reading %d marked and %d unlabelled photos", len(marks.kept), len(extra))
     photos = load_photos([*marks.kept, *extra], first.classes, side, marks.kept)
-    network = with_weights(GreeneryNetwork(first.classes), first).to(device)
+    network = load_segmenter(first).to(device)
     spread_marks(network, photos, side)
     for early in (network.stem, network.to_stride4):
         early.requires_grad_(False)

@@ -16,8 +16,8 @@ from torch.nn import functional
 from greenview.errors import InputError
 from greenview.models.classes import MASK_CODES, Classes, channel_for, channels_of
 from greenview.models.folder import SEGMENTER, ModelFolder, open_model, read_terms
-from greenview.models.greenery.networks import GreeneryNetwork
-from greenview.models.torch_runtime import sum_channels, with_weights
+from greenview.models.greenery.networks import GreeneryNetwork, load_segmenter
+from greenview.models.torch_runtime import sum_channels
 from greenview.options import FilePath
 from greenview.training.balancing import balance_channels
 from greenview.training.card import (
@@ -63,7 +63,7 @@ WITHOUT_LEAF_STATE: Classes = ("other", "greenery", "sky", "building", "ground")
 
 # Heights and widths in short sides. Wide crops teach what a wide photo's middle looks like, where
 # no padding is within the network's reach.
-_CROP_SHAPES = ((0.8, 0.8), (0.6, 1.1))
+CROP_SHAPES = ((0.8, 0.8), (0.6, 1.1))
 _FEATURES_FOLDER = "teacher-features"
 _STEPS_PER_CHECKPOINT = 500
 _SETTLING_SHARE = 0.02
@@ -115,7 +115,7 @@ def train_greenery(
     cropper = Cropper(photos, classes, recipe.weights, recipe.short_side)
     settings = {name: getattr(recipe, name) for name in ("steps", "batch_size", "start")}
     checkpoint = Checkpoint(file, {**settings, "classes": classes}, resume and file.exists())
-    model = fit_and_write(network, cropper, recipe, _CROP_SHAPES, out, checkpoint)
+    model = fit_and_write(network, cropper, recipe, CROP_SHAPES, out, checkpoint)
     file.unlink()
     if recipe.teacher and not cache:
         shutil.rmtree(folder)
@@ -177,14 +177,15 @@ def _classes_for(labelled: Sequence[Example], points: Sequence[Judgement]) -> Cl
 
 def first_network(classes: Classes, start: ModelFolder | None, recipe: Recipe) -> GreeneryNetwork:
     """Give a new network, or a trained one in which each new class begins as its nearest old."""
-    network = GreeneryNetwork(classes, recipe.pretrained and start is None)
-    if start is not None:
-        weights = with_weights(GreeneryNetwork(start.classes), start).state_dict()
-        names = ["tree" if n == "dormant" and n not in start.classes else n for n in classes]
-        nearest = [channel_for(name, start.classes) for name in names]
-        for key in ("classify.weight", "classify.bias"):
-            weights[key] = weights[key].unflatten(0, (-1, 4))[nearest].flatten(0, 1)
-        network.load_state_dict(weights)
+    if start is None:
+        return GreeneryNetwork(classes, recipe.pretrained)
+    trained = load_segmenter(start)
+    network, weights = GreeneryNetwork(classes, quick=trained.quick), trained.state_dict()
+    names = ["tree" if n == "dormant" and n not in start.classes else n for n in classes]
+    nearest = [channel_for(name, start.classes) for name in names]
+    for key in ("classify.weight", "classify.bias"):
+        weights[key] = weights[key].unflatten(0, (-1, 4))[nearest].flatten(0, 1)
+    network.load_state_dict(weights)
     return network
 
 
