@@ -17,7 +17,7 @@ from greenview.models.depth import open_depth, open_depth_model
 from greenview.models.depth.contract import COMPACT, Segmenter
 from greenview.models.depth.estimator import open_segmenter
 from greenview.models.depth.networks import DepthNetwork
-from greenview.models.folder import ModelFolder, add_helper, open_model
+from greenview.models.folder import FIRST_GREENERY, ModelFolder, add_helper, open_model
 from greenview.models.greenery.networks import load_network
 from greenview.models.torch_runtime import with_weights
 from greenview.options import FilePath
@@ -163,7 +163,8 @@ def first_network(recipe: CompactRecipe) -> tuple[DepthNetwork, ModelFolder]:
     if recipe.start is None:
         greenery = open_model("default")
         network = DepthNetwork(greenery.classes)
-        network.encoder.copy(load_network(greenery))
+        # The default network's first layer is not the encoder's.
+        network.encoder.copy(load_network(open_model(str(FIRST_GREENERY))))
     else:
         folder = open_depth_model(recipe.start)
         if folder.kind != COMPACT:

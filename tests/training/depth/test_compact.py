@@ -15,7 +15,7 @@ from greenview.models.depth import open_depth_model
 from greenview.models.depth.estimator import open_segmenter
 from greenview.models.depth.geometry import Pinhole, Shot, Window
 from greenview.models.depth.networks import Encoder
-from greenview.models.folder import open_model
+from greenview.models.folder import FIRST_GREENERY, open_model
 from greenview.models.greenery.networks import load_network
 from greenview.training.balancing import balance_channels
 from greenview.training.depth import compact, teacher
@@ -134,10 +134,10 @@ def test_balancing_the_channels_changes_their_range_but_no_depth():
 
 
 def test_the_encoder_gives_the_greenery_networks_features():
-    greenery, encoder = load_network(open_model("default")), Encoder().eval()
+    greenery, encoder = load_network(open_model(str(FIRST_GREENERY))), Encoder().eval()
     encoder.copy(greenery)
     pixels = torch.tensor(np.array(street_photo(0, (128, 128)).convert("RGBA")))[None]
-    known = greenery.to_stride4(greenery.stem(pixels.permute(0, 3, 1, 2).float()))
+    known = greenery.at_stride4(pixels)
     difference = encoder(pixels)[0] - greenery.to_stride8(known)
     assert difference[..., 4:-4, 4:-4].abs().max() < 1e-3
 
