@@ -60,7 +60,7 @@ def exported(monkeypatch):
 
 
 def test_a_new_network_learns_in_all_but_its_early_layers(towns, exported):
-    train_depth(towns, "model", network="compact", views=8, steps=20, batch_size=4)
+    train_depth(towns, "model", network="compact", views=8, steps=40, batch_size=4)
     (network,), (first, greenery) = exported, compact.first_network(CompactRecipe())
     scenes = [labelled_scene(example, 64) for example in read_rendered(towns, Selection("train"))]
     segmenter, rng = open_segmenter(greenery, "cpu"), np.random.default_rng(0)
