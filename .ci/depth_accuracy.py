@@ -8,7 +8,7 @@ from greenview.api.depth import evaluate_depth
 from greenview.errors import GreenviewError
 
 TEST_SPLIT = Path(__file__).resolve().parents[2] / "shared/data/depth/test"
-# These guard what ships. The targets, 0.14 and 0.82, are not yet met: see the model's card.
+# These guard what ships. The targets, 0.13 and 0.84, are not yet met.
 MOST_ABS_REL, LEAST_DELTA1 = 0.15, 0.80
 
 

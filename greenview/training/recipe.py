@@ -102,7 +102,7 @@ class CompactRecipe:
     views: int = 2_000
     steps: int = 5_000
     batch_size: int = 12
-    learning_rate: float = 2e-3
+    learning_rate: float = 4e-3
     teacher: str | None = None
     teacher_steps: int = 1_400
     start: str | None = None

@@ -51,7 +51,7 @@ TAUGHT, COLLAGES = "photos that the teacher labelled", "collages of those"
 SHARES = {RENDERED: 0.3, MEASURED: 0.22, TAUGHT: 0.4, COLLAGES: 0.08}
 # Of the steps: more for a new decoder beforehand, and for the rounded network afterwards.
 _FIRST_SHARE, _SETTLING_SHARE = 0.5, 0.02
-_SOAP_SLOWING = 5
+_SOAP_SLOWING = 10
 _CALIBRATION_VIEWS = 48
 _log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def fit_network(network: DepthNetwork, batches: Batches, recipe: CompactRecipe) 
         fit_random_batches("network", network, rate / _SOAP_SLOWING, [loss], steps, method=Soap)
         round_weights(network)
         settling = math.ceil(_SETTLING_SHARE * steps)
-        fit_random_batches("rounded network", network, rate / 20, [loss], settling)
+        fit_random_batches("rounded network", network, rate / 40, [loss], settling)
 
 
 def _taught_scenes(

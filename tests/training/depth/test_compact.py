@@ -60,23 +60,25 @@ def exported(monkeypatch):
 
 
 def test_a_new_network_learns_in_all_but_its_early_layers(towns, exported):
-    train_depth(towns, "model", network="compact", views=8, steps=40, batch_size=4)
+    train_depth(towns, "model", network="compact", views=8, steps=30, batch_size=4)
     (network,), (first, greenery) = exported, compact.first_network(CompactRecipe())
     scenes = [labelled_scene(example, 64) for example in read_rendered(towns, Selection("train"))]
     segmenter, rng = open_segmenter(greenery, "cpu"), np.random.default_rng(0)
-    *early, classes, camera, true_m = Batches([(1, scenes)], 64, segmenter, first, rng, 9).draw(24)
+    batches = Batches([(1, scenes)], 64, segmenter, first, rng, 1)
+    views = [batches.inputs() for _ in range(16)]
     before, after = (
-        depth_loss(
-            each.decoder(*each.encoder.late(*(x.float() for x in early)), classes, camera), true_m
-        )
+        sum(depth_loss(each(*inputs), true_m) for inputs, true_m in views)
         for each in (first, network)
     )
     assert after < 0.9 * before
-    old, new = (each.encoder.state_dict() for each in (first, network))
-    changed = {
-        name.split(".")[0] for name in old if "bias" in name and (old[name] != new[name]).any()
+    # Balancing rescales a norm's bias and weight alike, so only learning moves their ratio.
+    learned = {
+        name.split(".")[0]
+        for name, old in first.encoder.named_modules()
+        if isinstance(old, torch.nn.BatchNorm2d) and (new := network.encoder.get_submodule(name))
+        if not torch.allclose(old.bias * new.weight, new.bias * old.weight, rtol=1e-4)
     }
-    assert changed == {"to_stride16", "to_stride32"}
+    assert learned == {"to_stride16", "to_stride32"}
 
 
 @pytest.mark.usefixtures("exported")
