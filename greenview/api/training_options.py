@@ -163,7 +163,7 @@ class PreferenceOptions(TypedDict, total=False):
     backbone: Annotated[str, Help("A timm model, in place of the method's own.", "NAME")]
     side: Annotated[
         int,
-        Help("The input's side in pixels. Default: 196, and 256 for resnet.", limits=(32, 1024)),
+        Help("The input's side in pixels. Default: 224, and 256 for resnet.", limits=(32, 1024)),
     ]
     mesh_level: Annotated[int, Help("The finest mesh of ugscnn.", default=7, limits=(2, 8))]
     epochs: Annotated[

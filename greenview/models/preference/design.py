@@ -18,7 +18,7 @@ METHODS = ("features", "features+gvi", "features+depth", "features+gvi+depth", *
 PAPER_MESH_LEVEL = 7
 
 _BACKBONES = {"features": "vit_small_patch14_dinov2.lvd142m", "resnet": "resnet50.tv_in1k"}
-_SIDES = {"features": 196, "resnet": 256}
+_SIDES = {"features": 224, "resnet": 256}
 
 Floats = NDArray[np.float64]
 

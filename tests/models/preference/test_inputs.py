@@ -16,7 +16,7 @@ def inputs(name, **options):
 @pytest.mark.parametrize(
     ("name", "flat", "panorama"),
     [
-        ("features", (1, 196, 196, 4), (4, 196, 196, 4)),
+        ("features", (1, 224, 224, 4), (4, 224, 224, 4)),
         ("resnet", (1, 256, 256, 4), (1, 256, 256, 4)),
         ("ugscnn", (1, 256, 512, 4), (1, 256, 512, 4)),
     ],
