@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -180,6 +180,8 @@ def draw_error_by_distance(figures: Mapping[str, DepthMetrics], path: Path) -> N
 def _row(photo: Path, estimators: Sequence[DepthEstimator]) -> np.typing.NDArray[np.uint8]:
     if isinstance(picture := read_picture(photo), Rejection):
         raise InputError(f"Cannot draw {photo}: {picture.reason}.")
+    # No figure comes of a drawing, so an untagged photo is drawn as its shape suggests.
+    picture = replace(picture, camera=replace(picture.camera, guessed=False))
     with reading(photo, "draw"):
         pixels, (width, height) = decode(picture.data, lambda _: _TILE)
         size = _TILE[0], max(round(_TILE[0] * height / width), 1)

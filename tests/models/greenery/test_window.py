@@ -66,7 +66,9 @@ def test_a_narrow_photo_holds_only_part_of_the_window(fov, aspect, seen):
 
 def test_equirectangular_counts_pixels_as_they_lie():
     pixels = np.array(street_photo(1, (1280, 640), green=0))
-    pixels[sphere_rays((1280, 640))[2] > math.sin(math.radians(54))] = (60, 110, 40)
+    above = sphere_rays((1280, 640))[2] > math.sin(math.radians(54))
+    # Mottled, since an even band with a level edge is padding.
+    pixels[above] = (60, 110, 40) + np.random.default_rng(0).integers(40, size=(above.sum(), 1))
     picture = Picture(encoded(Image.fromarray(pixels)), Camera("panorama"))
     scorer = open_scorer(open_model("colour"))
     ((as_they_lie,),), ((by_area,),) = (

@@ -83,5 +83,5 @@ def test_groups_and_copies_chain_into_one_cluster():
 
     Path("b.jpg").write_bytes(Path("a.jpg").read_bytes()[:2000])
     Path("f.jpg").write_text("a note")
-    with pytest.raises(InputError, match=r"line 3: b.jpg \(.*truncated\)\n.*line 7: f.jpg"):
+    with pytest.raises(InputError, match=r"line 3: b.jpg \(.*truncated.*\)\n.*line 7: f.jpg"):
         find_clusters(read_ratings([table]))
