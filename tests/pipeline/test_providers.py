@@ -336,6 +336,9 @@ def test_a_job_that_finds_nothing_fails_with_the_cause(serve):
     taken = next(iter(google.world.within())).taken
     with pytest.raises(JobError, match=rf"points: filtered 2.*imagery is from \w+ \({taken[:4]}"):
         run(**options, until=2002)
+    month = int(taken[5:7])
+    with pytest.raises(JobError, match=f"--months {month} would take"):
+        run("season", **options, months=str(month % 12 + 1))
     elsewhere = write_csv("swapped.csv", [{"lat": 7.75, "lon": 48.5}])
     with pytest.raises(JobError, match=r"no imagery 1.*latitude and longitude swapped"):
         run("swapped", **options | {"points": elsewhere})

@@ -68,7 +68,9 @@ def test_equirectangular_counts_pixels_as_they_lie():
     pixels = np.array(street_photo(1, (1280, 640), green=0))
     above = sphere_rays((1280, 640))[2] > math.sin(math.radians(54))
     # Mottled, since an even band with a level edge is padding.
-    pixels[above] = (60, 110, 40) + np.random.default_rng(0).integers(40, size=(above.sum(), 1))
+    pixels[above] = np.random.default_rng(0).integers(40, size=(above.sum(), 1)) + np.array(
+        [60, 110, 40]
+    )
     picture = Picture(encoded(Image.fromarray(pixels)), Camera("panorama"))
     scorer = open_scorer(open_model("colour"))
     ((as_they_lie,),), ((by_area,),) = (
