@@ -49,8 +49,10 @@ def on_one_basis(
             lens = 0 if has_windows else np.nan_to_num(np.rint(its["fov_deg"] / _LENSES_ALIKE_DEG))
             extent = np.where(camera.all_round, 0, 1000 * its["views"] + lens)
         kinds = kinds_of_camera(camera, extent)
-        stored = {name: its[name] for name in _AS_STORED} | {"lens_doubt": doubt}
-        sightings.append(Sightings(gvi=gvi, camera=kinds, heading_deg=heading_deg, **stored))
+        stored = {name: its[name] for name in _AS_STORED}
+        sightings.append(
+            Sightings(gvi=gvi, camera=kinds, heading_deg=heading_deg, lens_doubt=doubt, **stored)
+        )
     notes = ["The cameras differ, so the figures are of the window straight ahead."] * ahead
     if all(each.lens_doubt.any() for each in sightings):
         notes.append(

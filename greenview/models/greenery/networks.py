@@ -76,7 +76,7 @@ class RawPixelConv(nn.Conv2d):
     """A convolution whose weights are kept in units of 0-1 colour, and applied to RGBX bytes."""
 
     def _conv_forward(self, planes: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        weight = functional.pad(weight.unflatten(1, (-1, 3)) / 255, (0, 0, 0, 0, 0, 1))
+        weight = functional.pad(torch.unflatten(weight, 1, (-1, 3)) / 255, (0, 0, 0, 0, 0, 1))
         return functional.conv2d(planes, weight.flatten(1, 2), bias, self.stride, self.padding)
 
 
