@@ -19,6 +19,8 @@ PAPER_MESH_LEVEL = 7
 
 _BACKBONES = {"features": "vit_small_patch14_dinov2.lvd142m", "resnet": "resnet50.tv_in1k"}
 _SIDES = {"features": 224, "resnet": 256}
+# Without the last two of its twelve blocks, the default backbone is quicker and rates as well.
+_BLOCKS = {_BACKBONES["features"]: 10}
 
 Floats = NDArray[np.float64]
 
@@ -29,6 +31,7 @@ class Method:
 
     `backbone` is timm's name, empty for UGSCNN, and `side` is the input's height in pixels. Frozen
     features take GVI and depth as measures beside them; the paper's networks take a depth channel.
+    Of a transformer, only the first `blocks` are run, or all if that is None.
     """
 
     family: Family
@@ -37,6 +40,7 @@ class Method:
     backbone: str
     side: int
     mesh_level: int | None
+    blocks: int | None = None
 
     @property
     def name(self) -> str:
@@ -68,7 +72,8 @@ def choose_method(
         # About a pixel for each vertex, as in the paper's 512×256 for level 7.
         return Method("ugscnn", *inputs, "", 2 << level, level)
     chosen = (backbone or _BACKBONES[family]).removeprefix("timm/")
-    return Method(cast(Family, family), *inputs, chosen, side or _SIDES[family], None)
+    side = side or _SIDES[family]
+    return Method(cast(Family, family), *inputs, chosen, side, None, _BLOCKS.get(chosen))
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,8 @@ class FrozenFeatures(PreferenceNetwork):
         self._has_tokens = method.backbone.startswith("vit_")
         options = {"img_size": method.side} if self._has_tokens else {}
         backbone: Any = _create(method.backbone, pretrained, num_classes=0, **options)
+        if method.blocks:
+            del backbone.blocks[method.blocks :]
         self.backbone: Any = backbone
         self.mean, self.deviation = (
             nn.Buffer(255 * torch.tensor(backbone.pretrained_cfg[key]), persistent=False)

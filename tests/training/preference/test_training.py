@@ -15,7 +15,7 @@ from greenview.api.preference import explain, train_preference
 from greenview.errors import ModelError
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.folder import open_model, seal_model
-from greenview.models.preference import open_preference, open_preference_model
+from greenview.models.preference import design, open_preference, open_preference_model
 from greenview.models.preference.design import choose_method, read_design
 from greenview.models.preference.networks import load_network
 from greenview.states import State
@@ -86,6 +86,19 @@ def test_features_run_in_8_bits_unless_that_moves_the_ratings(models, monkeypatc
     exact = train_preference(rated_streets(Path("rated"), 8), "exact", **TINY)
     assert "MatMulInteger" not in kinds(exact)
     assert "| bits | 32 |" in (exact / "README.md").read_text(encoding="utf-8")
+
+
+def test_a_shortened_backbone_is_as_short_when_it_is_opened_again(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(design._BLOCKS, "vit_speck", 1)
+        folder = train_preference(rated_streets(Path("rated"), 8), "short", **TINY)
+    model = open_preference_model(str(folder))
+    assert len(load_network(model).backbone.blocks) == 1
+    on_onnx, on_torch = (
+        open_preference(model, device).measure([street(100, 0.3)])
+        for device in ("cpu", "torch-cpu")
+    )
+    assert on_onnx == pytest.approx(on_torch, abs=0.05)
 
 
 def test_the_listed_files_alone_run_without_pytorch(models):
