@@ -78,13 +78,14 @@ class Painter(NamedTuple):
         else:
             for name, tint in self.tints(plants_only=plants_only).items():
                 _paint(layer, mask == MASK_CODES[name], tint, edged=name in _PLANT_TINTS)
-        layer[mask == NOT_SEEN] = 0
+        _fill(layer, mask == NOT_SEEN, (0, 0, 0, 0))
         return Image.fromarray(layer)
 
     def overlay(self, picture: Picture, mask: Mask, shares: Mapping[str, float | None]) -> Pixels:
         """Give the upright photo with its classes marked, above a legend with their `shares`."""
         pixels, size = decode(picture.data, _shown_size)
-        photo = Image.fromarray(pixels[..., :3]).resize(_shown_size(size)).convert("RGBA")
+        photo = Image.fromarray(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB))
+        photo = photo.resize(_shown_size(size)).convert("RGBA")
         shown = _resized(mask, photo.size)
         photo.alpha_composite(self.marks(picture, shown, plants_only=False))
         entries = [(tint, shares.get(name)) for name, tint in self.tints(plants_only=False).items()]
@@ -117,25 +118,31 @@ def _shown_size(size: Size) -> Size:
 def _paint(layer: Mask, area: NDArray[np.bool_], tint: Tint, *, edged: bool = False) -> None:
     marked = area
     if tint.stripes:
-        rows, columns = np.arange(area.shape[0])[:, None], np.arange(area.shape[1])
-        marked = area & ((columns + tint.stripes * rows) % _STRIPE_EVERY_PX < _STRIPE_PX)
-    layer[marked] = tint.colour
+        rows, columns = np.arange(_STRIPE_EVERY_PX)[:, None], np.arange(area.shape[1])
+        band = (columns + tint.stripes * rows) % _STRIPE_EVERY_PX < _STRIPE_PX
+        marked = area & np.resize(band, area.shape)
+    _fill(layer, marked, tint.colour)
     if edged:
         inner = cv2.erode(area.view(np.uint8), _SQUARE)
         # A speck is all edge, and in white its class could not be told.
-        layer[area & (inner == 0)] = (*tint.colour[:3], 255)
-        layer[cv2.dilate(inner, _SQUARE) > inner] = _EDGE
+        _fill(layer, area & (inner == 0), (*tint.colour[:3], 255))
+        _fill(layer, cv2.dilate(inner, _SQUARE) > inner, _EDGE)
+
+
+def _fill(layer: Mask, area: NDArray[np.bool_], colour: Colour) -> None:
+    # A pixel is set much faster as one word than as four bytes.
+    layer.view(np.uint32)[..., 0][area] = np.array(colour, np.uint8).view(np.uint32)[0]
 
 
 def _paint_cells(layer: Mask, greenery: NDArray[np.bool_], chequer: Mask) -> None:
     lines = cv2.morphologyEx(chequer, cv2.MORPH_GRADIENT, _SQUARE) > 0
     red, green = _CELL_TINTS["greenery"].colour, _CELL_TINTS["other"].colour
-    layer[greenery] = red
-    layer[lines & greenery] = (*red[:3], 255)
-    layer[lines & ~greenery] = (*green[:3], 130)
+    _fill(layer, greenery, red)
+    _fill(layer, lines & greenery, (*red[:3], 255))
+    _fill(layer, lines & ~greenery, (*green[:3], 130))
     # Red alone is faint to those who cannot see it.
     inner = cv2.erode(greenery.view(np.uint8), _SQUARE, iterations=2)
-    layer[greenery & (inner == 0)] = _EDGE
+    _fill(layer, greenery & (inner == 0), _EDGE)
 
 
 def _legend(entries: list[tuple[Tint, float | None]], gvi: float | None, width: int) -> Image.Image:
