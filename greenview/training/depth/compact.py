@@ -5,6 +5,7 @@ import math
 import tempfile
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -47,10 +48,10 @@ from greenview.training.soap import Soap
 HEIGHT = 256
 RENDERED, MEASURED = "rendered panoramas", "photos with measured depth"
 TAUGHT, COLLAGES = "photos that the teacher labelled", "collages of those"
-# Each kind's share of the views, if all are there.
-SHARES = {RENDERED: 0.3, MEASURED: 0.22, TAUGHT: 0.4, COLLAGES: 0.08}
+# Each kind's share of the views, if all are there. The teacher's sets split theirs evenly.
+SHARES = {RENDERED: 0.25, MEASURED: 0.27, TAUGHT: 0.42, COLLAGES: 0.06}
 # Of the steps: more for a new decoder beforehand, and for the rounded network afterwards.
-_FIRST_SHARE, _SETTLING_SHARE = 0.5, 0.02
+_FIRST_SHARE, _SETTLING_SHARE = 0.08, 0.02
 _SOAP_SLOWING = 10
 _CALIBRATION_VIEWS = 48
 _log = logging.getLogger(__name__)
@@ -68,15 +69,15 @@ def train_compact(
     _log.info("reading %d pictures", len(examples))
     known = load_all(partial(labelled_scene, height=HEIGHT), [e for e in examples if e.has_depth])
     scenes = {
-        RENDERED: [scene for scene in known if not scene.lens],
-        MEASURED: [scene for scene in known if scene.lens],
+        RENDERED: [[scene for scene in known if not scene.lens]],
+        MEASURED: [[scene for scene in known if scene.lens]],
     }
     make_empty_folder(out)
     if recipe.teacher:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(cache or scratch).expanduser()
             scenes |= _taught_scenes(examples, segmenter, recipe, folder, rng)
-    groups = [(SHARES[kind], some) for kind, some in scenes.items() if some]
+    groups = [(SHARES[kind] / len(its), one) for kind, its in scenes.items() for one in its if one]
     batches = Batches(groups, HEIGHT, segmenter, network, rng, recipe.views)
     typical = [batches.inputs()[0] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
     balance_channels(network, torch.cat([each.pixels for each in typical[:8]]))
@@ -88,7 +89,7 @@ def train_compact(
     estimator = open_depth(model, greenery)
     metrics = {name: evaluate_examples(x, estimator) for name, x in validation.items() if x}
     table = markdown_table(as_table(metrics)) if metrics else NOTHING_HELD_OUT
-    counts = {kind: len(some) for kind, some in scenes.items()}
+    counts = {kind: sum(map(len, its)) for kind, its in scenes.items()}
     write_depth_card(out, "depth --network compact", counts, recipe, table)
     return model
 
@@ -122,15 +123,19 @@ def _taught_scenes(
     recipe: CompactRecipe,
     cache: Path,
     rng: Generator,
-) -> dict[str, list[Scene]]:
+) -> dict[str, list[list[Scene]]]:
     features = Features(Recipe(teacher=recipe.teacher), cache, torch.device("cpu"))
     lessons = teacher.cut_lessons([e for e in examples if e.has_depth], features, rng)
     head = teacher.train_head(lessons, recipe.teacher_steps)
-    unlabelled = [example for example in examples if not example.has_depth]
-    taught = list(teacher.teach(unlabelled, head, features, segmenter))
+    unlabelled = groupby((e for e in examples if not e.has_depth), lambda e: e.image.parent)
+    sets = [list(teacher.teach(list(some), head, features, segmenter)) for _, some in unlabelled]
+    photos = [photo for taught in sets for photo, _ in taught]
     return {
-        TAUGHT: [teacher.taught_scene([photo], height_m, HEIGHT) for photo, height_m in taught],
-        COLLAGES: list(teacher.collages([photo for photo, _ in taught], HEIGHT, rng)),
+        TAUGHT: [
+            [teacher.taught_scene([photo], height_m, HEIGHT) for photo, height_m in taught]
+            for taught in sets
+        ],
+        COLLAGES: [list(teacher.collages(photos, HEIGHT, rng))],
     }
 
 

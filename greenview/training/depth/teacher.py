@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from greenview.errors import InputError
-from greenview.imagery.decoding import Size
+from greenview.imagery.decoding import Pixels, Size
 from greenview.models.depth.contract import Segmenter
 from greenview.models.depth.geometry import (
     ASSUMED_FOV_DEG,
@@ -36,15 +36,16 @@ from greenview.models.depth.maps import FAR_M
 from greenview.training.depth.batches import depth_loss
 from greenview.training.depth.cameras import photograph, random_flat_camera
 from greenview.training.depth.examples import Example, Scene, labelled_scene
-from greenview.training.greenery import labelled
-from greenview.training.greenery.photos import Photo, load_photos, network_input
+from greenview.training.greenery.photos import Photo, network_input, read_views, resized
 from greenview.training.greenery.teacher import Features
 from greenview.training.loop import fit_random_batches, mixed_precision
 from greenview.training.recipe import Recipe
 
-# The head learns from flat pictures of these sizes, cut from each scene that has the detail.
-_SIZES_OF_RENDER = ((304, 228), (352, 200), (256, 256))
-_SIZES_OF_PHOTO = ((640, 192), (352, 200), (304, 228))
+# The teacher sees a photo with this short side. It learns from the measured ones whole, and from
+# flat pictures of these sizes, cut from each scene that has the detail.
+_SIDE = 228
+_SIZES_OF_PHOTO = ((304, 228), (352, 200))
+_SIZES_OF_RENDER = (*_SIZES_OF_PHOTO, (256, 256))
 _LEAST_HEIGHT = 512
 # Each token answers for this many cells across and down.
 _CELLS = 3
@@ -52,6 +53,8 @@ _WIDTH, _DILATIONS, _BATCH_SIZE = 96, (1, 2, 4, 8, 1), 4
 # The ground sets a photo's scale afterwards, so the head is spared most of an error in scale.
 _SCALE_FORGIVEN = 0.6
 _LEAST_GROUND, _MOST_RESCALING, _MOST_TILT_RAD = 0.04, 1.7, math.radians(20)
+# A road is no true plane, so this much of the ground's scale says nothing of the teacher's.
+_CAMBER = 1.04
 _LEVEL_RAD = math.radians(4)
 
 
@@ -110,6 +113,8 @@ def cut_lessons(examples: Sequence[Example], features: Features, rng: Generator)
         if scene.window.height >= _LEAST_HEIGHT:
             sizes = _SIZES_OF_RENDER if example.rendered else _SIZES_OF_PHOTO
             lessons += [_cut(scene, size, rng) for size in sizes]
+        if not example.rendered:
+            lessons += _whole(example)
     if not lessons:
         raise InputError(
             f"The teacher needs measured depth, or renders of --width {2 * _LEAST_HEIGHT} or more."
@@ -124,14 +129,36 @@ def _cut(scene: Scene, size: Size, rng: Generator) -> tuple[Photo, Plane, Pinhol
         photograph(scene, layers, *directions(lens, size), turn)
         for layers in (scene.pixels, scene.depth_m)
     )
-    photo = Photo(pixels[..., :3].copy(), np.zeros(0, np.uint8), "")
-    return photo, depth_m, lens, scene.height_m
+    return _as_seen(pixels), depth_m, lens, scene.height_m
+
+
+def _whole(example: Example) -> list[tuple[Photo, Plane, Pinhole, float]]:
+    """Give a measured photo and its mirror image, which teach the most about their own camera."""
+    pixels, lens = _read(example)
+    depth_m = example.depth_m()
+    both = np.dstack([depth_m, np.full_like(depth_m, np.nan)])
+    return [(_as_seen(pixels[:, ::way]), both[:, ::way], lens, example.height_m) for way in (1, -1)]
+
+
+def _read(example: Example) -> tuple[Pixels, Pinhole]:
+    (pixels,) = read_views(example.image, Recipe().short_side, flat=True)
+    size, fov_deg = (pixels.shape[1], pixels.shape[0]), example.picture().camera.fov_deg
+    return pixels[..., :3].copy(), Pinhole.of(size, fov_deg or ASSUMED_FOV_DEG)
+
+
+def _as_seen(pixels: Pixels) -> Photo:
+    scale = min(_SIDE / min(pixels.shape[:2]), 1)
+    small = resized(pixels[..., :3], [round(scale * length) for length in pixels.shape[:2]])
+    return Photo(small, np.zeros(0, np.uint8), "")
 
 
 def _lesson(tokens: Tensor, depth_m: Plane, lens: Pinhole, height_m: float) -> Lesson:
     rows, columns = (_CELLS * count for count in tokens.shape[:2])
-    planes = torch.tensor(depth_m).permute(2, 0, 1)[None].float()
-    true_m = functional.interpolate(planes, (rows, columns), mode="nearest-exact")[0]
+    # A scanner's points are sparse, so a cell takes the mean of those that it holds.
+    logs = np.log(depth_m / np.float32(FAR_M))
+    planes = np.dstack([np.nan_to_num(logs), ~np.isnan(logs)]).astype(np.float32)
+    sums, counts = torch.tensor(resized(planes, (rows, columns))).permute(2, 0, 1).chunk(2)
+    true_m = FAR_M * (sums / counts).exp()
     return Lesson(tokens, true_m, torch.tensor(_metres_at_one(lens, (columns, rows)) * height_m))
 
 
@@ -166,17 +193,13 @@ def teach(
     examples: Sequence[Example], head: Head, features: Features, segmenter: Segmenter
 ) -> Iterator[tuple[Taught, float]]:
     """Label the photos that show enough plausible ground, and give each camera's height too."""
-    side = Recipe().short_side
-    # Read as the greenery's teacher reads them, so that the two can share their features.
-    unlabelled = (labelled.Example(example.image, "") for example in examples)
-    photos = [load_photos([each], segmenter.classes, side)[0] for each in unlabelled]
-    for example, photo, tokens in zip(examples, photos, features.of(photos), strict=True):
-        size = photo.pixels.shape[1], photo.pixels.shape[0]
-        lens = Pinhole.of(size, example.picture().camera.fov_deg or ASSUMED_FOV_DEG)
+    photos = [_read(example) for example in examples]
+    described = features.of([_as_seen(pixels) for pixels, _ in photos])
+    for example, (pixels, lens), tokens in zip(examples, photos, described, strict=True):
         with torch.no_grad():
             nearness = head(tokens[None])[0].exp().permute(1, 2, 0).numpy()
         cells = nearness.shape[1], nearness.shape[0]
-        found = segmenter.on_picture(network_input(photo.pixels, side)[0])
+        found = segmenter.on_picture(network_input(pixels, Recipe().short_side)[0])
         ground, other, sky = (cv2.resize(found.lead(n), cells) for n in ("ground", "other", "sky"))
         if (normal := fit_ground(nearness[..., 0], ground > 0.6, lens)) is None:
             continue
@@ -184,13 +207,13 @@ def teach(
         tilt_rad = math.acos(-normal[1] / scale)
         if abs(math.log(scale)) > math.log(_MOST_RESCALING) or tilt_rad > _MOST_TILT_RAD:
             continue
+        scale /= np.clip(scale, 1 / _CAMBER, _CAMBER)
         depth = _metres_at_one(lens, cells)[..., None] * scale / nearness
         # Only vehicles and people hide anything.
         depth[..., 1] = np.where(other > -0.5, depth.max(2), depth[..., 0])
         depth[sky > 0.5] = np.nan
-        shot = Shot(
-            np.asarray(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2RGBA), np.uint8), size, lens
-        )
+        rgba = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), np.uint8)
+        shot = Shot(rgba, (pixels.shape[1], pixels.shape[0]), lens)
         yield Taught(shot, depth, tilt_rad), example.height_m
 
 

@@ -60,8 +60,7 @@ def load_photos(
 
     def load(example: Example) -> list[Photo]:
         read, photos = labels.get(example), []
-        with reading(example.image, "train on"):
-            pictures = _pictures(example, round(short_side * _HEADROOM), flat=read is not None)
+        pictures = read_views(example.image, short_side, flat=read is not None)
         for picture in pictures:
             scale = _TARGET_SCALE * short_side / min(picture.shape[:2])
             height, width = (round(scale * length) for length in picture.shape[:2])
@@ -97,10 +96,13 @@ def network_input(pixels: Pixels, short_side: int) -> Pixels:
     return np.asarray(cv2.cvtColor(resized(pixels, size[::-1]), cv2.COLOR_RGB2RGBA)[None], np.uint8)
 
 
-def _pictures(example: Example, side: int, flat: bool) -> list[Pixels]:
-    data = example.image.read_bytes()
-    camera = Camera("flat") if flat else read_tags(data).camera
-    pixels, size = decode(data, lambda size: working_size(size, camera, side))
+def read_views(image: Path, short_side: int, flat: bool) -> list[Pixels]:
+    """Give a flat photo as one RGBX view, and a panorama as those of both schemes."""
+    side = round(short_side * _HEADROOM)
+    with reading(image, "train on"):
+        data = image.read_bytes()
+        camera = Camera("flat") if flat else read_tags(data).camera
+        pixels, size = decode(data, lambda size: working_size(size, camera, side))
     if camera.projection == "panorama":
         views = plan_views(size, camera, "compass", side) + plan_views(size, camera, "sphere", side)
         return [cut_view(pixels, view) for view in views]

@@ -59,7 +59,9 @@ def exported(monkeypatch):
     return networks
 
 
-def test_a_new_network_learns_in_all_but_its_early_layers(towns, exported):
+def test_a_new_network_learns_in_all_but_its_early_layers(towns, exported, monkeypatch):
+    # The usual share of so short a training would leave the new decoder three steps.
+    monkeypatch.setattr(compact, "_FIRST_SHARE", 0.5)
     train_depth(towns, "model", network="compact", views=8, steps=30, batch_size=4)
     (network,), (first, greenery) = exported, compact.first_network(CompactRecipe())
     scenes = [labelled_scene(example, 64) for example in read_rendered(towns, Selection("train"))]
@@ -97,6 +99,16 @@ def test_a_teacher_labels_the_photos_that_have_no_depth(measured, monkeypatch):
     train_depth([measured, "photos"], "model", **options)
     assert "| photos that the teacher labelled | 2 |" in Path("model/README.md").read_text()
     assert len(list(Path("cache").glob("*/*.pt"))) > 2
+
+
+def test_a_lessons_cell_holds_the_mean_of_its_few_points():
+    depth_m = np.full((24, 48, 2), np.nan, np.float32)
+    depth_m[1, 1, 0], depth_m[6, 5, 0], depth_m[20, 44, 0] = 4, 16, 100
+    true_m = teacher._lesson(torch.zeros(1, 2, 8), depth_m, Pinhole(1, 0.5), 1.6).true_m
+    assert true_m[0, 0, 0] == pytest.approx(8, 1e-4)
+    # The loss knows the limit by its exact value.
+    assert true_m[0, 2, 5] == 100
+    assert true_m.isnan().sum() == true_m.numel() - 2
 
 
 @pytest.mark.parametrize("seed", range(3))
