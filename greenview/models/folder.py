@@ -7,7 +7,7 @@ import math
 import re
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +42,8 @@ _SHIPPED = {
     "greenery": {name: _WEIGHTS / name for name in ("default", PATCH, COLOUR)},
 }
 SHIPPED_NAMES = frozenset(name for names in _SHIPPED.values() for name in names)
-# The greenery network of release 0.1.0, from which the shipped depth model learned.
 FIRST_GREENERY = _WEIGHTS / "depth" / "greenery"
-# A folder of format 1 holds no helpers. It learned from that release's, so these must never change.
+# A folder of format 1 holds no helpers. It learned from release 0.1.0's, which must never change.
 _FIRST_HELPERS = {"greenery": FIRST_GREENERY, "depth": _WEIGHTS / "depth"}
 # By task, the tasks of the models that can give it inputs. Each lies in a folder of that name.
 _HELPER_TASKS = {"greenery": (), "depth": ("greenery",), "preference": ("greenery", "depth")}
@@ -137,6 +136,16 @@ def open_model(model: str, task: str = "greenery") -> ModelFolder:
         helpers=helpers,
         definition=None if definition is None else Definition(definition),
     )
+
+
+def open_model_of_job(model: str, task: str, its_hash: str) -> ModelFolder:
+    """Open what a name meant to a job. To one of release 0.1.0, `default` was that release's."""
+    folder = open_model(model, task)
+    if folder.hash != its_hash and model == "default" and task in _FIRST_HELPERS:
+        first = open_model(str(_FIRST_HELPERS[task]), task)
+        if first.hash == its_hash:
+            return replace(first, name=model)
+    return folder
 
 
 def add_helper(path: Path, helper: ModelFolder) -> None:

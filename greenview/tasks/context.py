@@ -17,7 +17,7 @@ from greenview.db.providers import book_requests, book_until
 from greenview.errors import ModelError, UnavailableError
 from greenview.imagery.store import ImageStore
 from greenview.models.devices import needing_torch
-from greenview.models.folder import FIRST_GREENERY, HUB_PREFIX, ModelFolder, open_model
+from greenview.models.folder import HUB_PREFIX, ModelFolder, open_model_of_job
 from greenview.models.greenery.contract import METHOD_VERSION, Scorer
 from greenview.settings import MODEL_OPTIONS
 from greenview.sources.contract import Client
@@ -112,10 +112,7 @@ class Context:
         name = job.settings[MODEL_OPTIONS[task]]
         if files:
             name = (HUB_PREFIX if name.startswith(HUB_PREFIX) else "") + self._unpack(wanted, files)
-        elif (task, name, job.method) == ("greenery", "default", 1):
-            # So that the report of a first release's job still shows what that job counted.
-            name = str(FIRST_GREENERY)
-        model = open_model(name, task)
+        model = open_model_of_job(name, task, wanted)
         if model.hash != wanted:
             raise ModelError(
                 f"it has other weights ({model.hash[:12]}) than the job ({wanted[:12]}). "

@@ -56,6 +56,9 @@ def test_reports_are_written_with_the_stored_figures_and_pictures(database):
         city = recorded(database)[job]["group"][-1]
         assert f"{city['gvi']:.1f}" in page
     assert "緑町" in pages["own"]
+    # What is said of its models is true of that release's, and not of today's.
+    assert "were 15% off on average" in pages["own"]
+    assert "was not at hand" not in pages["own"]
     # The user's own photos were not kept, so only the provider's job has any to show.
     assert "data:image/jpeg" not in pages["own"]
     assert pages["provider"].count("data:image/jpeg") >= 8

@@ -12,7 +12,7 @@ from greenview.models.folder import (
     PATCH,
     SHIPPED_NAMES,
     ModelFolder,
-    open_model,
+    open_model_of_job,
     read_accuracy,
     read_terms,
 )
@@ -102,7 +102,7 @@ def _describe_model(model: str, task: str, its_hash: str, private: bool) -> Mode
     withheld = private and _is_folder(model)
     name = None if withheld else _model_name(model)
     try:
-        folder = open_model(model, task)
+        folder = open_model_of_job(model, task, its_hash)
     except ModelError:
         return ModelText(name)
     if folder.hash != its_hash:
