@@ -46,7 +46,7 @@ Split = Literal["train", "validation", "test", "all"]
 # Each network's recipe, and its options that do not change what is learned.
 _NETWORKS: dict[str, tuple[Any, set[str]]] = {
     "pix2pix": (Pix2PixRecipe, {"device", "resume", "max_minutes", "patience"}),
-    "compact": (CompactRecipe, {"cache"}),
+    "compact": (CompactRecipe, {"cache", "resume"}),
 }
 _MOST_PHOTOS_ON_A_SHEET = 50
 

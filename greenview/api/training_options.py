@@ -115,6 +115,7 @@ class DepthOptions(TypedDict, total=False):
     batch_size: Annotated[int, _by_network("batch_size", "Pictures in a batch.")]
     learning_rate: Annotated[float, _by_network("learning_rate", "The optimiser's highest rate.")]
     seed: Seed
+    resume: Annotated[bool, Help("Go on from the checkpoint in the folder.", default=False)]
     town: Annotated[Town, _of_gan("town", "The kind of town to train on.")]
     sky: Annotated[Sky, _of_gan("sky", "The weather to train on.")]
     epochs: Annotated[int, _of_gan("epochs", "Passes over the set.")]
@@ -122,9 +123,6 @@ class DepthOptions(TypedDict, total=False):
     rotations: Annotated[int, _of_gan("rotations", "How many turns of each panorama to train on.")]
     side: Annotated[int, _of_gan("side", "The input's side in pixels, a power of two.", "PX")]
     width: Annotated[int, _of_gan("width", "The first layer's channels.")]
-    resume: Annotated[
-        bool, Help("Go on from the checkpoint of pix2pix in the folder.", None, _FOR_GAN, False)
-    ]
     max_minutes: Annotated[
         float, Help("Begin no epoch of pix2pix after this many minutes.", None, _FOR_GAN)
     ]

@@ -4,6 +4,7 @@ import logging
 import math
 import tempfile
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -41,7 +42,7 @@ from greenview.training.depth.export import write_compact, write_depth_card
 from greenview.training.export import round_weights
 from greenview.training.files import load_all, make_empty_folder
 from greenview.training.greenery.teacher import Features, check_teacher
-from greenview.training.loop import fit_random_batches, mixed_precision
+from greenview.training.loop import CHECKPOINT_FILE, Checkpoint, fit_random_batches, mixed_precision
 from greenview.training.recipe import CompactRecipe, Recipe
 from greenview.training.soap import Soap
 
@@ -58,7 +59,11 @@ _log = logging.getLogger(__name__)
 
 
 def train_compact(
-    sets: Sequence[Path], out: Path, recipe: CompactRecipe, cache: FilePath | None = None
+    sets: Sequence[Path],
+    out: Path,
+    recipe: CompactRecipe,
+    cache: FilePath | None = None,
+    resume: bool = False,
 ) -> ModelFolder:
     """Train on the CPU. `cache` keeps the teacher's features for another training."""
     examples, validation = _split_sets(sets, recipe)
@@ -72,7 +77,10 @@ def train_compact(
         RENDERED: [[scene for scene in known if not scene.lens]],
         MEASURED: [[scene for scene in known if scene.lens]],
     }
-    make_empty_folder(out)
+    file = out / CHECKPOINT_FILE
+    checkpoint = Checkpoint(file, asdict(recipe), resume and file.exists())
+    if not checkpoint.resume:
+        make_empty_folder(out)
     if recipe.teacher:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(cache or scratch).expanduser()
@@ -81,11 +89,12 @@ def train_compact(
     batches = Batches(groups, HEIGHT, segmenter, network, rng, recipe.views)
     typical = [batches.inputs()[0] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
     balance_channels(network, torch.cat([each.pixels for each in typical[:8]]))
-    fit_network(network, batches, recipe)
+    fit_network(network, batches, recipe, checkpoint)
 
     _log.info("exporting")
     add_helper(out, greenery)
     model = write_compact(network, typical, out)
+    file.unlink()
     estimator = open_depth(model, greenery)
     metrics = {name: evaluate_examples(x, estimator) for name, x in validation.items() if x}
     table = markdown_table(as_table(metrics)) if metrics else NOTHING_HELD_OUT
@@ -94,7 +103,9 @@ def train_compact(
     return model
 
 
-def fit_network(network: DepthNetwork, batches: Batches, recipe: CompactRecipe) -> None:
+def fit_network(
+    network: DepthNetwork, batches: Batches, recipe: CompactRecipe, checkpoint: Checkpoint
+) -> None:
     def loss() -> Tensor:
         *early, classes, camera, true_m = batches.draw(recipe.batch_size)
         with mixed_precision(camera.device, on_cpu=True):
@@ -102,7 +113,7 @@ def fit_network(network: DepthNetwork, batches: Batches, recipe: CompactRecipe) 
         return depth_loss(log_depth, true_m)
 
     rate, steps = recipe.learning_rate, recipe.steps
-    if recipe.start is None:
+    if recipe.start is None and not checkpoint.resume:
         # A decoder that knows nothing yet would undo what the encoder knows.
         network.encoder.requires_grad_(False)
         fit_random_batches(
@@ -111,7 +122,8 @@ def fit_network(network: DepthNetwork, batches: Batches, recipe: CompactRecipe) 
     network.requires_grad_().encoder.early_layers.requires_grad_(False)
     # Statistics that move with each batch's mix of views would leave the scale unsure.
     with quick_convolutions(network, trained=True):
-        fit_random_batches("network", network, rate / _SOAP_SLOWING, [loss], steps, method=Soap)
+        slower = rate / _SOAP_SLOWING
+        fit_random_batches("network", network, slower, [loss], steps, None, checkpoint, method=Soap)
         round_weights(network)
         settling = math.ceil(_SETTLING_SHARE * steps)
         fit_random_batches("rounded network", network, rate / 40, [loss], settling)

@@ -2,6 +2,7 @@ import math
 import shutil
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -81,6 +82,24 @@ def test_a_new_network_learns_in_all_but_its_early_layers(towns, exported, monke
         if not torch.allclose(old.bias * new.weight, new.bias * old.weight, rtol=1e-4)
     }
     assert learned == {"to_stride16", "to_stride32"}
+
+
+def test_an_interrupted_training_goes_on_from_its_checkpoint(towns, exported, monkeypatch):
+    train = partial(train_depth, towns, "model", network="compact", views=2, steps=4, batch_size=2)
+    # One step of the decoder, and three of the whole network.
+    calls = iter([depth_loss] * 4 + [Mock(side_effect=KeyboardInterrupt)])
+    monkeypatch.setattr(compact, "depth_loss", lambda *given: next(calls)(*given))
+    with pytest.raises(KeyboardInterrupt):
+        train()
+    monkeypatch.setattr(compact, "depth_loss", counted := Mock(wraps=depth_loss))
+    with pytest.raises(InputError, match="not empty"):
+        train()
+    with pytest.raises(InputError, match="Cannot resume with steps 5"):
+        train(resume=True, steps=5)
+    train(resume=True)
+    # The last step, and one of the rounded network.
+    assert (counted.call_count, len(exported)) == (2, 1)
+    assert not Path("model/checkpoint.pt").exists()
 
 
 @pytest.mark.usefixtures("exported")

@@ -116,7 +116,7 @@ def test_each_panorama_is_turned_with_its_depth(towns):
         ({"epochs": 0}, "--epochs must be at least 1"),
         ({"learning_rate": float("nan")}, "--learning-rate"),
         ({"steps": 5}, "--steps has no effect on the pix2pix"),
-        ({"network": "compact", "resume": True}, "--resume has no effect on the compact"),
+        ({"network": "compact", "patience": 2}, "--patience has no effect on the compact"),
         ({"resume": True, **SMALL}, "missing or damaged"),
     ],
 )
