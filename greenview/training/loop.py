@@ -70,6 +70,17 @@ class Checkpoint:
     resume: bool = False
     max_minutes: float = math.inf
 
+    def read(self, device: torch.device | str = "cpu") -> dict[str, Any]:
+        path = self.path
+        try:
+            state: dict[str, Any] = torch.load(path, device, weights_only=True)
+        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+            raise InputError(f"Cannot resume from {path}: it is missing or damaged.") from error
+        for name, value in self.settings.items():
+            if (was := state["recipe"].get(name)) != value:
+                raise InputError(f"Cannot resume with {name} {value}: {path} was made with {was}.")
+        return state
+
 
 def choose_device(name: str) -> torch.device:
     if name != "cpu" and not CUDA_NAME.fullmatch(name):
@@ -251,14 +262,7 @@ class _State:
         unfinished.replace(checkpoint.path)
 
     def load(self, checkpoint: Checkpoint) -> None:
-        path = checkpoint.path
-        try:
-            state = torch.load(path, self._device, weights_only=True)
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            raise InputError(f"Cannot resume from {path}: it is missing or damaged.") from error
-        for name, value in checkpoint.settings.items():
-            if (was := state["recipe"].get(name)) != value:
-                raise InputError(f"Cannot resume with {name} {value}: {path} was made with {was}.")
+        state = checkpoint.read(self._device)
         for part, saved in zip(self._parts, state["parts"], strict=True):
             part.load_state_dict(saved)
         columns = state.get("columns", _PIX2PIX_COLUMNS)

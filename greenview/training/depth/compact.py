@@ -79,7 +79,10 @@ def train_compact(
     }
     file = out / CHECKPOINT_FILE
     checkpoint = Checkpoint(file, asdict(recipe), resume and file.exists())
-    if not checkpoint.resume:
+    if checkpoint.resume:
+        # Other settings are refused now, and not after the teacher has learned again.
+        checkpoint.read()
+    else:
         make_empty_folder(out)
     if recipe.teacher:
         with tempfile.TemporaryDirectory() as scratch:

@@ -94,8 +94,10 @@ def test_an_interrupted_training_goes_on_from_its_checkpoint(towns, exported, mo
     monkeypatch.setattr(compact, "depth_loss", counted := Mock(wraps=depth_loss))
     with pytest.raises(InputError, match="not empty"):
         train()
-    with pytest.raises(InputError, match="Cannot resume with steps 5"):
-        train(resume=True, steps=5)
+    with monkeypatch.context() as patched:
+        patched.setattr(compact, "Batches", Mock(side_effect=AssertionError("refused too late")))
+        with pytest.raises(InputError, match="Cannot resume with steps 5"):
+            train(resume=True, steps=5)
     train(resume=True)
     # The last step, and one of the rounded network.
     assert (counted.call_count, len(exported)) == (2, 1)
