@@ -269,7 +269,7 @@ def _bar(pixels: Pixels, colour: Colour) -> tuple[int, float]:
     step = min(_SAME + 1 + 2 * noise, _STEP)
     # Not the columns that lie in the bars of other sides.
     plane = plane[:, (plane > level + _STEP).mean(axis=0) > 0.15]
-    if not plane.size:
+    if plane.shape[1] < 2:
         return 0, 0
     lit = (plane > level + step).mean(axis=1)
     # Lettering leaves most of a bar unlit, and its last rows nearly so.

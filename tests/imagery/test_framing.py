@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 import greenview
 from greenview.errors import UnreadableImageError
 from greenview.imagery.framing import NOT_SEEN, open_picture
-from greenview.imagery.padding import WHOLE
+from greenview.imagery.padding import WHOLE, find_padding
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.imagery.tags import read_tags
 from greenview.imagery.views import working_size
@@ -233,3 +233,10 @@ def test_a_wholly_transparent_picture_is_refused():
     Image.new("RGBA", (64, 64)).save(stream, "PNG")
     with pytest.raises(UnreadableImageError, match="transparent"):
         open_picture(Picture(stream.getvalue(), Camera("flat")), lambda size, _: size)
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_lit_column_in_the_dark_is_no_padded_picture():
+    pixels = np.zeros((64, 64, 4), np.uint8)
+    pixels[20:44, 30] = 200
+    assert find_padding(pixels, transparent=False).box == WHOLE
