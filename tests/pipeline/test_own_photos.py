@@ -287,3 +287,20 @@ def test_a_photo_beyond_the_districts_counts_only_in_reach_of_a_point():
     (buffer,) = rows("no districts", "buffer_gvi")
     assert (buffer["point"], buffer["captures"]) == ("07", 6)
     assert buffer["coverage"] == pytest.approx(6 * 50**2 / 2000**2, rel=0.5)
+
+
+@pytest.mark.parametrize(("beyond", "options"), [(1, {}), (2, {"spacing": 20})])
+def test_points_let_no_photo_beyond_the_districts_displace_one_inside(beyond, options):
+    # The first by name stays, so the twin or the neighbour that lies beyond comes first.
+    for name, seed, north_m in (("a", beyond, 103), ("b", 1, 97), ("c", 3, 20)):
+        picture = street_photo(seed, green=seed / 6)
+        save_photo(Path("photos", f"{name}.jpg"), picture, NORTH + north_m * METRE, EAST)
+    options |= {"source": "photos", "districts": write_boxes("d.geojson", {"south": box(0, 100)})}
+    run("plain", **options)
+    run(
+        "homes",
+        points=write_csv("homes.csv", [{"lat": NORTH + 99 * METRE, "lon": EAST}]),
+        **options,
+    )
+    plain, homes = (rows(job, "district_gvi")[0] for job in ("plain", "homes"))
+    assert (homes["captures"], homes["gvi"]) == (2, plain["gvi"])
