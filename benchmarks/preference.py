@@ -1,6 +1,6 @@
 """What docs/accuracy.md measures: tables of ratings, exact depth, and the cost of a capture.
 
-python -m benchmarks.preference blocks SCORES.csv OUT.csv [--every N] [--shuffle]
+python -m benchmarks.preference blocks SCORES.csv OUT.csv [--shuffle]
 python -m benchmarks.preference paper BLOCKS.csv FOLDER [--method M] [--side N] [--device D]
 python -m benchmarks.preference openness RENDERED_SET OUT.csv
 python -m benchmarks.preference exact-depth OPENNESS.csv [options of `evaluate preference`]
@@ -55,9 +55,9 @@ app = typer.Typer(help=__doc__)
 
 
 @app.command()
-def blocks(table: Path, out: Path, every: int = 1, shuffle: bool = False) -> None:
+def blocks(table: Path, out: Path, shuffle: bool = False) -> None:
     """Neighbouring names come from one outing, so each tenth of the names is a group."""
-    items = read_ratings([table]).items[::every]
+    items = read_ratings([table]).items
     scores = [item.scores[0] for item in items]
     if shuffle:
         random.Random(0).shuffle(scores)
