@@ -77,7 +77,8 @@ class Checkpoint:
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
             raise InputError(f"Cannot resume from {path}: it is missing or damaged.") from error
         for name, value in self.settings.items():
-            if (was := state["recipe"].get(name)) != value:
+            # Release 0.1.0 did not count the pictures.
+            if (was := state["recipe"].get(name, value)) != value:
                 raise InputError(f"Cannot resume with {name} {value}: {path} was made with {was}.")
         return state
 

@@ -78,7 +78,8 @@ def train_compact(
         MEASURED: [[scene for scene in known if scene.lens]],
     }
     file = out / CHECKPOINT_FILE
-    checkpoint = Checkpoint(file, asdict(recipe), resume and file.exists())
+    settings = {**asdict(recipe), "pictures": len(examples)}
+    checkpoint = Checkpoint(file, settings, resume and file.exists())
     if checkpoint.resume:
         # Other settings are refused now, and not after the teacher has learned again.
         checkpoint.read()

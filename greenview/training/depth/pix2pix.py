@@ -84,7 +84,7 @@ def train_pix2pix(
     if not resume:
         make_empty_folder(out)
     training, validation = (Pairs(examples, recipe, chosen) for examples in splits)
-    settings = asdict(recipe)
+    settings = {**asdict(recipe), "pictures": sum(map(len, splits))}
     # A training may be resumed for more epochs than it was first given.
     del settings["epochs"]
     history = run_epochs(

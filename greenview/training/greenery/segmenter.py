@@ -114,7 +114,8 @@ def train_greenery(
     network = first_network(classes, start, recipe).to(device)
     cropper = Cropper(photos, classes, recipe.weights, recipe.short_side)
     settings = {name: getattr(recipe, name) for name in ("steps", "batch_size", "start")}
-    checkpoint = Checkpoint(file, {**settings, "classes": classes}, resume and file.exists())
+    settings |= {"classes": classes, "pictures": len(examples)}
+    checkpoint = Checkpoint(file, settings, resume and file.exists())
     model = fit_and_write(network, cropper, recipe, CROP_SHAPES, out, checkpoint)
     file.unlink()
     if recipe.teacher and not cache:

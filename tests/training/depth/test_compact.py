@@ -98,6 +98,10 @@ def test_an_interrupted_training_goes_on_from_its_checkpoint(towns, exported, mo
         patched.setattr(compact, "Batches", Mock(side_effect=AssertionError("refused too late")))
         with pytest.raises(InputError, match="Cannot resume with steps 5"):
             train(resume=True, steps=5)
+        with pytest.raises(InputError, match="Cannot resume with pictures"):
+            train.func(
+                [towns, shutil.copytree(towns, "more")], "model", resume=True, **train.keywords
+            )
     train(resume=True)
     # The last step, and one of the rounded network.
     assert (counted.call_count, len(exported)) == (2, 1)

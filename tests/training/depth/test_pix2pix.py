@@ -71,6 +71,8 @@ def test_a_resumed_training_takes_the_same_course(towns):
         train_depth(towns, "parts", epochs=2, **SMALL)
     with pytest.raises(InputError, match="with seed 1"):
         train_depth(towns, "parts", epochs=2, resume=True, seed=1, **SMALL)
+    with pytest.raises(InputError, match="with pictures"):
+        train_depth([towns, shutil.copytree(towns, "more")], "parts", resume=True, **SMALL)
     train_depth(towns, "parts", epochs=2, resume=True, **SMALL)
     assert losses("parts") == losses("whole")
 
