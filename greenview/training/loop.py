@@ -76,9 +76,10 @@ class Checkpoint:
             state: dict[str, Any] = torch.load(path, device, weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
             raise InputError(f"Cannot resume from {path}: it is missing or damaged.") from error
+        # Release 0.1.0 did not count the pictures.
+        saved = {"pictures": self.settings.get("pictures")} | state["recipe"]
         for name, value in self.settings.items():
-            # Release 0.1.0 did not count the pictures.
-            if (was := state["recipe"].get(name, value)) != value:
+            if (was := saved.get(name)) != value:
                 raise InputError(f"Cannot resume with {name} {value}: {path} was made with {was}.")
         return state
 

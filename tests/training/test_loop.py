@@ -56,6 +56,8 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does():
     assert (len(first), early == slope) == (1, False)
     with pytest.raises(InputError, match="with seed 1"):
         train_line(checkpoint=Checkpoint(path, {"seed": 1}, resume=True))
+    with pytest.raises(InputError, match="with side 64"):
+        train_line(checkpoint=Checkpoint(path, settings | {"side": 64}, resume=True))
     resumed, late = train_line(checkpoint=Checkpoint(path, settings, resume=True))
     assert [row["loss"] for row in resumed] == [row["loss"] for row in whole]
     assert late == slope
