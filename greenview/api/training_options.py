@@ -116,12 +116,19 @@ class DepthOptions(TypedDict, total=False):
     learning_rate: Annotated[float, _by_network("learning_rate", "The optimiser's highest rate.")]
     seed: Seed
     resume: Annotated[bool, Help("Go on from the checkpoint in the folder.", default=False)]
+    side: Annotated[
+        int,
+        Help(
+            "The input's height in pixels: a power of two for pix2pix, and a multiple of 32 for "
+            "compact. Default: 256, or that of the model to start from.",
+            "PX",
+        ),
+    ]
     town: Annotated[Town, _of_gan("town", "The kind of town to train on.")]
     sky: Annotated[Sky, _of_gan("sky", "The weather to train on.")]
     epochs: Annotated[int, _of_gan("epochs", "Passes over the set.")]
     l1_weight: Annotated[float, _of_gan("l1_weight", "The weight of the L1 loss, the paper's λ.")]
     rotations: Annotated[int, _of_gan("rotations", "How many turns of each panorama to train on.")]
-    side: Annotated[int, _of_gan("side", "The input's side in pixels, a power of two.", "PX")]
     width: Annotated[int, _of_gan("width", "The first layer's channels.")]
     max_minutes: Annotated[
         float, Help("Begin no epoch of pix2pix after this many minutes.", None, _FOR_GAN)

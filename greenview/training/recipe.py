@@ -97,8 +97,10 @@ class CompactRecipe:
     """`views` is how many random views are kept in memory, and `start` a model to go on from.
 
     `teacher` names a timm vision transformer, whose features label the photos that have no depth.
+    `side` is the height of the canvas. None keeps that of the `start`.
     """
 
+    side: int | None = None
     views: int = 2_000
     steps: int = 5_000
     batch_size: int = 12
@@ -111,12 +113,16 @@ class CompactRecipe:
 
     def __post_init__(self) -> None:
         _check_limits(self)
+        if self.side and self.side % INPUT_MULTIPLE:
+            raise InputError(f"--side must be a multiple of {INPUT_MULTIPLE}, not {self.side}.")
 
 
 def _check_limits(recipe: Pix2PixRecipe | CompactRecipe) -> None:
     for name, value in asdict(recipe).items():
-        if name in _LIMITS and not _LIMITS[name][0] <= value <= _LIMITS[name][1]:
-            low, high = _LIMITS[name]
+        if name not in _LIMITS or value is None:
+            continue
+        low, high = _LIMITS[name]
+        if not low <= value <= high:
             wanted = f"from {low} to {high}" if high < math.inf else f"at least {low}"
             raise InputError(f"--{name.replace('_', '-')} must be {wanted}, not {value}.")
 

@@ -146,9 +146,8 @@ def depth_loss(log_depth: Tensor, true_m: Tensor) -> Tensor:
     error = torch.where(true_m >= FAR_M, error.clamp(max=0), error) * known
     # Vehicles fill little of a render, and would be smoothed into the street behind them.
     traffic = torch.where(true_m[:, :1] < 0.8 * true_m[:, 1:], _TRAFFIC_WEIGHT, 1)
-    # A relative error: missing a near thing costs more than inventing one.
-    relative = torch.where(error > 0, error + 0.5 * error.clamp(max=2).square(), -error)
-    loss = _mean_of_pictures(relative, distance_weights(truth, known) * traffic)
+    # Too near costs as much as too far. AbsRel favours the near, which would narrow every street.
+    loss = _mean_of_pictures(error.abs(), distance_weights(truth, known) * traffic)
     for stride in _EDGE_STRIDES:
         coarse, there = error[..., ::stride, ::stride], known[..., ::stride, ::stride]
         for axis in (2, 3):

@@ -46,6 +46,7 @@ from greenview.training.loop import CHECKPOINT_FILE, Checkpoint, fit_random_batc
 from greenview.training.recipe import CompactRecipe, Recipe
 from greenview.training.soap import Soap
 
+# Of a new network's canvas. A taller one is more accurate, and slower to learn from nothing.
 HEIGHT = 256
 RENDERED, MEASURED = "rendered panoramas", "photos with measured depth"
 TAUGHT, COLLAGES = "photos that the teacher labelled", "collages of those"
@@ -71,8 +72,10 @@ def train_compact(
     rng = np.random.default_rng(recipe.seed)
     network, greenery = first_network(recipe)
     segmenter = open_segmenter(greenery, "cpu")
+    # A network finds the horizon by its place on the canvas, so another height must be learned.
+    height = recipe.side or (open_depth_model(recipe.start).short_side if recipe.start else HEIGHT)
     _log.info("reading %d pictures", len(examples))
-    known = load_all(partial(labelled_scene, height=HEIGHT), [e for e in examples if e.has_depth])
+    known = load_all(partial(labelled_scene, height=height), [e for e in examples if e.has_depth])
     scenes = {
         RENDERED: [[scene for scene in known if not scene.lens]],
         MEASURED: [[scene for scene in known if scene.lens]],
@@ -88,9 +91,9 @@ def train_compact(
     if recipe.teacher:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(cache or scratch).expanduser()
-            scenes |= _taught_scenes(examples, segmenter, recipe, folder, rng)
+            scenes |= _taught_scenes(examples, segmenter, recipe, height, folder, rng)
     groups = [(SHARES[kind] / len(its), one) for kind, its in scenes.items() for one in its if one]
-    batches = Batches(groups, HEIGHT, segmenter, network, rng, recipe.views)
+    batches = Batches(groups, height, segmenter, network, rng, recipe.views)
     typical = [batches.inputs()[0] for _ in range(min(_CALIBRATION_VIEWS, recipe.views))]
     balance_channels(network, torch.cat([each.pixels for each in typical[:8]]))
     fit_network(network, batches, recipe, checkpoint)
@@ -137,6 +140,7 @@ def _taught_scenes(
     examples: Sequence[Example],
     segmenter: Segmenter,
     recipe: CompactRecipe,
+    height: int,
     cache: Path,
     rng: Generator,
 ) -> dict[str, list[list[Scene]]]:
@@ -148,10 +152,10 @@ def _taught_scenes(
     photos = [photo for taught in sets for photo, _ in taught]
     return {
         TAUGHT: [
-            [teacher.taught_scene([photo], height_m, HEIGHT) for photo, height_m in taught]
+            [teacher.taught_scene([photo], height_m, height) for photo, height_m in taught]
             for taught in sets
         ],
-        COLLAGES: [list(teacher.collages(photos, HEIGHT, rng))],
+        COLLAGES: [list(teacher.collages(photos, height, rng))],
     }
 
 

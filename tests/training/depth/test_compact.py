@@ -32,9 +32,7 @@ def _small_canvas(monkeypatch):
     monkeypatch.setattr(compact, "HEIGHT", 64)
 
 
-def test_the_command_fine_tunes_and_exports_for_both_runtimes(towns, measured, monkeypatch):
-    # The shipped network knows no other size, and 8 bits would magnify its confusion.
-    monkeypatch.setattr(compact, "HEIGHT", 256)
+def test_the_command_fine_tunes_and_exports_for_both_runtimes(towns, measured):
     line = f"train depth {towns} {measured} --out model --network compact --start default"
     options = "--views 8 --steps 2 --batch-size 4 --validation-share 0.5 --learning-rate 1e-5"
     result = CliRunner().invoke(app, f"{line} {options}", catch_exceptions=False)
@@ -48,6 +46,15 @@ def test_the_command_fine_tunes_and_exports_for_both_runtimes(towns, measured, m
     )
     assert on_cpu == pytest.approx(in_torch, abs=0.02)
     assert on_cpu < 0.4
+    assert open_depth_model("model").short_side == open_depth_model().short_side
+
+
+def test_the_side_replaces_that_of_the_start(towns):
+    options = {"network": "compact", "start": "default", "views": 2, "steps": 1, "batch_size": 2}
+    with pytest.raises(InputError, match="--side must be a multiple of 32, not 100"):
+        train_depth(towns, "model", side=100, **options)
+    train_depth(towns, "model", side=96, **options)
+    assert open_depth_model("model").short_side == 96
 
 
 @pytest.fixture
@@ -205,6 +212,8 @@ def test_the_loss_counts_only_what_is_known_and_balances_distances():
     beyond = torch.where(true_m == 100, exact + 1, exact)
     assert depth_loss(beyond, true_m) == 0
     assert depth_loss(exact - 0.1, true_m) == pytest.approx(0.1, 1e-3)
-    assert depth_loss(exact + 1, true_m) > depth_loss(exact - 1, true_m)
+    within = true_m.clamp(max=50)
+    too_far, too_near = (depth_loss(within.nan_to_num(7).log() + by, within) for by in (1, -1))
+    assert too_far == pytest.approx(too_near)
     weights = distance_weights(exact, ~true_m.isnan())[0, 0, :, 0]
     assert weights[2] > 3 * weights[10] > weights[4] == 0
