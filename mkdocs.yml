@@ -68,6 +68,7 @@ nav:
           - patch: cards/patch.md
           - colour: cards/colour.md
           - depth: cards/depth.md
+          - depth, of 0.1.0: cards/first.md
   - Servers:
       - cluster.md
       - flower.md

@@ -9,7 +9,7 @@ from greenview.errors import GreenviewError
 
 TEST_SPLIT = Path(__file__).resolve().parents[2] / "shared/data/depth/test"
 # These guard what ships. The targets, 0.13 and 0.84, are not yet met.
-MOST_ABS_REL, LEAST_DELTA1 = 0.15, 0.80
+MOST_ABS_REL, LEAST_DELTA1 = 0.138, 0.82
 
 
 def main() -> int:

@@ -42,9 +42,9 @@ _SHIPPED = {
     "greenery": {name: _WEIGHTS / name for name in ("default", PATCH, COLOUR)},
 }
 SHIPPED_NAMES = frozenset(name for names in _SHIPPED.values() for name in names)
-FIRST_GREENERY = _WEIGHTS / "depth" / "greenery"
+FIRST_GREENERY = _WEIGHTS / "first" / "greenery"
 # A folder of format 1 holds no helpers. It learned from release 0.1.0's, which must never change.
-_FIRST_HELPERS = {"greenery": FIRST_GREENERY, "depth": _WEIGHTS / "depth"}
+_FIRST_HELPERS = {"greenery": FIRST_GREENERY, "depth": _WEIGHTS / "first"}
 # By task, the tasks of the models that can give it inputs. Each lies in a folder of that name.
 _HELPER_TASKS = {"greenery": (), "depth": ("greenery",), "preference": ("greenery", "depth")}
 _FILES_OF_KIND = {

@@ -6,7 +6,14 @@ from pathlib import Path
 import pytest
 
 from greenview.errors import ModelError
-from greenview.models.folder import add_helper, open_model, read_accuracy, seal_model
+from greenview.models.folder import (
+    add_helper,
+    open_model,
+    open_model_of_job,
+    read_accuracy,
+    read_terms,
+    seal_model,
+)
 from tests.classes import FIVE
 
 
@@ -93,3 +100,11 @@ def test_accuracy_is_quoted_only_for_the_weights_that_were_measured(name, task):
     model = open_model(name, task)
     assert read_accuracy(model)["pictures"] > 0
     assert read_accuracy(replace(model, hash="0" * 64)) is None
+
+
+def test_a_job_of_the_first_release_keeps_the_depth_model_that_it_called_default():
+    its_hash = "79dfddf7275a77b7fa979d5aef1b269ee6b8397a2133ff66f500e715e42fc65a"
+    model = open_model_of_job("default", "depth", its_hash)
+    assert model.hash == its_hash != open_model("default", "depth").hash
+    assert read_accuracy(model)["relative_error"] == 0.147
+    assert "non-commercial" in read_terms(model)

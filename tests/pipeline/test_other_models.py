@@ -10,7 +10,7 @@ import greenview
 from greenview.db.database import open_database
 from greenview.imagery.pictures import Camera, Picture
 from greenview.models.depth import open_depth
-from greenview.models.folder import add_helper, open_model, seal_model
+from greenview.models.folder import FIRST_GREENERY, add_helper, open_model, seal_model
 from greenview.tasks.context import Context
 from greenview.tasks.job_options import check_settings, read_job_file
 from greenview.tasks.prepare import prepare_job
@@ -55,7 +55,7 @@ def test_missing_sky_and_buildings_stay_missing_to_the_end(model, words):
 
 
 def test_a_worker_gets_a_depth_model_through_the_store_with_the_network_inside_it():
-    own = Path(shutil.copytree(open_model("default", "depth").path, "own"))
+    own = Path(shutil.copytree(FIRST_GREENERY.parent, "own"))
     add_helper(own, open_model("default"))
     model = seal_model(own, "depth", 256, FIVE)
     settings = check_settings(

@@ -53,7 +53,7 @@ ASSUMED_SPHERE_HEIGHT_M, ASSUMED_FLAT_HEIGHT_M = 2.05, 1.6
 HEIGHT_LIMITS_M = (0.5, 4.0)
 # What looks like sky below this is water, paint or glare, even if the camera leans a little.
 _LOWEST_SKY_RAD = math.radians(-10)
-_STORED_FLAT_SIDE = 512
+_STORED_SIDE = 512
 # A map is smooth up to this length, and beyond it enlarged in blocks, which bounds its memory.
 _MAX_SMOOTH_SIDE = 2048
 
@@ -75,8 +75,13 @@ class Estimate:
     log_depth: Plane
     camera_height_m: float
 
+    @property
+    def window(self) -> Window:
+        """The grid of the measures: the canvas, but no finer than a stored map."""
+        return self.canvas.window.scaled(min(_STORED_SIDE / self.canvas.window.width, 1))
+
     def on_window(self, traffic: bool = True) -> Plane:
-        window = self.canvas.window
+        window = self.window
         depth_m = _metres(*(resized_around(p, window.size) for p in self._planes(traffic)))
         depth_m[~self.canvas.seen(window)] = np.nan
         return depth_m
@@ -146,7 +151,7 @@ class DepthEstimator:
         first = groups[0][1]
         if first.canvas.window.is_sphere:
             return CaptureDepth(depth_png(first.on_window()), measures)
-        size = _at_most(first.canvas.frames[0].file_size, _STORED_FLAT_SIDE)
+        size = _at_most(first.canvas.frames[0].file_size, _STORED_SIDE)
         return CaptureDepth(depth_png(first.on_picture(size)), measures)
 
     def depth_m(
@@ -200,14 +205,14 @@ class DepthEstimator:
         measures: dict[str, float | None] = dict.fromkeys(DEPTH_MEASURES)
         if any(p.camera.projection == "flat" and p.camera.fov_deg is None for p in pictures):
             return measures
-        canvas, window = estimate.canvas, estimate.canvas.window
+        canvas, window = estimate.canvas, estimate.window
         depth_m = estimate.on_window(traffic=False)
         if window.is_sphere:
             measures |= measure_isovist(depth_m)
         if self._greenery is self._segmenter:
             greenery = estimate.segmentation.mask("greenery", window)
         elif isinstance(self._greenery, Segmenter):
-            found = self._greenery.on_window(canvas.paint(window), window)
+            found = self._greenery.on_window(canvas.paint(canvas.window), canvas.window)
             greenery = found.mask("greenery", window)
         else:
             masks = [
