@@ -153,7 +153,7 @@ def open_picture(picture: Picture, needed: Needed) -> Framed[Pixels]:
 
 
 def open_reduced(picture: Picture, needed: Needed) -> Framed[Pixels]:
-    """Decode a picture as greenery does, so that one decoding serves both, and then reduce it."""
+    """Decode a picture as greenery does, to share that decoding if it is fine enough; reduce it."""
 
     def larger(size: Size, camera: Camera) -> Size:
         own, usual = needed(size, camera), working_size(size, camera, _LOOKING_SIDE)
