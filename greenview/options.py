@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 FilePath = str | PathLike[str]
 Paths = FilePath | Iterable[FilePath]
 Level = Literal["district", "group", "street", "point", "capture", "view"]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 IMAGERY, AREAS, SAMPLING, SCORING = "Imagery", "Districts", "Sampling", "Scoring"
 VIEWS_HELP = (
@@ -235,7 +234,7 @@ def spell_out(function: Callable[..., Any], keywords: Iterable[tuple[str, Any, o
     function.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
 
 
-def documenting(options: type) -> Callable[[Function], Function]:
+def documenting[Function: Callable[..., Any]](options: type) -> Callable[[Function], Function]:
     """Name each option in a function's signature, and describe it at the end of its `Args`."""
 
     def decorate(function: Function) -> Function:

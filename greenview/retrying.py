@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from greenview.errors import UnavailableError
 
@@ -11,10 +10,8 @@ log = logging.getLogger(__name__)
 
 WAITS_S = (5.0, 15.0, 30.0, 60.0)
 
-Answer = TypeVar("Answer")
 
-
-def patiently(ask: Callable[[], Answer]) -> Answer:
+def patiently[Answer](ask: Callable[[], Answer]) -> Answer:
     for wait_s in WAITS_S:
         try:
             return ask()

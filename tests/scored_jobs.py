@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from sqlalchemy import select
 from greenview.api.results import open_results
 from greenview.db import inputs, jobs, schema
 from greenview.db.database import open_database
-from greenview.db.statements import chunks, insert_many
+from greenview.db.statements import insert_many
 from greenview.geo.plan import plan_job
 from greenview.imagery.views import Sight
 from greenview.models.greenery.contract import METHOD_VERSION
@@ -69,7 +70,7 @@ def scored_job(
     with open_database(create=True).write() as connection:
         job = jobs.add_job(connection, name, values)
         inputs.add_plan(connection, job.id, plan, own_photos=True)
-        for some in chunks(shots, 5_000):
+        for some in batched(shots, 5_000):
             _add_shots(connection, job, some, runtime)
         if finished:
             jobs.finish_job(connection, job.id)

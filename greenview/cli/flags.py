@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from greenview.options import FilePath, Function, Help, Paths, described, flag, spell_out
+from greenview.options import FilePath, Help, Paths, described, flag, spell_out
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The job's name.")]
 Photos = Annotated[
@@ -30,7 +30,9 @@ _TYPED_AS: dict[Any, Any] = {
 }
 
 
-def with_flags(*options: type, as_text: bool = False) -> Callable[[Function], Function]:
+def with_flags[Function: Callable[..., Any]](
+    *options: type, as_text: bool = False
+) -> Callable[[Function], Function]:
     """Replace a command's `**options` by a flag for each. One that is not given arrives as None.
 
     `as_text` leaves the values to `greenview.settings`, which reads a job file's in the same way.

@@ -3,13 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, select, update
 
 from greenview.db import work
 from greenview.db.schema import captures, images
-from greenview.db.statements import among, chunks, insert_many, stream, update_many
+from greenview.db.statements import among, insert_many, stream, update_many
 from greenview.imagery.pictures import Camera, Projection, SphereCrop
 from greenview.states import OPTIONAL_STAGES, Rejection, Stage, State
 
@@ -178,7 +179,7 @@ def change_lens(connection: Connection, job_id: int, fov_deg: float | None) -> N
     """Judge again whether each fetched capture of several pictures sees all round."""
     query = select(captures.c.id).join_from(captures, images).where(images.c.position == 1)
     query = query.where(captures.c.job_id == job_id, captures.c.panorama.is_not(None))
-    for ids in chunks(connection.scalars(query).all(), 2_000):
+    for ids in batched(connection.scalars(query).all(), 2_000):
         _write_all_round(connection, read_images(connection, ids), fov_deg)
 
 

@@ -4,13 +4,14 @@ A point ends with its best capture that is not lost, in whatever order the losse
 """
 
 from collections.abc import Collection
+from itertools import batched
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select, update
 
 from greenview.db import work
 from greenview.db.captures import remove_captures
 from greenview.db.schema import captures, downloads, images, placeholders, points
-from greenview.db.statements import ROWS_PER_STATEMENT, chunks, insert_many, update_many
+from greenview.db.statements import ROWS_PER_STATEMENT, insert_many, update_many
 from greenview.states import OPTIONAL_STAGES, Rejection, Stage, State
 
 LOST = (State.FAILED, State.UNREADABLE, State.BLANK)
@@ -68,7 +69,7 @@ def _reopen(
     ours = select(points.c.position).where(points.c.job_id == job_id, which)
     positions = connection.scalars(ours.order_by(points.c.position).with_for_update()).all()
     cleared = dict.fromkeys(("reason", "capture_key", "distance_m"))
-    for some in chunks(positions, ROWS_PER_STATEMENT):
+    for some in batched(positions, ROWS_PER_STATEMENT):
         these = update(points).where(points.c.job_id == job_id, points.c.position.in_(some))
         connection.execute(these.values(state=State.PENDING, passed_over=passed_over, **cleared))
     work.add_work(connection, job_id, Stage.LOCATE, positions)
@@ -97,7 +98,7 @@ def drop_placeholders(connection: Connection, job_id: int) -> bool:
     spoilt = spoilt.where(images.c.sha256.in_(select(placeholders)))
     ids = connection.scalars(spoilt.distinct().order_by(captures.c.id)).all()
     ended = dict.fromkeys(set(captures.c.keys()) - _UNSCORED) | PLACEHOLDER._asdict()
-    for some in chunks(ids, ROWS_PER_STATEMENT):
+    for some in batched(ids, ROWS_PER_STATEMENT):
         for stage in OPTIONAL_STAGES:
             work.finish(connection, job_id, stage, some)
         connection.execute(update(captures).where(captures.c.id.in_(some)).values(ended))
@@ -122,6 +123,6 @@ def drop_unchosen(connection: Connection, job_id: int) -> bool:
     unchosen = found.except_(select(points.c.capture_key).where(points.c.job_id == job_id))
     query = select(captures.c.id).where(captures.c.job_id == job_id, captures.c.key.in_(unchosen))
     ids = connection.scalars(query).all()
-    for some in chunks(ids, ROWS_PER_STATEMENT):
+    for some in batched(ids, ROWS_PER_STATEMENT):
         remove_captures(connection, job_id, some)
     return bool(ids)

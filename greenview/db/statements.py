@@ -6,9 +6,9 @@ database's own work. PostgreSQL gets one array per column, since it plans each s
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched
 from operator import call
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import (
     Boolean,
@@ -28,14 +28,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import NullType
 
-Item = TypeVar("Item")
 ROWS_PER_STATEMENT = 5_000
-
-
-def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk
 
 
 def stream(connection: Connection, query: Executable) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
@@ -127,9 +120,9 @@ def _execute(
 ) -> int:
     packers = [_array_text if isinstance(c.type, Double | Boolean) else list for c in columns]
     count = 0
-    for chunk in chunks(rows, ROWS_PER_STATEMENT):
+    for chunk in batched(rows, ROWS_PER_STATEMENT):
         arrays = map(call, packers, zip(*chunk, strict=True))
-        values = chunk if _embedded(connection) else tuple(arrays)
+        values = list(chunk) if _embedded(connection) else tuple(arrays)
         count += connection.exec_driver_sql(statement, values).rowcount
     return count
 

@@ -5,6 +5,7 @@ Statements that touch several rows lock them in subject order, so workers cannot
 
 import secrets
 from collections.abc import Collection, Iterable, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -20,7 +21,7 @@ from sqlalchemy import (
 )
 
 from greenview.db.schema import claims, processes, work
-from greenview.db.statements import ROWS_PER_STATEMENT, Now, among, chunks, insert_many, upsert
+from greenview.db.statements import ROWS_PER_STATEMENT, Now, among, insert_many, upsert
 from greenview.states import Stage
 
 # The subject of a job's one aggregate row, which stays until the job is done.
@@ -225,7 +226,7 @@ def finish(connection: Connection, job_id: int, stage: Stage, subjects: Collecti
 def send_back(connection: Connection, job_id: int, stage: Stage, to: Stage) -> None:
     """Move all of a stage's free rows to an earlier one."""
     free = connection.scalars(_locking(_of(job_id, stage), work.c.token.is_(None))).all()
-    for some in chunks(free, ROWS_PER_STATEMENT):
+    for some in batched(free, ROWS_PER_STATEMENT):
         advance(connection, job_id, stage, some, to)
 
 

@@ -1,7 +1,7 @@
 """Array steps over runs of equal values, which stand in for loops over districts or streets."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from greenview.geo.features import Flags, Floats, Integers
 
-Matrix: TypeAlias = "csr_array[Any, tuple[int, int]]"
+type Matrix = csr_array[Any, tuple[int, int]]
 
 
 def run_starts(*columns: NDArray[Any]) -> Flags:

@@ -9,7 +9,7 @@ import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -35,7 +35,6 @@ Size = tuple[int, int]
 NeededSize = Callable[[Size], Size]
 """Gives the least size that will do for a picture of a given upright size."""
 
-PixelsT = TypeVar("PixelsT")
 
 MAX_PIXELS = 300_000_000
 _OVER_LIMIT = f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
@@ -85,7 +84,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Png)ImagePlugin")
 
 
-class Decoded(NamedTuple, Generic[PixelsT]):
+class Decoded[PixelsT](NamedTuple):
     """Upright pixels, perhaps reduced, and the upright size of the whole picture."""
 
     pixels: PixelsT

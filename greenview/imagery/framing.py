@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Pixels, PixelsT, Size, decode, decode_layout, read_layout
+from greenview.imagery.decoding import Pixels, Size, decode, decode_layout, read_layout
 from greenview.imagery.padding import WHOLE, Box, Padding, find_padding, mirror_into_unseen
 from greenview.imagery.pictures import Camera, Picture, Projection, SphereCrop
 from greenview.imagery.projection import (
@@ -34,7 +34,6 @@ from greenview.imagery.views import (
 Needed = Callable[[Size, Camera], Size]
 """Gives the least size that will do for scenery of a given size."""
 
-Value = TypeVar("Value", np.uint8, np.float32)
 
 NOT_SEEN = 255
 """The code in a mask of what the camera did not see."""
@@ -95,7 +94,7 @@ class Frame(NamedTuple):
         """Give the level scenery's part of an image that covers the file."""
         return self.level(np.ascontiguousarray(image[self.box.within(image.shape)]))
 
-    def on_file(
+    def on_file[Value: (np.uint8, np.float32)](
         self, draw: Callable[[Size], NDArray[Value]], size: Size, unseen: float
     ) -> NDArray[Value]:
         """Give a plane of `size` that covers the file. `draw` gives one of the level scenery."""
@@ -125,7 +124,7 @@ class Frame(NamedTuple):
         return self.camera.crop or WHOLE_SPHERE
 
 
-class Framed(NamedTuple, Generic[PixelsT]):
+class Framed[PixelsT](NamedTuple):
     """The pixels of a frame's box, perhaps reduced. Those not seen mirror those that were."""
 
     pixels: PixelsT

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import timm
@@ -19,8 +19,6 @@ from greenview.environment import usable_cores
 from greenview.errors import ModelError, UnavailableError
 from greenview.models.devices import Network
 from greenview.models.folder import ModelFolder
-
-NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
 ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 
@@ -106,7 +104,7 @@ def reading_weights(folder: ModelFolder) -> Iterator[dict[str, Tensor]]:
         ) from error
 
 
-def with_weights(network: NetworkT, folder: ModelFolder) -> NetworkT:
+def with_weights[NetworkT: nn.Module](network: NetworkT, folder: ModelFolder) -> NetworkT:
     with reading_weights(folder) as weights:
         network.load_state_dict(weights)
     return network.eval()

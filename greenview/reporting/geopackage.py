@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from itertools import chain, pairwise
+from itertools import batched, chain, pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,7 +13,6 @@ import shapely
 from numpy.typing import NDArray
 
 from greenview.db.results import Batch, Rows
-from greenview.db.statements import chunks
 from greenview.options import Level
 from greenview.reporting.layers import WGS84
 
@@ -62,7 +61,7 @@ def write_geopackage(rows: Rows, file: Path, level: Level, layer: str) -> None:
         kept = _tables(file) if file.exists() else set()
         if layer in kept and not _is_export(file, layer):
             raise OSError(f'its layer "{layer}" is not an export; rename that, or write elsewhere')
-        groups = iter(chunks(rows.batches, _BATCHES_PER_APPEND))
+        groups = batched(rows.batches, _BATCHES_PER_APPEND)
         for index, batches in enumerate(chain([next(groups, ())], groups)):
             _write(file, level, layer, rows.kinds, batches, append=index > 0)
         # pyogrio starts afresh if GDAL cannot open a file.

@@ -12,6 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import batched
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -267,9 +268,7 @@ class LookupClient(AreaClient):
         with self._details_lock:
             known = {key: self._details.get(key, False) for key in ids}
         details = {key: each for key, each in known.items() if not isinstance(each, bool)}
-        lacking = sorted(ids - details.keys())
-        for start in range(0, len(lacking), _IDS_PER_REQUEST):
-            some = lacking[start : start + _IDS_PER_REQUEST]
+        for some in batched(sorted(ids - details.keys()), _IDS_PER_REQUEST):
             found = {capture.id: capture for capture in self._describe_patiently(some)}
             new = {key: found.get(key) for key in some}
             details |= new

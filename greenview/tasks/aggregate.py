@@ -6,6 +6,7 @@ Captures come in key order and the first of a kind stays, so arrival order plays
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from itertools import batched
 
 import numpy as np
 from sqlalchemy import Connection
@@ -14,7 +15,6 @@ from greenview.db import inputs, jobs, lost, scores, summaries, work
 from greenview.db.basis import write_windows
 from greenview.db.database import Database
 from greenview.db.jobs import Job
-from greenview.db.statements import chunks
 from greenview.db.summaries import Arrays, SetAside
 from greenview.geo.buffers import STANDPOINT_M, standpoints
 from greenview.geo.earth import cartesian, nearest, pair_chunks_within, thin, within_reach
@@ -250,7 +250,7 @@ def _set_aside(
     for twin, likeness in ((settled.exact_twin, "bytes"), (settled.near_twin, "scene")):
         copies = np.flatnonzero(twin >= 0)
         pairs = zip(ids[copies].tolist(), ids[twin[copies]].tolist(), strict=True)
-        for some in chunks(pairs, 2_000):
+        for some in batched(pairs, 2_000):
             keys = summaries.keys_of_captures(connection, [original for _, original in some])
             for copy, original in some:
                 reason = f"the same {likeness} as {keys.get(original)}"

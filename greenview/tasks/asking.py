@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from greenview.errors import BlockedError, ThrottledError, UnavailableError
 
@@ -15,12 +14,9 @@ MAX_WAITS = 5
 OUTAGE_FAILURES = 8
 _TRIES_IN_TEST = 2
 
-Request = TypeVar("Request", bound=Hashable)
-Answer = TypeVar("Answer")
-
 
 @dataclass
-class Asking(Generic[Request, Answer]):
+class Asking[Request: Hashable, Answer]:
     """A batch's requests. One that is in neither mapping was never sent."""
 
     ask: Callable[[Request], Answer]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from cachetools import LRUCache
 
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from greenview.models.greenery.overlays import Painter
     from greenview.models.preference import Preference
 
-
-Loaded = TypeVar("Loaded")
 
 # A worker that cannot serve a job must not hold it up for those that can.
 _REFUSAL_WAIT_S = 1.0
@@ -96,7 +94,7 @@ class Context:
             check_method(job)
         self.scorer(job)
 
-    def _loaded_for(self, job: Job, load: Callable[..., Loaded], *tasks: str) -> Loaded:
+    def _loaded_for[Loaded](self, job: Job, load: Callable[..., Loaded], *tasks: str) -> Loaded:
         key = tuple(job.model_hashes[task] for task in tasks)
         with self._loading:
             if key not in self._models:

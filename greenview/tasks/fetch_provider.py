@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 
 from sqlalchemy import Connection
 
 from greenview.db import captures, jobs, lost, providers, summaries
 from greenview.db.captures import Facts, Image, NewCapture
 from greenview.db.providers import Download
-from greenview.db.statements import chunks
 from greenview.errors import BlockedError, DatabaseUnavailableError, UnavailableError
 from greenview.sources.contract import Capture, Describer, Snap, Wanted
 from greenview.sources.registry import provider_named
@@ -45,7 +45,7 @@ def locate(context: Context, claim: Claim) -> None:
     asking = Asking(search, provider.parallel_requests, context.stopping)
     # A point first takes its best capture even if that is lost, so that `retry` can find it.
     kinds = [point for point in positions if point not in again], sorted(again)
-    asking.send(tuple(some) for kind in kinds for some in chunks(kind, provider.points_per_search))
+    asking.send(some for kind in kinds for some in batched(kind, provider.points_per_search))
     outcomes = Outcomes()
     # A search by area is not about one point, so its failure is never that point's fault.
     if provider.points_per_search == 1:
@@ -266,7 +266,7 @@ class _Download:
         with self._context.database.read() as connection:
             recorded = providers.read_downloads(connection, self._name, self._capture_of)
         intact: dict[str, Download] = {}
-        for some in chunks(recorded, 16):
+        for some in batched(recorded, 16):
             contents = self._context.store.get_many([recorded[key].sha256 for key in some])
             intact |= {key: recorded[key] for key, data in zip(some, contents, strict=True) if data}
         return intact

@@ -6,14 +6,13 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from itertools import groupby
+from itertools import batched, groupby
 from operator import attrgetter
 
 from sqlalchemy import Connection
 
 from greenview.db import captures
 from greenview.db.captures import Facts, Image, NewCapture
-from greenview.db.statements import chunks
 from greenview.errors import GreenviewError, InputError
 from greenview.sources.contract import ListedPhoto, OwnPhotos
 
@@ -141,9 +140,9 @@ def synchronise(connection: Connection, job_id: int, listing: Listing) -> int:
         if key not in listing
     ]
     count = len(gone)
-    for ids in chunks(gone, _CAPTURES_AT_ONCE):
+    for ids in batched(gone, _CAPTURES_AT_ONCE):
         captures.remove_captures(connection, job_id, ids)
-    for listed in chunks(listing, _CAPTURES_AT_ONCE):
+    for listed in batched(listing, _CAPTURES_AT_ONCE):
         known = captures.find_captures(connection, job_id, [capture.key for capture in listed])
         alike = {known[c.key][0]: c for c in listed if known.get(c.key, (0, None))[1] == c.listing}
         unchanged = _unchanged(connection, listing, alike)

@@ -2,22 +2,20 @@
 
 import hashlib
 from collections.abc import Hashable, Iterator, Mapping
-from typing import TypeVar
+from itertools import batched
 
 from greenview import environment
 from greenview.db.captures import Image
-from greenview.db.statements import chunks
 from greenview.errors import BlockedError, UnreadableImageError
 from greenview.settings import JobSettings
 from greenview.sources.registry import own_photos_of, source_of
 from greenview.states import Rejection, State
 from greenview.tasks.context import Context
 
-Key = TypeVar("Key", bound=Hashable)
 _STORE_READS_AT_ONCE = 16
 
 
-def read_bytes(
+def read_bytes[Key: Hashable](
     context: Context, settings: JobSettings, images: Mapping[Key, Image]
 ) -> Iterator[tuple[Key, bytes | Rejection]]:
     """Raises BlockedError if this machine cannot see the photos' folder or the job's store."""
@@ -41,7 +39,7 @@ def read_photo(context: Context, settings: JobSettings, image: Image) -> bytes:
     return data
 
 
-def _from_source(
+def _from_source[Key: Hashable](
     settings: JobSettings, images: Mapping[Key, Image]
 ) -> Iterator[tuple[Key, bytes | Rejection]]:
     photos = own_photos_of(settings)
@@ -57,8 +55,10 @@ def _from_source(
             yield key, data
 
 
-def _from_store(context: Context, images: Mapping[Key, Image]) -> Iterator[tuple[Key, bytes]]:
-    for keys in chunks(images, _STORE_READS_AT_ONCE):
+def _from_store[Key: Hashable](
+    context: Context, images: Mapping[Key, Image]
+) -> Iterator[tuple[Key, bytes]]:
+    for keys in batched(images, _STORE_READS_AT_ONCE):
         stored = context.store.get_many([str(images[key].sha256) for key in keys])
         for key, data in zip(keys, stored, strict=True):
             if data is None:

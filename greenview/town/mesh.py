@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike, NDArray
 from greenview.models.classes import MASK_CODES
 
 Colour = tuple[int, int, int]
-T = TypeVar("T")
 
 Floats = NDArray[np.float32]
 Span = tuple[float, float]
@@ -83,7 +82,7 @@ IS_TRAFFIC = np.isin(
 )
 
 
-def pick(rng: np.random.Generator, options: Sequence[T]) -> T:
+def pick[T](rng: np.random.Generator, options: Sequence[T]) -> T:
     """Choose one option and keep its type, which `rng.choice` would turn into an array's."""
     return options[int(rng.integers(len(options)))]
 

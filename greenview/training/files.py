@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from greenview.environment import usable_cores
 from greenview.errors import InputError, UnreadableImageError
@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PLOT_FORMATS = (".png", ".jpg", ".pdf", ".svg")
-
-Item = TypeVar("Item")
-Loaded = TypeVar("Loaded")
 
 
 @contextmanager
@@ -27,7 +24,7 @@ def reading(picture: Path, purpose: str) -> Iterator[None]:
         raise InputError(f"Cannot {purpose} {picture}: {error}") from error
 
 
-def load_all(load: Callable[[Item], Loaded], items: Iterable[Item]) -> list[Loaded]:
+def load_all[Item, Loaded](load: Callable[[Item], Loaded], items: Iterable[Item]) -> list[Loaded]:
     """Load in order, on every core."""
     with ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(load, items))

@@ -1,12 +1,12 @@
 """Cutting a job's ready rows into batches, for the coordinator and the local runner alike."""
 
 import math
+from itertools import batched
 
 from sqlalchemy import Connection
 
 from greenview.db import jobs, work
 from greenview.db.jobs import Job
-from greenview.db.statements import chunks
 from greenview.db.work import Batch
 from greenview.settings import names_provider
 from greenview.states import QUEUE_OF, Stage
@@ -56,6 +56,6 @@ def take_batches(
     least = max(_SMALLEST_BATCH_ROWS, min(int(per_s / 2), usual) if stage in _MOST_GROWTH else 0)
     size = min(size, max(least, math.ceil(len(fresh) / spread)))
     # A batch that crashed comes back row by row, so that only the culprit can run out of tries.
-    groups = [*([subject] for subject, tries in rows if tries), *chunks(fresh, size)][:count]
+    groups = [*([subject] for subject, tries in rows if tries), *batched(fresh, size)][:count]
     work.mark_sent(connection, job.id, stage, [subject for group in groups for subject in group])
-    return [Batch(job.id, stage, group) for group in groups]
+    return [Batch(job.id, stage, list(group)) for group in groups]

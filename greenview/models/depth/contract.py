@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +16,6 @@ from greenview.models.folder import INPUT_MULTIPLE, OUTPUT_STRIDE, ModelFolder, 
 
 COMPACT, PIX2PIX = "depth", "pix2pix"
 
-Array = TypeVar("Array")
 
 # Further below the horizon lies only the ground, or the vehicle, in which the sky is mirrored.
 LOWEST_CLASSIFIED_RAD = math.pi / 4
@@ -27,7 +26,7 @@ def open_depth_model(model: str = "default") -> ModelFolder:
     return open_model(model, "depth")
 
 
-class Inputs(NamedTuple, Generic[Array]):
+class Inputs[Array](NamedTuple):
     """A batch of canvases.
 
     `pixels` is uint8 RGBA [N, H, W, 4], with alpha 0 where nothing was seen. `classes` holds the

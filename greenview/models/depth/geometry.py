@@ -7,7 +7,7 @@ A position in a picture runs from -1 to 1, rightwards and downwards.
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -28,7 +28,6 @@ WIDEST_SHARE = 0.95
 _NOWHERE = np.float32(1e4)
 _ALL_SEEN = np.full((1, 1), 255, np.uint8)
 
-Value = TypeVar("Value", np.uint8, np.float32)
 
 ASSUMED_FOV_DEG = 65.0
 # Beyond these a photo is too small on the canvas, or comes from a lens that is no pinhole.
@@ -180,7 +179,9 @@ class Canvas(NamedTuple):
         masks = [_ALL_SEEN if shot.seen is None else shot.seen for shot in self.shots]
         return inside & (self.project(masks, window) > 127)
 
-    def project(self, layers: Sequence[NDArray[Value]], window: Window) -> NDArray[Value]:
+    def project[Value: (np.uint8, np.float32)](
+        self, layers: Sequence[NDArray[Value]], window: Window
+    ) -> NDArray[Value]:
         """Draw an image of any size for each shot. Unseen cells repeat the nearest edge."""
         if self._lenses == (WHOLE_SPHERE,) and window.is_sphere:
             return cast(NDArray[Value], cv2.resize(layers[0], window.size))
@@ -230,7 +231,9 @@ def open_canvas(pictures: Sequence[Picture], sphere_height: int) -> Canvas:
     return Canvas(window_for(shots[0].lens), shots)
 
 
-def read_back(plane: NDArray[Value], window: Window, lens: Lens, size: Size) -> NDArray[Value]:
+def read_back[Value: (np.uint8, np.float32)](
+    plane: NDArray[Value], window: Window, lens: Lens, size: Size
+) -> NDArray[Value]:
     """Give what a picture of `size` sees of an image that covers the window at any resolution."""
     height, width = plane.shape[:2]
     azimuths, elevations = directions(lens, size)
@@ -296,7 +299,9 @@ def _stitching(lenses: tuple[Lens, ...], window: Window) -> _Stitching:
     return _Stitching(runs, np.hstack([sights[index].seen[:, columns] for index, columns in runs]))
 
 
-def _remapped(image: NDArray[Value], columns: Plane, rows: Plane) -> NDArray[Value]:
+def _remapped[Value: (np.uint8, np.float32)](
+    image: NDArray[Value], columns: Plane, rows: Plane
+) -> NDArray[Value]:
     x, y = (np.ascontiguousarray(part, np.float32) for part in np.broadcast_arrays(columns, rows))
     return cast(
         NDArray[Value], cv2.remap(image, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from greenview.errors import UnreadableImageError
-from greenview.imagery.decoding import Pixels, PixelsT, Size
+from greenview.imagery.decoding import Pixels, Size
 from greenview.imagery.framing import NOT_SEEN, Frame, Framed, open_picture
 from greenview.imagery.padding import WHOLE
 from greenview.imagery.pictures import Camera, Picture, ViewScheme
@@ -72,14 +72,14 @@ class ViewScale:
 SCREENING_SCALE = ViewScale(320)
 
 
-class Cut(NamedTuple, Generic[PixelsT]):
+class Cut[PixelsT](NamedTuple):
     """A view, and the pixels of the picture to cut it from."""
 
     pixels: PixelsT
     view: View
 
 
-class Runtime(ABC, Generic[PixelsT]):
+class Runtime[PixelsT](ABC):
     """A `Scorer`, less the work on pixels, which a subclass does on its own kind of array.
 
     Whatever scale a model works at, views are screened at one, so that all keep the same captures.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,6 @@ _USUAL_RANGES = ((1, 4), (0, 1))
 _MAX_STRAY_SHARE = 0.05
 _MIN_ROWS_FOR_A_STRAY = 10
 
-T = TypeVar("T")
 Indices = NDArray[np.intp]
 
 _log = logging.getLogger(__name__)
@@ -284,7 +283,9 @@ def read_pictures(path: Path, projection: Projection | None) -> list[Picture]:
     return [Picture(data, read_camera(data, projection)) for data in contents]
 
 
-def for_each_capture(doing: str, ratings: Ratings, work: Callable[[list[Picture]], T]) -> list[T]:
+def for_each_capture[T](
+    doing: str, ratings: Ratings, work: Callable[[list[Picture]], T]
+) -> list[T]:
     """Give what `work` makes of each item's pictures, or name every row that cannot be read."""
 
     def attempt(item: Rated) -> T | UnreadableImageError:
