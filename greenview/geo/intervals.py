@@ -154,7 +154,7 @@ class Variation:
         noise = areas.sample.power(2).sum(axis=1)
         errors = [noise, self._field_errors(areas) + noise[:, None] * _SHORTER[-1]]
         if self._district is not None:
-            size = 1 + max(self._district.max(), areas.ground.owner.max())
+            size = 1 + int(max(self._district.max(), areas.ground.owner.max()))
             seen, wanted = (
                 weights @ incidence(np.arange(len(district)), district, (len(district), size))
                 for weights, district in (

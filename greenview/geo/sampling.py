@@ -214,7 +214,7 @@ def streets_near(streets: Sequence[Street], homes: Points, radius_m: float) -> l
     pieces = edges_of(geometries_of(streets)).cut(max(_STREET_STEP_M, radius_m / 10))
     reach_m = radius_m + pieces.length_m().max(initial=0) / 2
     near = within_reach(cartesian(*pieces.middles()), _sites(homes), reach_m)
-    return [streets[index] for index in np.unique(pieces.line[near])]
+    return [streets[index] for index in np.unique(pieces.line[near]).tolist()]
 
 
 def around_homes(

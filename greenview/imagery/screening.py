@@ -147,7 +147,7 @@ def screen_views(detail: Detail) -> list[Quality]:
         np.asarray(sums, np.float32) / np.float32(TILE_SIDE**2)
         for sums in (levels, detail.fine, detail.coarse)
     )
-    mean_fine, mean_coarse = fine.mean(axis=0), coarse.mean(axis=0)
+    mean_fine, mean_coarse = (np.asarray(each.mean(axis=0)) for each in (fine, coarse))
     sharpness = _sharpness(fine, coarse)
     soft = _is_soft(sharpness, coarse)
     has_structure = _per_view(mean_coarse * (levels < _SKY_LEVEL)) >= _MIN_STRUCTURE

@@ -129,7 +129,7 @@ def _pose(camera: Camera, part: SphereCrop) -> Fractions:
     # The pose is that of the full sphere's centre, which a partial panorama's need not be.
     aside = 360 * (part.left + part.width / 2 - 0.5)
     pitch, roll = _turn(0, camera.pitch_deg), _turn(1, camera.roll_deg)
-    return _turn(2, aside) @ pitch @ roll @ _turn(2, -aside)
+    return np.asarray(_turn(2, aside) @ pitch @ roll @ _turn(2, -aside))
 
 
 def _turn(axis: int, angle_deg: float) -> Fractions:

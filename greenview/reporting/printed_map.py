@@ -94,7 +94,7 @@ class LocalPlane:
 def show_all(axes: Axes, positions: Floats) -> float:
     """Fit the positions into the axes at one scale both ways. Gives the axes' width in metres."""
     low, high = positions.min(axis=0), positions.max(axis=0)
-    box = axes.get_window_extent().size
+    box = np.array(axes.get_window_extent().size)
     half = box * (np.maximum(high - low, _SMALLEST_SPAN_M) / box).max() * _MARGIN / 2
     centre = (low + high) / 2
     axes.set_xlim(centre[0] - half[0], centre[0] + half[0])

@@ -61,7 +61,8 @@ class Planting:
         bark = pick_paint(rng, _BARK, Surface.BARE_WOOD if self.leaf_off else Surface.BARK)
         girth = 0.04 + 0.05 * radius
         lean = np.array([*rng.normal(0, 0.06, 2), 0])
-        trunk = [(*at, 0), np.array([*at, 0.5]) + lean, fork + lean, fork + np.array([0, 0, 0.5])]
+        base = np.array([*at, 0.0])
+        trunk = [base, np.array([*at, 0.5]) + lean, fork + lean, fork + np.array([0, 0, 0.5])]
         self.sketch.tube(trunk, girth * np.array([1.35, 1.0, 0.9, 0.5]), bark, sides=8)
         # Boughs on one side of the tree share a limb, as far as its elbow.
         joints = fork + (boughs[:4] - fork) * (0.6, 0.6, 0.4)

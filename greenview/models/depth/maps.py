@@ -115,5 +115,5 @@ def _picture_shares(view: Pinhole, window: Window) -> Plane:
     return shares
 
 
-def _mean(values: Plane | NDArray[np.bool_], weights: Plane) -> float:
+def _mean(values: Plane | NDArray[np.bool_], weights: NDArray[np.number]) -> float:
     return float((values * weights).sum() / weights.sum())

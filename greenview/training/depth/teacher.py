@@ -238,8 +238,8 @@ def taught_scene(photos: Sequence[Taught], height_m: float, height: int) -> Scen
     lens = cast(Pinhole, photos[0].shot.lens)
     window = lens.window(height) if len(photos) == 1 else Window.sphere(height)
     canvas = Canvas(window, [photo.shot for photo in photos])
-    depth_m = np.exp(canvas.project([np.log(photo.depth * height_m) for photo in photos], window))
-    depth_m = np.minimum(depth_m, FAR_M).astype(np.float16)
+    logs = canvas.project([np.log(photo.depth * height_m) for photo in photos], window)
+    depth_m = np.minimum(np.exp(logs), FAR_M).astype(np.float16)
     return Scene(
         canvas.paint(window), depth_m, window, lens if len(photos) == 1 else None, height_m
     )

@@ -258,7 +258,7 @@ def write_sheet(cases: Mapping[str, Sequence[Case]], path: Path) -> None:
     columns = [[_marked_up(case) for case in column] for column in cases.values()]
     heights = [max(len(p) for p in row) + 45 for row in zip(*columns, strict=True)]
     inches = np.array([len(columns) * (_PANEL_WIDTH + 15), sum(heights) + 70]) / _DOTS_PER_INCH
-    figure = Figure(tuple(inches), _DOTS_PER_INCH, layout="constrained")
+    figure = Figure((inches[0], inches[1]), _DOTS_PER_INCH, layout="constrained")
     grid = figure.subplots(len(heights), len(columns), squeeze=False, height_ratios=heights)
     for axes, pictures, (model, column) in zip(grid.T, columns, cases.items(), strict=True):
         for panel, picture, case in zip(axes, pictures, column, strict=True):
@@ -283,7 +283,7 @@ def _greenery(case: Case) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
 
 def _caption(case: Case) -> str:
     found, wanted = _greenery(case)
-    known = max(np.count_nonzero(case.labels != UNLABELLED), 1)
+    known = np.count_nonzero(case.labels != UNLABELLED) or 1
     model, labels, wrong = (100 * flags.sum() / known for flags in (found, wanted, found != wanted))
     return f"GVI {model:.1f}, labelled {labels:.1f}; {wrong:.1f}% of the photo is wrong"
 

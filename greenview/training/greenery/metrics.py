@@ -103,7 +103,7 @@ def summarise(images: Sequence[Agreement]) -> Metrics:
         dormant_iou=_iou_if_labelled(tables["dormant"]),
         sky_iou=_iou_if_labelled(tables["sky"]),
         building_iou=_iou_if_labelled(tables["building"]),
-        cell_accuracy=_ratio(cells.trace(), cells.sum()),
+        cell_accuracy=_ratio(cells.diagonal().sum(), cells.sum()),
         cell_precision=_ratio(cells[1, 1], cells[:, 1].sum()),
         cell_recall=_ratio(cells[1, 1], cells[1].sum()),
     )
@@ -159,5 +159,5 @@ def _iou_if_labelled(tables: Sequence[NDArray[np.int64]]) -> float | None:
     return _iou(tables) if any(table[1].any() for table in tables) else None
 
 
-def _ratio(part: float, whole: float) -> float | None:
+def _ratio(part: float | np.integer, whole: float | np.integer) -> float | None:
     return float(part / whole) if whole else None

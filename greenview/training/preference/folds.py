@@ -70,7 +70,7 @@ def _count_parts(ratings: Ratings, clusters: Indices, wanted: int | None) -> int
             f"{len(firsts)}. Use smaller groups, or a --folds from {MIN_FOLDS} up. Each begins at:",
             [
                 (ratings.items[first].rows[0], f"{size} images")
-                for first, size in zip(firsts, sizes, strict=True)
+                for first, size in zip(firsts.tolist(), sizes, strict=True)
             ],
         )
     return count

@@ -186,7 +186,7 @@ def _check_survey(folder: Path, rows: Sequence[Row]) -> list[Unfinished]:
     answered: dict[str | None, set[str]] = defaultdict(set)
     for row in rows:
         answered[row.rater].add(Path(row.image).as_posix())
-    if survey.asked.keys().isdisjoint(answered):
+    if answered.keys().isdisjoint(survey.asked):
         return []
     if unmarked := {
         str(r.table) for r in rows if r.rater in survey.asked and r.survey != survey.id
