@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD_SITE := NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
@@ -28,14 +29,17 @@ docs: $(VENV)/.dev
 # Pins the Docker image's packages. Those that still fit keep their versions.
 pins: $(VENV)/.dev
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra s3 --extra gpu --only-binary :all: \
-		--python-version 3.12 --python-platform x86_64-manylinux_2_36 --no-annotate \
+		--python-version $(PYTHON_VERSION) --python-platform x86_64-manylinux_2_36 --no-annotate \
 		--custom-compile-command 'make pins' --output-file constraints.txt
 
 # PostgreSQL, Redis, Chromium and Docker Compose, which the tests use for real.
-programs:
-	@sh tests/install-programs.sh
+programs: | $(BIN)/python
+	@PYTHON=$(BIN)/python sh tests/install-programs.sh
 
 $(BIN)/python:
+	@$(PYTHON) --version 2>/dev/null | grep -qF ' $(PYTHON_VERSION).' || { \
+		echo "greenview needs Python $(PYTHON_VERSION), but $(PYTHON) is missing or is another version." \
+			"Install it, or give its path with: make PYTHON=/path/to/python" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.base: pyproject.toml | $(BIN)/python

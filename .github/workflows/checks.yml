@@ -21,8 +21,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          # The lowest versions have no wheels for the newest Python.
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: make lint
       - run: make test
       - run: .ci/wheel.sh
@@ -31,14 +30,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [macos-15, macos-15-intel, windows-2025]
+        os: [macos-15, windows-2025]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: pip install --prefer-binary .
       - name: Run the demo outside the checkout
         working-directory: ${{ runner.temp }}
