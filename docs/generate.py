@@ -117,7 +117,7 @@ def _value(parameter: Any) -> str:
 def _choices(command: Any, parameter: Any) -> list[str]:
     if "|" in (parameter.metavar or ""):
         return list(parameter.metavar.split("|"))
-    hint = get_type_hints(command.callback)[parameter.name]
+    hint = get_type_hints(inspect.unwrap(command.callback))[parameter.name]
     for kind in (hint, *get_args(hint)):
         if get_origin(kind) is Literal:
             return list(get_args(kind))

@@ -66,7 +66,7 @@ _SOURCE = "marked"
 
 _CELLS_PER_REGION = 40
 # A few dozen regions are little evidence, however many cells they have.
-_INVERSE_PENALTY = 0.02
+_PENALTY = 50
 
 _CROP_SHAPES = ((0.6, 0.8),)
 _SETTINGS = ("steps", "batch_size", "learning_rate", "weights", "validation_share", "seed")
@@ -271,7 +271,7 @@ def _learn_overruling(regions: Sequence[_Region], found: bool) -> Any:
     if overruled in (0, len(regions)):
         return None
     labels = np.repeat([r.overruled for r in regions], [len(r.features) for r in regions])
-    learner = make_pipeline(StandardScaler(), LogisticRegression(C=_INVERSE_PENALTY, max_iter=500))
+    learner = make_pipeline(StandardScaler(), LogisticRegression(alpha=_PENALTY, max_iter=500))
     return learner.fit(torch.cat([region.features for region in regions]).numpy(), labels)
 
 
