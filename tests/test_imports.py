@@ -1,13 +1,18 @@
 """Imports run one way, and what must start quickly or run on a bare GPU host loads little."""
 
 import ast
+import re
 import subprocess
 import sys
+import tomllib
 from graphlib import CycleError, TopologicalSorter
+from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import greenview
 
@@ -76,6 +81,22 @@ def test_a_lazy_import_counts(tmp_path):
     assert upward(imports) == [("made.settings", "made.db.jobs")]
     with pytest.raises(CycleError):
         TopologicalSorter(imports).prepare()
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads(PACKAGE.with_name("pyproject.toml").read_text())["project"]
+    groups = project["optional-dependencies"] | {"dev": [], "base": project["dependencies"]}
+    declared = {canonicalize_name(Requirement(r).name) for each in groups.values() for r in each}
+    code = "".join(file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
+    imported = set(re.findall(r"^ *(?:from (?=\S+ import )|import )(\w+)", code, re.MULTILINE))
+    owners = packages_distributions()
+    undeclared = {
+        name
+        for name in imported - sys.stdlib_module_names - {"greenview"}
+        if declared.isdisjoint(map(canonicalize_name, owners[name]))
+    }
+    # These come with s3fs, timm, Jinja and Celery.
+    assert undeclared == {"aiohttp", "botocore", "huggingface_hub", "markupsafe", "redis"}
 
 
 def test_help_loads_nothing_heavy():
