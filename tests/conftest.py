@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,8 @@ from tests.servers import PostgreSQL
 
 # The tests already fill the cores, and PyTorch's own threads would spin waiting for each other.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Python would spend a twentieth of the time searching the libraries' objects for cycles.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True)

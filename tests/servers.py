@@ -66,7 +66,7 @@ class PostgreSQL(_Server):
     def __init__(self, user="greenview", password="secret-of-the-database", *, durable=False):
         super().__init__()
         self.user, self.password = user, password
-        self._options = [] if durable else ["-c", "fsync=off"]
+        self._options = [] if durable else ["-c", "fsync=off", "-c", "autovacuum=off"]
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._bin = _program("initdb", *debian).resolve().parent
         # PostgreSQL refuses to run as root.

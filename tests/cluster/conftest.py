@@ -1,3 +1,6 @@
+import shutil
+from functools import partial
+
 import pytest
 
 import greenview
@@ -41,24 +44,32 @@ def cluster(postgresql_url, tmp_path, monkeypatch):
         yield cluster
 
 
-@pytest.fixture
-def local_rows(tmp_path, monkeypatch):
-    """The rows of an undisturbed local run, in a database and a store of its own."""
-
-    def rows_of(**options):
-        with monkeypatch.context() as elsewhere:
-            elsewhere.setenv("GREENVIEW_DATABASE_URL", f"sqlite:///{tmp_path}/local.db")
-            elsewhere.setenv("GREENVIEW_STORE", str(tmp_path / "local store"))
-            run(**options)
-            return all_rows("job")
-
-    return rows_of
+def _rows_of_a_local_run(folder, **options):
+    """In a database and a store of its own."""
+    with pytest.MonkeyPatch.context() as elsewhere:
+        elsewhere.setenv("GREENVIEW_DATABASE_URL", f"sqlite:///{folder}/local.db")
+        elsewhere.setenv("GREENVIEW_STORE", str(folder / "local store"))
+        run(**options)
+        return all_rows("job")
 
 
 @pytest.fixture
-def undisturbed(local_rows):
-    """Submits nothing: makes the folder `photos`, with a duplicate and a damaged file in it."""
-    folder = photo_street("photos", 24)
-    (folder / "copy.jpg").write_bytes((folder / "0003.jpg").read_bytes())
-    (folder / "cut.jpg").write_bytes((folder / "0004.jpg").read_bytes()[:9000])
-    return local_rows(source=folder)
+def local_rows(tmp_path):
+    return partial(_rows_of_a_local_run, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _surveyed_street(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("street")
+    photos = photo_street(folder / "photos", 24)
+    (photos / "copy.jpg").write_bytes((photos / "0003.jpg").read_bytes())
+    (photos / "cut.jpg").write_bytes((photos / "0004.jpg").read_bytes()[:9000])
+    return photos, _rows_of_a_local_run(folder, source=photos)
+
+
+@pytest.fixture
+def undisturbed(_surveyed_street):
+    """Makes the folder `photos`, with a duplicate and a damaged file, and gives its local rows."""
+    photos, rows = _surveyed_street
+    shutil.copytree(photos, "photos")
+    return rows

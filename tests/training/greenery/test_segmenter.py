@@ -12,7 +12,7 @@ from PIL import Image
 
 from greenview.errors import GreenviewError, InputError
 from greenview.imagery.pictures import Camera, Picture
-from greenview.models.folder import ModelFolder, open_model
+from greenview.models.folder import open_model
 from greenview.models.greenery.networks import load_network
 from greenview.models.greenery.scorer import open_scorer
 from greenview.training.balancing import balance_channels
@@ -28,19 +28,16 @@ from tests.classes import FIVE
 QUICK = Recipe(steps=60, batch_size=8, learning_rate=5e-3, pretrained=False, short_side=64)
 
 
-@pytest.fixture(scope="module")
-def trained(stripes: Path, tmp_path_factory: pytest.TempPathFactory) -> ModelFolder:
-    return train_greenery(
-        stripes, tmp_path_factory.mktemp("m"), replace(QUICK, validation_share=0.2)
-    )
-
-
-def test_training_gives_a_working_8_bit_model(
-    trained: ModelFolder, stripes: Path, tmp_path: Path
+def test_training_gives_a_working_8_bit_model_that_tells_dormant_plants_and_can_be_fine_tuned(
+    stripes: Path, tmp_path: Path
 ) -> None:
-    """One test, since parallel test workers would each train the model again."""
-    assert evaluate_greenery(stripes, trained.path)[-1].figures.iou > 0.7
-    assert trained.classes == FIVE
+    """One test, since each training and its export take half a minute."""
+    data = shutil.copytree(stripes, Path("set"))
+    for file in (data / "labels").iterdir():
+        codes = np.array(Image.open(file))
+        Image.fromarray(np.array([0, 2, 0, 3, 0, 6], np.uint8)[codes]).save(file)
+    trained = train_greenery(data, "model", replace(QUICK, validation_share=0.2))
+    assert evaluate_greenery(data, trained.path)[-1].figures.iou > 0.7
     assert "| Images | 1 | 1 | 2 |" in (trained.path / "README.md").read_text()
 
     options = onnxruntime.SessionOptions()
@@ -55,26 +52,35 @@ def test_training_gives_a_working_8_bit_model(
     quantised = session.run(None, {"pixels": pixels.numpy()})[0].argmax(1)
     assert (load_network(trained)(pixels).argmax(1).numpy() == quantised).mean() > 0.97
 
+    tuning = Recipe(steps=2, batch_size=2, learning_rate=1e-5, validation_share=0.2)
+    tuned = fine_tune_greenery(data, "tuned", "model", tuning)
+    assert trained.classes == tuned.model.classes == WITH_LEAF_STATE
+    assert min(metrics.dormant_iou for metrics in tuned.held_out.values()) > 0.7
+    photo = Picture((data / "images" / "west-4.jpg").read_bytes(), Camera("flat"))
+    assert open_scorer(tuned.model).mask(photo)[[2, 32, 62], 48].tolist() == [3, 2, 6]
+
 
 @pytest.fixture
 def unwritten(monkeypatch):
-    """Skip the slow export, and keep each trained network's last layer."""
-    weights = []
+    """Skip the slow export, and keep each trained network."""
+    networks = []
 
     def keep(network, *_):
-        weights.append(network.classify.weight)
+        networks.append(network)
         return open_model("default")
 
     monkeypatch.setattr(segmenter, "write_model", keep)
-    return weights
+    return networks
 
 
-def test_the_seed_decides_the_weights(stripes, tmp_path, unwritten):
+def test_the_seed_decides_the_weights_and_the_labels_the_classes(stripes, tmp_path, unwritten):
     for run, seed in enumerate((1, 1, 2)):
         recipe = replace(QUICK, steps=2, seed=seed, validation_share=0)
         train_greenery(stripes, tmp_path / str(run), recipe)
-    assert torch.equal(unwritten[0], unwritten[1])
-    assert not torch.equal(unwritten[0], unwritten[2])
+    first, again, other = (network.classify.weight for network in unwritten)
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+    assert unwritten[0].classes == FIVE
 
 
 @pytest.mark.parametrize(
@@ -103,20 +109,6 @@ def test_an_existing_model_is_not_overwritten(stripes, tmp_path, resume):
         train_greenery(stripes, tmp_path, QUICK, resume=resume)
 
 
-def test_labels_of_dormant_plants_give_a_model_that_tells_them_and_can_be_fine_tuned(stripes):
-    data = shutil.copytree(stripes, Path("set"))
-    for file in (data / "labels").iterdir():
-        codes = np.array(Image.open(file))
-        Image.fromarray(np.array([0, 2, 0, 3, 0, 6], np.uint8)[codes]).save(file)
-    model = train_greenery(data, "model", replace(QUICK, validation_share=0))
-    tuning = Recipe(steps=2, batch_size=2, learning_rate=1e-5, validation_share=0.2)
-    tuned = fine_tune_greenery(data, "tuned", "model", tuning)
-    assert model.classes == tuned.model.classes == WITH_LEAF_STATE
-    assert min(metrics.dormant_iou for metrics in tuned.held_out.values()) > 0.7
-    photo = Picture((data / "images" / "west-4.jpg").read_bytes(), Camera("flat"))
-    assert open_scorer(tuned.model).mask(photo)[[2, 32, 62], 48].tolist() == [3, 2, 6]
-
-
 def test_an_interrupted_training_resumes_to_the_same_weights(stripes, monkeypatch, unwritten):
     recipe = replace(QUICK, steps=4, batch_size=2, validation_share=0)
     train_greenery(stripes, "whole", recipe)
@@ -128,7 +120,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(stripes, monkeypatc
     monkeypatch.setattr(segmenter, "segmentation_loss", counted)
     train_greenery(stripes, "broken", recipe, resume=True)
     assert counted.call_count == 2 + 1
-    assert torch.equal(*unwritten)
+    assert torch.equal(*(network.classify.weight for network in unwritten))
 
 
 def test_a_teacher_and_judgements_carry_a_model_on_without_the_held_out_photos(stripes, unwritten):
@@ -146,7 +138,7 @@ def test_a_teacher_and_judgements_carry_a_model_on_without_the_held_out_photos(s
     taught = [file.name for file in Path("cache").glob("*/labelled/labels/*")]
     assert len(taught) == 9
     assert not any("west-0.png" in name for name in taught)
-    assert len(unwritten[0]) == 4 * 7
+    assert len(unwritten[0].classify.weight) == 4 * 7
     card = Path("model/README.md").read_text()
     assert "| tree | 1 |" in card
     assert "non-commercial" in card
