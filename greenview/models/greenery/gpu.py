@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import chain, compress, groupby
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -43,9 +42,6 @@ from greenview.models.greenery.runtime import (
 from greenview.models.greenery.shares import Logits, Winners
 from greenview.models.torch_runtime import find_device, needing_memory, out_of_memory
 from greenview.states import Rejection
-
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 _BATCH_VIEWS = 256
 # More threads than this spend their time passing the interpreter's lock around.
@@ -141,7 +137,7 @@ class TorchRuntime(Runtime[Tensor]):
         suits = layout.header.baseline_colour_jpeg and layout.reduction <= _MAX_REDUCTION_ON_DEVICE
         return layout if suits else None
 
-    def _in_threads(
+    def _in_threads[Item, T](
         self, work: Callable[[Item], T], items: Sequence[Item], threads: int
     ) -> list[T]:
         # A share each, since a future for every picture would cost more than checking it.
