@@ -1,14 +1,21 @@
 """Made-up street photos for tests."""
 
 import io
+import struct
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageDraw
+from PIL import ExifTags, Image, ImageCms, ImageDraw
 
 import greenview
 
 _SKY = (150, 190, 240)
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+_P3_PRIMARIES = {
+    b"rXYZ": (0.5151, 0.2412, -0.0011),
+    b"gXYZ": (0.2920, 0.6922, 0.0419),
+    b"bXYZ": (0.1571, 0.0666, 0.7841),
+}
 
 
 def street_photo(seed: int, size: tuple[int, int] = (320, 320), green: float = 0.3) -> Image.Image:
@@ -98,6 +105,21 @@ def encoded(
     stream = io.BytesIO()
     image.save(stream, kind, exif=tags, **{"quality": 90} | options)
     return stream.getvalue()
+
+
+def display_p3() -> bytes:
+    """Give the colour profile of a phone's photos, which is sRGB's with other primaries."""
+    profile = bytearray(SRGB)
+    for tag, xyz in _P3_PRIMARIES.items():
+        (at,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, at + 8, *(round(each * 2**16) for each in xyz))
+    return bytes(profile)
+
+
+def in_display_p3(image: Image.Image) -> Image.Image:
+    """Give the same colours in other numbers, without the profile."""
+    wide = ImageCms.profileToProfile(image, io.BytesIO(SRGB), io.BytesIO(display_p3()))
+    return Image.fromarray(np.asarray(wide))
 
 
 def padded(image: Image.Image, bars, level: int = 0, noise: float = 0) -> Image.Image:

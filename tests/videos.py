@@ -43,7 +43,8 @@ def street(number):
 def save_video(
     path, seconds=8, *, written=START, picture=numbered, tags=None, gps=None, fps=FPS, **more
 ):
-    """`gps` makes each second's packet. `more` may hold `handler`, `rotation`, `flags`, `codec`."""
+    """`gps` makes each second's packet. `more` may hold `handler`, `rotation`, `flags`, `codec`,
+    and `colours`, which are the codes of the primaries and the transfer."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     flags = "use_metadata_tags" + more.get("flags", "")
     with av.open(str(path), "w", "mp4", options={"movflags": flags}) as file:
@@ -54,6 +55,8 @@ def save_video(
         stream = file.add_stream(more.get("codec", "libx264"), fps, options=options)
         stream.codec_context.width, stream.codec_context.height = picture(0).size
         stream.metadata["handler_name"] = more.get("handler", "VideoHandler")
+        if "colours" in more:
+            stream.codec_context.color_primaries, stream.codec_context.color_trc = more["colours"]
         if "rotation" in more:
             stream.set_display_rotation(more["rotation"])
         if gps:

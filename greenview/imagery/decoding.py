@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from greenview.errors import UnreadableImageError
+from greenview.imagery.colour_spaces import Conversion, from_codes, from_exif, from_profile
 from greenview.imagery.jpeg import (
     END,
     JpegHeader,
@@ -99,12 +100,14 @@ class Header(NamedTuple):
     height: int
     exif: bytes
     xmp: bytes
+    to_srgb: Conversion | None
     transparent: bool = False
     jpeg: JpegHeader | None = None
 
     @property
-    def baseline_colour_jpeg(self) -> bool:
-        return self.jpeg is not None and self.jpeg.components == 3 and not self.jpeg.progressive
+    def baseline_srgb_jpeg(self) -> bool:
+        jpeg = self.jpeg
+        return jpeg is not None and jpeg.components == 3 and not (jpeg.progressive or self.to_srgb)
 
 
 class Layout(NamedTuple):
@@ -161,7 +164,8 @@ def read_header(data: bytes) -> Header:
     if data.startswith(_JPEG_START):
         jpeg = read_jpeg_header(data)
         _check_size(jpeg.width, jpeg.height)
-        return Header("JPEG", jpeg.width, jpeg.height, jpeg.exif, jpeg.xmp, False, jpeg)
+        to_srgb = from_profile(jpeg.icc) if jpeg.icc else from_exif(jpeg.exif)
+        return Header("JPEG", jpeg.width, jpeg.height, jpeg.exif, jpeg.xmp, to_srgb, False, jpeg)
     with _opened(data, "the image's header") as image:
         info = image.info
         if image.format == "PNG" and any(
@@ -170,9 +174,15 @@ def read_header(data: bytes) -> Header:
             # Some programs put tags after the pixels, where Pillow finds them only by decoding.
             image.load()
         # Not `getexif`, which decodes every untagged PNG, and takes an orientation from XMP too.
-        exif, xmp = (v if isinstance(v := info.get(n), bytes) else b"" for n in ("exif", "xmp"))
+        exif, xmp, icc = (
+            tag if isinstance(tag := info.get(name), bytes) else b""
+            for name in ("exif", "xmp", "icc_profile")
+        )
         exif = data if image.format == "TIFF" else exif.removeprefix(_EXIF).removeprefix(_EXIF)
-        return Header(image.format, *image.size, exif, xmp, image.has_transparency_data)
+        to_srgb = from_profile(icc) if icc else None
+        if codes := info.get("nclx_profile"):
+            to_srgb = from_codes(codes["color_primaries"], codes["transfer_characteristics"])
+        return Header(image.format, *image.size, exif, xmp, to_srgb, image.has_transparency_data)
 
 
 def _orientation(exif: bytes) -> int:
@@ -209,7 +219,7 @@ def read_layout(data: bytes, needed: NeededSize | None = None) -> Layout:
 def decode(data: bytes, needed: NeededSize | None = None) -> Decoded[Pixels]:
     """Decode to [H, W, 4] RGBX, reduced if `needed` allows, or raise UnreadableImageError.
 
-    Transparent pixels are white, and their fourth byte is their opacity.
+    The colours are sRGB. Transparent pixels are white, and their fourth byte is their opacity.
     """
     return decode_layout(data, read_layout(data, needed))
 
@@ -223,6 +233,10 @@ def decode_layout(data: bytes, layout: Layout) -> Decoded[Pixels]:
             pixels = cast(Pixels, cv2.resize(pixels, None, None, scale, scale, cv2.INTER_AREA))
     else:
         pixels = _decode_with_pillow(data, reduction)
+    if header.to_srgb:
+        pixels = np.asarray(
+            header.to_srgb(Image.frombytes("RGBX", pixels.shape[1::-1], pixels.data))
+        )
     return Decoded(_turn_upright(pixels, orientation), size)
 
 

@@ -11,11 +11,11 @@ import simplejpeg
 from greenview.errors import UnreadableImageError
 
 END = b"\xff\xd9"
-_SCAN, _QUANTISATION, _APP0, _APP1, _ADOBE = 0xDA, 0xDB, 0xE0, 0xE1, 0xEE
+_SCAN, _QUANTISATION, _APP0, _APP1, _APP2, _ADOBE = 0xDA, 0xDB, 0xE0, 0xE1, 0xE2, 0xEE
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _PROGRESSIVE_FRAMES = frozenset({0xC2, 0xCA})
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
-_EXIF, _XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"
+_EXIF, _XMP, _ICC = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
 
 _LOST_DATA = re.compile(r"premature end|bad \w+ code|instead of RST|Inconsistent progr", re.I)
 _SPARE_SCAN_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
@@ -42,6 +42,7 @@ class JpegHeader(NamedTuple):
     progressive: bool
     exif: bytes
     xmp: bytes
+    icc: bytes
     scan_offset: int
 
 
@@ -59,7 +60,7 @@ class _Scan(NamedTuple):
 
 def read_jpeg_header(data: bytes) -> JpegHeader:
     """Pillow's reader takes several times as long, and gives up at segments that we do not use."""
-    frame, progressive, exif, xmp = None, False, b"", b""
+    frame, progressive, exif, xmp, icc = None, False, b"", b"", b""
     for marker, start, end in _segments(data):
         if end > len(data):
             break
@@ -67,11 +68,14 @@ def read_jpeg_header(data: bytes) -> JpegHeader:
             exif += data[start + 4 + len(_EXIF) : end]
         elif marker == _APP1 and data.startswith(_XMP, start + 4):
             xmp += data[start + 4 + len(_XMP) : end]
+        elif marker == _APP2 and data.startswith(_ICC, start + 4):
+            # Two bytes number the parts of a long profile.
+            icc += data[start + 6 + len(_ICC) : end]
         elif marker in _FRAMES and not frame and end - start >= 10:
             frame = struct.unpack_from(">HHB", data, start + 5)
             progressive = marker in _PROGRESSIVE_FRAMES
         elif marker == _SCAN and frame and all(frame):
-            return JpegHeader(frame[1], frame[0], frame[2], progressive, exif, xmp, end)
+            return JpegHeader(frame[1], frame[0], frame[2], progressive, exif, xmp, icc, end)
     raise UnreadableImageError("the image's header is truncated or damaged")
 
 

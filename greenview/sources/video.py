@@ -13,16 +13,20 @@ import cv2
 import numpy as np
 from av.container import InputContainer
 from av.stream import Discard
+from av.video.reformatter import Interpolation
 from PIL import Image
 
 from greenview.errors import UnreadableImageError
 from greenview.geo.features import Floats, Integers
+from greenview.imagery.colour_spaces import from_codes
 from greenview.sources.telemetry import Sample, gopro_fov, read_samples
 
 _UNSTITCHED = {".360": "GoPro Player", ".insv": "Insta360 Studio", ".osv": "DJI Studio"}
 # Frames are stored at no more than the models and the raters' pages can use.
 _FLAT_PIXELS, _SPHERE_PIXELS = 1920, 4096
 _JPEG_QUALITY = 88
+# FFmpeg's quick rounding shifts green against red and blue, which the colour rule would count.
+_EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 # At this width, a sensor's noise no longer passes for detail.
 _SHARPNESS_WIDTH = 640
 # So many frames may be stored after a key frame, yet be shown before it and need the previous one.
@@ -180,8 +184,10 @@ class FrameReader:
         limit = _SPHERE_PIXELS if pose or width == 2 * frame.height else _FLAT_PIXELS
         scale = min(1, limit / max(width, frame.height))
         size = round(width * scale), round(frame.height * scale)
-        pixels = frame.reformat(*size, "rgb24", interpolation="AREA", threads=1).to_ndarray()
+        pixels = frame.reformat(*size, "rgb24", interpolation=_EXACT, threads=1).to_ndarray()
         picture = Image.fromarray(np.rot90(pixels, round(frame.rotation / 90)))
+        if to_srgb := from_codes(frame.color_primaries, frame.color_trc):
+            picture = to_srgb(picture)
         file = io.BytesIO()
         xmp = _XMP.format(*pose).encode() if pose else b""
         picture.save(file, "JPEG", quality=_JPEG_QUALITY, xmp=xmp)

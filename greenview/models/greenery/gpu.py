@@ -134,7 +134,7 @@ class TorchRuntime(Runtime[Tensor]):
         in_doubt = camera.guessed or (not camera.crop and is_wider_than_a_sphere(layout.size))
         if (camera.projection == "panorama" and in_doubt) or min(layout.size) < _MIN_SIDE_ON_DEVICE:
             return None
-        suits = layout.header.baseline_colour_jpeg and layout.reduction <= _MAX_REDUCTION_ON_DEVICE
+        suits = layout.header.baseline_srgb_jpeg and layout.reduction <= _MAX_REDUCTION_ON_DEVICE
         return layout if suits else None
 
     def _in_threads[Item, T](
