@@ -42,6 +42,9 @@ DAMAGES: dict[str, Damage] = {
     "Half smeared": privacy_blur(0.5, 0.025),
     "Brightness x 0.15, with noise": darken(0.15, 2),
     "Brightness x 0.08": darken(0.08),
+    "Black and white": lambda image, _: image.convert("L"),
+    "On its side": lambda image, rng: image.rotate(rng.choice([90, 270]), expand=True),
+    "Upside down": lambda image, _: image.rotate(180),
 }
 # A scale and a JPEG quality.
 COPIES = ((1, 70), (1, 30), (0.5, 70), (0.75, 50), (1.5, 85))

@@ -20,6 +20,8 @@ class State(StrEnum):
     BLANK = "blank"
     BLURRED = "blurred"
     DARK = "dark"
+    NO_COLOUR = "no colour"
+    NOT_UPRIGHT = "not upright"
     NO_STREET = "no street"
     DUPLICATE = "duplicate"
     UNREADABLE = "unreadable"

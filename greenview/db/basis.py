@@ -1,5 +1,6 @@
-"""What puts a job's captures on one basis: their windows ahead, and the user's exclusions."""
+"""What puts a job's captures on one basis: their windows ahead, and those that must not count."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -10,6 +11,10 @@ from greenview.db.statements import insert_many, stream
 from greenview.geo.features import Floats, Integers
 from greenview.measures import SHARES, averaged
 from greenview.models.greenery.window import LEAST_SEEN, WINDOW_SHARES, window_parts
+from greenview.states import State
+
+# Fewer may be the mistakes of screening.
+_LEAST_FLAWED = 3
 
 
 def read_windows(
@@ -64,3 +69,19 @@ def find_excluded(connection: Connection, job_id: int) -> tuple[list[int], list[
                 found.append(capture_id)
                 used |= named
     return found, sorted(names - used)
+
+
+def rest_of_outings(connection: Connection, job_id: int, flaw: State) -> list[int]:
+    """The scored captures of each date, author and camera whose captures mostly have this flaw."""
+    outings = select(captures.c.id, captures.c.taken, captures.c.author, images.c.device)
+    outings = outings.join_from(captures, images)
+    outings = outings.where(captures.c.job_id == job_id, images.c.position == 0)
+    flawed = Counter(row[1:] for row in connection.execute(outings.where(captures.c.state == flaw)))
+    if max(flawed.values(), default=0) < _LEAST_FLAWED:
+        return []
+    scored = defaultdict(list)
+    for rows in stream(connection, outings.where(captures.c.state == State.SCORED)):
+        for row in rows:
+            if flawed[row[1:]] >= _LEAST_FLAWED:
+                scored[row[1:]].append(row[0])
+    return [one for outing, ids in scored.items() if len(ids) < flawed[outing] for one in ids]

@@ -61,10 +61,12 @@ _SMOOTH_RATIO = 0.15
 _MIN_SHADING = 4.0
 _SMEARED_SHARE = 0.12
 
-_REASONS = {
+REASONS = {
     State.BLANK: "blank or a placeholder",
     State.DARK: "too dark, or taken at night",
     State.BLURRED: "blurred",
+    State.NO_COLOUR: "in black and white, so green leaves cannot be told from dry ones",
+    State.NOT_UPRIGHT: "sideways or upside down; turn it upright",
     State.NO_STREET: "of a room or of the ground alone, not of a street",
 }
 
@@ -173,23 +175,17 @@ def screen_capture(flaws: Sequence[State | None]) -> Rejection | None:
 
     A blank view spoils it. So does a blurred one, whose number is wrong by an unknown amount.
     Dark views do so only as a majority: one of them is usually the view under a tree, and losing
-    such captures would lower the index. So do views that seem to show no street.
+    such captures would lower the index. So do the other flaws, which one odd view can feign.
     """
     counts = Counter(flaws)
-    if counts[State.BLANK]:
-        flaw = State.BLANK
-    elif 2 * counts[State.DARK] > len(flaws):
-        flaw = State.DARK
-    elif 2 * counts[State.NO_STREET] > len(flaws):
-        flaw = State.NO_STREET
-    elif counts[State.BLURRED]:
-        flaw = State.BLURRED
-    else:
+    usual = next((flaw for flaw in REASONS if 2 * counts[flaw] > len(flaws)), State.BLURRED)
+    flaw = State.BLANK if counts[State.BLANK] else usual
+    if not counts[flaw]:
         return None
     if len(flaws) == 1:
-        return Rejection(flaw, f"the picture is {_REASONS[flaw]}")
+        return Rejection(flaw, f"the picture is {REASONS[flaw]}")
     verb = "is" if counts[flaw] == 1 else "are"
-    return Rejection(flaw, f"{counts[flaw]} of {len(flaws)} views {verb} {_REASONS[flaw]}")
+    return Rejection(flaw, f"{counts[flaw]} of {len(flaws)} views {verb} {REASONS[flaw]}")
 
 
 def _is_blank(levels: Floats, fine: Floats) -> Flags:

@@ -6,11 +6,12 @@ import numpy as np
 from sqlalchemy import Connection
 
 from greenview.db import jobs
-from greenview.db.basis import find_excluded, read_windows
+from greenview.db.basis import find_excluded, read_windows, rest_of_outings
 from greenview.db.jobs import Basis, Job
 from greenview.db.summaries import Arrays
 from greenview.geo.basis import TYPICAL_LENS_DEG, Cameras, leaf_off
 from greenview.geo.features import Flags, Floats, Integers, counted
+from greenview.imagery.screening import REASONS
 from greenview.models.greenery.window import HEIGHT_DEG, WIDTH_DEG
 from greenview.settings import JobSettings
 from greenview.states import Rejection, State
@@ -22,6 +23,9 @@ _OTHER_CAMERA = {
     "flat": "its camera is unlike the flat photos that make up the job",
     "ahead": "its lens is too narrow or too wide for the window ahead",
 }
+# A camera's mounting or setting spoils a whole outing. The few captures that screening misses are
+# no fair sample of it: of a sideways ride, they are the greenest.
+_OF_WHOLE_OUTINGS = (State.NOT_UPRIGHT, State.NO_COLOUR)
 # They depend on how much a picture takes in, and have no window. The others of depth need a circle.
 _OF_WHOLE_PICTURES = ("near_gvi", "preference")
 
@@ -43,7 +47,7 @@ def make_alike(
     beyond: Flags,
     original: Integers,
 ) -> Alike:
-    """Set aside the excluded captures, then those of another season, then those of other cameras.
+    """Set aside the excluded or spoilt captures, then those of another season or camera.
 
     `original` is the index of the capture of which each is a duplicate, or its own. Those
     `beyond` the districts serve only homes, and have no say in what the districts count.
@@ -56,6 +60,11 @@ def make_alike(
     distinct = original == np.arange(len(original))
     excluded = np.isin(original, original[np.isin(scored["id"], named)]) & ~outside
     left = ~outside & ~excluded
+    aside = {_EXCLUDED: excluded}
+    for flaw in _OF_WHOLE_OUTINGS:
+        spoilt = left & np.isin(scored["id"], rest_of_outings(connection, job.id, flaw))
+        aside[Rejection(flaw, f"most pictures of its date and camera are {REASONS[flaw]}")] = spoilt
+        left &= ~spoilt
     voters = distinct & ~beyond if (distinct & left & ~beyond).any() else distinct
 
     season, off = _season(scored, voters & left, settings)
@@ -90,7 +99,7 @@ def make_alike(
     if unknown_names:
         # The notes go into the report, so they hold no names, which may locate a home.
         notes.append(f"--exclude lists {counted(len(unknown_names), 'name')} that the job lacks.")
-    aside = {_EXCLUDED: excluded, _LEAF_OFF: off}
+    aside[_LEAF_OFF] = off
     aside[Rejection(State.OTHER_CAMERA, _OTHER_CAMERA[name])] = other
     return Alike(basis._replace(notes=notes), aside, windows)
 

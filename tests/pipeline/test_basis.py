@@ -348,3 +348,21 @@ def test_a_provider_s_points_take_summer_captures_and_show_the_window(monkeypatc
     points = {row["capture"]: row["gvi"] for row in rows("job", "point_gvi")}
     assert points == {"20": windows["20"], "21": windows["21"], None: None}
     assert None not in windows.values()
+
+
+@pytest.mark.usefixtures("either_database")
+def test_an_outing_that_is_mostly_spoilt_counts_nowhere():
+    def grey_up_to(last):
+        return lambda place: street_photo(place).convert("L" if place <= last else "RGB")
+
+    listed = street("spoilt", 0, grey_up_to(3), taken="2024-06-01")
+    listed += street("half", 1, grey_up_to(12), places=range(10, 16), taken="2024-06-02")
+    listed += street("few", 2, grey_up_to(21), places=range(20, 23), taken="2024-06-03")
+    job("job", listed)
+    captures = by("capture", rows("job", "capture_gvi"))
+    counting = [key for key, row in captures.items() if row["status"] == "scored"]
+    assert sorted(counting) == ["few/22.jpg", "half/13.jpg", "half/14.jpg", "half/15.jpg"]
+    missed = captures["spoilt/4.jpg"]
+    assert (missed["status"], missed["gvi"]) == ("no colour", None)
+    assert "most pictures of its date and camera" in missed["reason"]
+    assert gvi("job")["a"] is None

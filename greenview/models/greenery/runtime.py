@@ -227,8 +227,9 @@ class Runtime[PixelsT](ABC):
             zip(measure_shares(*areas), screen_views(detail), strict=True)
         ):
             view, frame, pixels = views[at], frames[at], partial(self._pixels, screened[at])
-            if self.scenes and not quality.flaw and self.scenes.is_no_street(winners[at], pixels):
-                quality = quality._replace(flaw=State.NO_STREET)
+            if self.scenes and not quality.flaw:
+                flaw = self.scenes.flaw(winners[at], detail.colours[at], pixels)
+                quality = quality._replace(flaw=flaw)
             flat = frame.camera.projection == "flat"
             scores.append(
                 ViewScore(

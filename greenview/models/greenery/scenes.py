@@ -1,4 +1,4 @@
-"""Telling views of a street from those of a room, or of nothing but the ground.
+"""The screening that needs a network: views that are colourless or turned, or show no street.
 
 A blank wall is a real zero, and a wood has no sky either, so each rule needs evidence of its own.
 """
@@ -11,7 +11,8 @@ import numpy as np
 
 from greenview.imagery.decoding import Pixels
 from greenview.models.classes import Classes, channels_of
-from greenview.models.greenery.shares import Winners
+from greenview.models.greenery.shares import Logits, Winners, pick_winners
+from greenview.states import State
 
 _LAYOUT_CLASSES = ("sky", "building", "ground")
 
@@ -22,36 +23,110 @@ _MOSTLY = 0.5
 _LITTLE_GROUND = 0.05
 # Furniture is none of a street's classes.
 _MANY_OBJECTS = 0.4
+_SOME_PLANTS = 0.02
+
+_COOL_LEVELS = 5
+# As a share of a view's contrast. A colour photo in fog has twice as much.
+_STRAY_COLOUR = 0.04
+
+# A view is tried the other ways up only if it is less upright than about 97% of street photos.
+_DOUBTFUL = 0.45
+# The network is unsure of a picture that is turned, having never seen one.
+_SURE, _SURENESS_WEIGHT = 0.92, 6
+_CLEARLY_BETTER = 0.8
 
 
 class Segmenter(NamedTuple):
     classes: Classes
-    winners: Callable[[Pixels], Winners]
+    logits: Callable[[Pixels], Logits]
 
 
 class SceneCheck:
-    """Judges by a model's own classes, or by those of `stand_in` if it has no street's layout."""
+    """Judges by a model's own classes where it can, and asks `default` about a view in doubt.
 
-    def __init__(self, classes: Classes, stand_in: Callable[[], Segmenter]) -> None:
-        self._classes = classes
-        self._stand_in = None if {*_LAYOUT_CLASSES} <= {*classes} else cache(stand_in)
+    A model that goes by `colour_alone` is not misled by what a view shows, nor by which way is up.
+    """
 
-    def is_no_street(self, winners: Winners, pixels: Callable[[], Pixels]) -> bool:
-        """Judge one view. Its pixels are fetched only if another model must look at them."""
-        share = _shares(winners, self._classes)
-        if self._stand_in:
-            if share["greenery"] > _MOSTLY:
-                return False
-            classes, segment = self._stand_in()
-            return SceneCheck(classes, self._stand_in).is_no_street(segment(pixels()), pixels)
-        plants, closed_in = share["greenery"] + share["dormant"], share["sky"] < _LITTLE_SKY
-        if closed_in and share["ground"] > _MOSTLY:
-            top = _shares(winners[: max(len(winners) // 3, 1)], self._classes)
-            if top["ground"] > _MOSTLY:
-                return True
-        # A car before a wall is objects too, but stands on the ground.
-        bare = plants < _FEW_PLANTS and share["ground"] < _LITTLE_GROUND
-        return closed_in and bare and share["other"] > _MANY_OBJECTS
+    def __init__(
+        self, classes: Classes, default: Callable[[], Segmenter], *, colour_alone: bool = False
+    ) -> None:
+        self._classes, self._default, self._colour_alone = classes, cache(default), colour_alone
+        self._knows_layout = {*_LAYOUT_CLASSES} <= {*classes}
+
+    def flaw(self, winners: Winners, colours: Pixels, pixels: Callable[[], Pixels]) -> State | None:
+        """Judge one view, of which `colours` is a sample. Its pixels are fetched only if needed."""
+        if _has_one_tint(colours) and _should_have_colour(*self._by_default(pixels())):
+            return State.NO_COLOUR
+        classes = self._classes
+        if not self._knows_layout:
+            if self._colour_alone or _shares(winners, classes)["greenery"] > _MOSTLY:
+                return None
+            winners, classes = self._by_default(pixels())
+        if _may_be_turned(winners, classes, colours) and _is_turned(pixels(), self._default()):
+            return State.NOT_UPRIGHT
+        return State.NO_STREET if _is_no_street(winners, classes) else None
+
+    def _by_default(self, pixels: Pixels) -> tuple[Winners, Classes]:
+        classes, segment = self._default()
+        return pick_winners(segment(pixels)), classes
+
+
+def _has_one_tint(colours: Pixels) -> bool:
+    """Nothing is green or blue, and what is equally light has the same colour."""
+    red, green, blue = colours.reshape(-1, colours.shape[2]).T[:3].astype(np.int16)
+    if (np.maximum(green, blue) - red).max() > _COOL_LEVELS:
+        return False
+    tints = np.array([red - green, blue - green])[:, np.argsort(green, kind="stable")]
+    return bool(abs(np.diff(tints)).max(axis=0).mean() < _STRAY_COLOUR * green.std())
+
+
+def _should_have_colour(winners: Winners, classes: Classes) -> bool:
+    """A wall may really be grey, but not plants or a whole street."""
+    share = _shares(winners, classes)
+    is_street = share["sky"] > _LITTLE_SKY and share["ground"] > _LITTLE_GROUND
+    return is_street or share["greenery"] + share["dormant"] > _SOME_PLANTS
+
+
+def _is_no_street(winners: Winners, classes: Classes) -> bool:
+    share = _shares(winners, classes)
+    plants, closed_in = share["greenery"] + share["dormant"], share["sky"] < _LITTLE_SKY
+    if closed_in and share["ground"] > _MOSTLY:
+        top, _ = _thirds(winners)
+        if _shares(top, classes)["ground"] > _MOSTLY:
+            return True
+    # A car before a wall is objects too, but stands on the ground.
+    bare = plants < _FEW_PLANTS and share["ground"] < _LITTLE_GROUND
+    return closed_in and bare and share["other"] > _MANY_OBJECTS
+
+
+def _may_be_turned(winners: Winners, classes: Classes, colours: Pixels) -> bool:
+    """An upright view has ground at its bottom, or more blue light at its top."""
+    bottom = _shares(_thirds(winners)[1], classes)
+    above, below = _thirds(colours[..., 2])
+    bluer = (int(above.sum()) - int(below.sum())) / (255 * above.size)
+    return bottom["ground"] + bottom["grass"] + bluer < _DOUBTFUL
+
+
+def _is_turned(pixels: Pixels, segmenter: Segmenter) -> bool:
+    """Another way up has clearly more of its sky above and its ground below, and is surer."""
+
+    def look(quarters: int) -> tuple[float, float]:
+        logits = segmenter.logits(np.ascontiguousarray(np.rot90(pixels, quarters)))
+        sureness = float(np.mean(1 / np.exp(logits - logits.max(axis=0)).sum(axis=0)))
+        top, bottom = (_shares(part, segmenter.classes) for part in _thirds(pick_winners(logits)))
+        ground = sum(bottom[name] - top[name] for name in ("ground", "grass"))
+        return sureness, top["sky"] - bottom["sky"] + ground + _SURENESS_WEIGHT * sureness
+
+    sureness, as_it_lies = look(0)
+    return sureness < _SURE and any(
+        look(quarters)[1] > as_it_lies + _CLEARLY_BETTER for quarters in (2, 1, 3)
+    )
+
+
+def _thirds(plane: Pixels) -> tuple[Pixels, Pixels]:
+    """Give the top one and the bottom one."""
+    rows = max(len(plane) // 3, 1)
+    return plane[:rows], plane[-rows:]
 
 
 def _shares(winners: Winners, classes: Classes) -> dict[str, float]:
@@ -63,5 +138,5 @@ def _shares(winners: Winners, classes: Classes) -> dict[str, float]:
 
 @cache
 def _channels(classes: Classes) -> list[tuple[str, list[int]]]:
-    names = ("other", "greenery", "dormant", "sky", "ground")
+    names = ("other", "greenery", "grass", "dormant", "sky", "ground")
     return [(name, channels_of(name, classes)) for name in names]

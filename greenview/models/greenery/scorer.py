@@ -25,7 +25,6 @@ from greenview.models.greenery.cpu import CpuRuntime, classify_by_colour
 from greenview.models.greenery.hub import hub_classes, open_hub_scorer
 from greenview.models.greenery.runtime import Runtime
 from greenview.models.greenery.scenes import SceneCheck, Segmenter
-from greenview.models.greenery.shares import pick_winners
 
 
 def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
@@ -34,15 +33,15 @@ def open_scorer(folder: ModelFolder, device: str = "cpu") -> Scorer:
     `torch-cpu` runs the GPU's code on CPU tensors, to check it on a machine without a card.
     """
     runtime = _open_runtime(folder, device)
-    if folder.kind != COLOUR:
-        runtime.scenes = SceneCheck(runtime.classes, partial(_default_segmenter, device))
+    default = partial(_default_segmenter, device)
+    runtime.scenes = SceneCheck(runtime.classes, default, colour_alone=folder.kind == COLOUR)
     return runtime
 
 
 def _default_segmenter(device: str) -> Segmenter:
     folder = open_model("default")
     network = open_greenery_network(folder, device)
-    return Segmenter(folder.classes, lambda pixels: pick_winners(network(pixels[None])[0]))
+    return Segmenter(folder.classes, lambda pixels: network(pixels[None])[0])
 
 
 def _open_runtime(folder: ModelFolder, device: str) -> Runtime[Any]:

@@ -51,6 +51,8 @@ STATE_MEANINGS = {
     "blank": "The picture shows nothing.",
     "blurred": "Too blurred to measure.",
     "dark": "Too dark to measure, or taken at night.",
+    "no colour": "It is in black and white, so green leaves cannot be told from dry ones.",
+    "not upright": "It lies on its side or upside down.",
     "no street": "It shows a room or only the ground, not a street.",
     "duplicate": "The same scene as another capture, which counts instead.",
     "unreadable": "The file is missing or damaged.",

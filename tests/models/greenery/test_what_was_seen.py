@@ -1,11 +1,13 @@
 """Only what the camera saw counts, and only if it is a street by day, on either runtime."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
+from greenview.imagery.decoding import decode
 from greenview.imagery.framing import NOT_SEEN
 from greenview.imagery.pictures import Camera, Picture, SphereCrop
 from greenview.models.folder import open_model
@@ -14,10 +16,20 @@ from greenview.models.greenery.captures import mean_shares, score_capture
 from greenview.models.greenery.scorer import open_scorer
 from greenview.models.greenery.shares import is_class
 from greenview.states import State
-from tests.photos import encoded, padded, street_photo, through_a_fisheye, tilted
+from tests.photos import (
+    display_p3,
+    encoded,
+    in_display_p3,
+    leafy_photo,
+    padded,
+    street_photo,
+    through_a_fisheye,
+    tilted,
+)
 
 FLAT, SPHERE = Camera("flat"), Camera("panorama", 30)
 STREET = street_photo(3, (480, 360))
+LEAFY = leafy_photo((512, 320))
 PANORAMA = street_photo(4, (1280, 640))
 
 
@@ -77,6 +89,37 @@ def test_a_street_under_lamps_is_dropped_and_one_at_dusk_is_not(scorer):
     assert views(scorer, dusk)[0].flaw is None
 
 
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_photo_is_dropped_unless_its_tags_turn_it_back(scorer, degrees):
+    turned = LEAFY.rotate(degrees, expand=True)
+    assert score_capture(views(scorer, turned)).state == State.NOT_UPRIGHT
+    tagged = encoded(turned, orientation={90: 6, 180: 3, 270: 8}[degrees])
+    assert scorer.score([Picture(tagged, FLAT)], "compass")[0][0].flaw is None
+
+
+@pytest.mark.parametrize("model", ["default", "patch", "colour"])
+@pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
+def test_black_and_white_is_dropped_and_a_grey_wall_is_not(model, device):
+    scorer, grey = open_scorer(open_model(model), device), LEAFY.convert("L")
+    for image in (grey, ImageOps.colorize(grey, "#100800", "#fff4e0")):
+        assert score_capture(views(scorer, image)).state == State.NO_COLOUR
+    assert views(scorer, LEAFY)[0].flaw is None
+    wall = street_photo(3, (960, 720), green=0).crop((0, 330, 240, 460)).convert("L")
+    assert views(scorer, wall)[0].flaw is None
+
+
+def test_a_wider_colour_space_changes_no_share(scorer):
+    def shares(data):
+        return mean_shares(scorer.score([Picture(data, FLAT)], "compass")[0])
+
+    wide = in_display_p3(LEAFY)
+    tagged = {kind: encoded(wide, kind, icc_profile=display_p3()) for kind in ("JPEG", "PNG")}
+    assert shares(tagged["PNG"]) == pytest.approx(shares(encoded(LEAFY, "PNG")), abs=0.5)
+    # A card's decoder would pass over the profile.
+    as_decoded = Image.fromarray(decode(tagged["JPEG"]).pixels[..., :3])
+    assert shares(tagged["JPEG"]) == shares(encoded(as_decoded, "PNG"))
+
+
 CLASSES = ("other", "greenery", "sky", "building", "ground")
 
 
@@ -96,8 +139,10 @@ def test_what_is_no_street(rows, dropped):
     winners = np.array([[CLASSES.index(name)] for name in rows.split()], np.uint8)
     winners = winners.repeat(12, axis=0).repeat(48, axis=1)
     pixels = np.asarray(STREET.convert("RGBX"))
-    own = scenes.SceneCheck(CLASSES, None)
-    assert own.is_no_street(winners, lambda: pixels) == dropped
+    logits = np.eye(len(CLASSES), dtype=np.float32)[winners].transpose(2, 0, 1)
+    default = partial(scenes.Segmenter, CLASSES, lambda _: logits)
+    flaw = State.NO_STREET if dropped else None
+    assert scenes.SceneCheck(CLASSES, default).flaw(winners, pixels, lambda: pixels) == flaw
     # A model that knows only greenery borrows the classes of another.
-    borrowing = scenes.SceneCheck(CLASSES[:2], lambda: scenes.Segmenter(CLASSES, lambda _: winners))
-    assert borrowing.is_no_street((winners == 1).view(np.uint8), lambda: pixels) == dropped
+    borrowing = scenes.SceneCheck(CLASSES[:2], default)
+    assert borrowing.flaw((winners == 1).view(np.uint8), pixels, lambda: pixels) == flaw
