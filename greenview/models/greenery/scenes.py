@@ -7,10 +7,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from greenview.imagery.decoding import Pixels
 from greenview.models.classes import Classes, channels_of
+from greenview.models.folder import INPUT_MULTIPLE
 from greenview.models.greenery.shares import Logits, Winners, pick_winners
 from greenview.states import State
 
@@ -30,9 +32,11 @@ _COOL_LEVELS = 5
 _STRAY_COLOUR = 0.04
 
 # A view is tried the other ways up only if it is less upright than about 97% of street photos.
-_DOUBTFUL = 0.45
+_DOUBTFUL, _SKY_WEIGHT = 0.45, 0.3
+# It shows as well at this short side, where four looks cost less than one at the full size.
+_TURNED_SIDE = 128
 # The network is unsure of a picture that is turned, having never seen one.
-_SURE, _SURENESS_WEIGHT = 0.92, 6
+_SURENESS_WEIGHT = 6
 _CLEARLY_BETTER = 0.8
 
 
@@ -100,27 +104,28 @@ def _is_no_street(winners: Winners, classes: Classes) -> bool:
 
 
 def _may_be_turned(winners: Winners, classes: Classes, colours: Pixels) -> bool:
-    """An upright view has ground at its bottom, or more blue light at its top."""
-    bottom = _shares(_thirds(winners)[1], classes)
+    """An upright view has ground at its bottom, or sky and more blue light at its top."""
     above, below = _thirds(colours[..., 2])
     bluer = (int(above.sum()) - int(below.sum())) / (255 * above.size)
-    return bottom["ground"] + bottom["grass"] + bluer < _DOUBTFUL
+    top, bottom = (_shares(part, classes) for part in _thirds(winners))
+    sky = _SKY_WEIGHT * top["sky"] - bottom["sky"]
+    return bottom["ground"] + bottom["grass"] + sky + bluer < _DOUBTFUL
 
 
 def _is_turned(pixels: Pixels, segmenter: Segmenter) -> bool:
     """Another way up has clearly more of its sky above and its ground below, and is surer."""
+    step = min(pixels.shape[:2]) / _TURNED_SIDE * INPUT_MULTIPLE
+    size = [round(length / step) * INPUT_MULTIPLE for length in pixels.shape[1::-1]]
+    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
-    def look(quarters: int) -> tuple[float, float]:
-        logits = segmenter.logits(np.ascontiguousarray(np.rot90(pixels, quarters)))
+    def uprightness(quarters: int) -> float:
+        logits = segmenter.logits(np.ascontiguousarray(np.rot90(small, quarters), np.uint8))
         sureness = float(np.mean(1 / np.exp(logits - logits.max(axis=0)).sum(axis=0)))
         top, bottom = (_shares(part, segmenter.classes) for part in _thirds(pick_winners(logits)))
         ground = sum(bottom[name] - top[name] for name in ("ground", "grass"))
-        return sureness, top["sky"] - bottom["sky"] + ground + _SURENESS_WEIGHT * sureness
+        return top["sky"] - bottom["sky"] + ground + _SURENESS_WEIGHT * sureness
 
-    sureness, as_it_lies = look(0)
-    return sureness < _SURE and any(
-        look(quarters)[1] > as_it_lies + _CLEARLY_BETTER for quarters in (2, 1, 3)
-    )
+    return max(map(uprightness, (1, 2, 3))) > uprightness(0) + _CLEARLY_BETTER
 
 
 def _thirds(plane: Pixels) -> tuple[Pixels, Pixels]:
