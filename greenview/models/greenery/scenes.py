@@ -122,6 +122,9 @@ def _is_turned(pixels: Pixels, segmenter: Segmenter) -> bool:
         logits = segmenter.logits(np.ascontiguousarray(np.rot90(small, quarters), np.uint8))
         sureness = float(np.mean(1 / np.exp(logits - logits.max(axis=0)).sum(axis=0)))
         top, bottom = (_shares(part, segmenter.classes) for part in _thirds(pick_winners(logits)))
+        if quarters and top["sky"] < _LITTLE_SKY:
+            # A green slope above a house would make a lawn below it.
+            return 0
         ground = sum(bottom[name] - top[name] for name in ("ground", "grass"))
         return top["sky"] - bottom["sky"] + ground + _SURENESS_WEIGHT * sureness
 
