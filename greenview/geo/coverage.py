@@ -22,7 +22,7 @@ from greenview.geo.features import (
 from greenview.geo.intervals import Areas, Ground
 from greenview.geo.runs import incidence, means, ratio, run_starts, slices, totals
 from greenview.geo.sampling import grid_in_each
-from greenview.geo.shapes import districts_of
+from greenview.geo.shapes import districts_of, smallest_of
 
 _PROBES_PER_DISTRICT = (150, 2000)
 _PROBES_AT_ONCE = 100_000
@@ -150,16 +150,26 @@ def street_areas(
 def district_ground(districts: Sequence[District], streets: Sequence[Street]) -> Ground:
     """What each district's own mean is taken over: its streets, or its surface if it has none."""
     pieces = _ground_pieces(streets)
-    piece, district = districts_of(*pieces.middles(), districts)
-    polygons = geometries_of(districts)
+    middles = np.array(pieces.middles())
+    piece, district = districts_of(middles[0], middles[1], districts)
+    polygons, middles = geometries_of(districts), middles[:, piece]
     area = area_m2(polygons)
     bare = np.setdiff1d(np.flatnonzero(area > 0), district)
     ground = Ground.along(Edges(pieces.start[piece], pieces.end[piece], district))
-    if not len(bare):
-        return ground
-    each_m2 = area[bare] / np.clip(area[bare] / _GROUND_PIECE_M**2, *_GROUND_DISCS)
-    centres, owner = _probes(polygons[bare], each_m2)
-    return ground.joined(Ground.around(centres, np.sqrt(each_m2 / np.pi)[owner], bare[owner]))
+    if len(bare):
+        each_m2 = area[bare] / np.clip(area[bare] / _GROUND_PIECE_M**2, *_GROUND_DISCS)
+        centres, owner = _probes(polygons[bare], each_m2)
+        ground = ground.joined(Ground.around(centres, np.sqrt(each_m2 / np.pi)[owner], bare[owner]))
+        middles = np.hstack([middles, centres])
+    # Ground has the level of the smallest district around it, as a capture there does.
+    north, east = middles
+    level = smallest_of(*districts_of(north, east, districts), districts, len(north))
+    other = np.flatnonzero((level != ground.owner) & (level < len(districts)))
+    # A street along a border is as much of one side as of the other.
+    other = other[shapely.contains_xy(polygons[level[other]], east[other], north[other])]
+    levels = ground.owner.copy()
+    levels[other] = level[other]
+    return ground._replace(level=levels)
 
 
 def _ground_pieces(streets: Sequence[Street]) -> Edges:

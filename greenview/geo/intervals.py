@@ -49,6 +49,7 @@ class Ground(NamedTuple):
     """Pieces of street or of surface: lines between two `cartesian` ends, or discs.
 
     Each has its length or surface as its `size`, and the index of the area that it is part of.
+    `level` is the district whose level it has, which is that area unless districts overlap.
     """
 
     start: Floats
@@ -56,17 +57,18 @@ class Ground(NamedTuple):
     radius_m: Floats
     size: Floats
     owner: Integers
+    level: Integers
 
     @classmethod
     def along(cls, pieces: Edges) -> "Ground":
         start, end = (cartesian(at[:, 1], at[:, 0]) for at in (pieces.start, pieces.end))
-        return cls(start, end, np.zeros(len(start)), pieces.length_m(), pieces.line)
+        return cls(start, end, np.zeros(len(start)), pieces.length_m(), pieces.line, pieces.line)
 
     @classmethod
     def around(cls, centres: Positions, radius_m: Floats, owner: Integers) -> "Ground":
         middle = cartesian(*centres)
         # So small that a disc counts only in an area that has no street at all.
-        return cls(middle, middle, radius_m, 1e-12 * radius_m**2, owner)
+        return cls(middle, middle, radius_m, 1e-12 * radius_m**2, owner, owner)
 
     def joined(self, other: "Ground") -> "Ground":
         return Ground._make(map(np.concatenate, zip(self, other, strict=True)))
@@ -97,8 +99,8 @@ class Areas(NamedTuple):
 class Variation:
     """How a job's values vary from place to place.
 
-    With each value's `district`, the districts may differ in level, and they own the ground of the
-    areas. Values that are `percentages` vary less near 0 and 100, and others may have any sign.
+    With each value's `district`, the districts may differ in level. Values that are `percentages`
+    vary less near 0 and 100, and others may have any sign.
     """
 
     def __init__(
@@ -154,12 +156,12 @@ class Variation:
         noise = areas.sample.power(2).sum(axis=1)
         errors = [noise, self._field_errors(areas) + noise[:, None] * _SHORTER[-1]]
         if self._district is not None:
-            size = 1 + int(max(self._district.max(), areas.ground.owner.max()))
+            size = 1 + int(max(self._district.max(), areas.ground.level.max()))
             seen, wanted = (
                 weights @ incidence(np.arange(len(district)), district, (len(district), size))
                 for weights, district in (
                     (areas.sample, self._district),
-                    (areas.target, areas.ground.owner),
+                    (areas.target, areas.ground.level),
                 )
             )
             errors.append((seen - wanted).power(2).sum(axis=1))

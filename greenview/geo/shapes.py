@@ -112,6 +112,18 @@ def districts_of(
     return unique_pairs(np.concatenate(found), district)
 
 
+def smallest_of(
+    item: Integers, district: Integers, districts: Sequence[District], count: int
+) -> Integers:
+    """Of each item's pairs, the district with the least surface, or `len(districts)` if none."""
+    by_surface = np.append(
+        np.argsort(shapely.area(geometries_of(districts)), kind="stable"), len(districts)
+    )
+    ranks = np.full(count, len(districts))
+    np.minimum.at(ranks, item, np.argsort(by_surface)[district])
+    return by_surface[ranks]
+
+
 def in_any(latitude: Degrees, longitude: Degrees, districts: Sequence[District]) -> Flags:
     inside = np.zeros(len(latitude), bool)
     inside[districts_of(latitude, longitude, districts)[0]] = True

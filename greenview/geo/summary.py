@@ -41,7 +41,7 @@ from greenview.geo.runs import (
     totals,
     unique_pairs,
 )
-from greenview.geo.shapes import districts_of
+from greenview.geo.shapes import districts_of, smallest_of
 
 _PROBES_PER_STREET = 5
 
@@ -155,8 +155,9 @@ class _Districts:
         grouped = np.flatnonzero(group >= 0)
         parent = np.concatenate([group[grouped], np.full(size, groups)])
         members = incidence(parent, np.concatenate([grouped, np.arange(size)]), (groups + 1, size))
-        its_district = np.full(len(study.captures), size)
-        its_district[self._capture] = self._district
+        its_district = smallest_of(
+            self._capture, self._district, study.districts, len(study.captures)
+        )
         variation = Variation(study.captures.positions, study.captures.gvi, its_district)
         ends = variation.interval(areas.and_unions(members, self._weights))
         return [np.split(end, [size, size + groups]) for end in ends]

@@ -21,7 +21,7 @@ from greenview.geo.coverage import district_ground, street_areas, street_pieces
 from greenview.geo.features import MIN_STREET_CAPTURES, District, Floats, Integers
 from greenview.geo.intervals import Areas, Ground
 from greenview.geo.runs import entries, incidence, unique_pairs
-from greenview.geo.shapes import districts_of
+from greenview.geo.shapes import districts_of, smallest_of
 from greenview.geo.summary import districts_of_streets
 from greenview.measures import ComparedLevel
 from greenview.reporting.rows import check_level, level_rows, rounded
@@ -145,8 +145,7 @@ def _districts(connection: Connection, drawn_by: Job, first: Job, captures: Arra
     streets = [] if drawn_by.settings["buffer"] else read_streets(connection, drawn_by.id)
     district, capture = _membership(connection, first, captures, districts)
     sample = incidence(district, capture, (len(districts), len(captures["id"])))
-    its_district = np.full(len(captures["id"]), len(districts))
-    its_district[capture] = district
+    its_district = smallest_of(capture, district, districts, len(captures["id"]))
     labels: Batch = {
         "district": [each.id for each in districts],
         "name": [each.name for each in districts],

@@ -72,6 +72,21 @@ def test_differences_between_evenly_seen_districts_are_no_error_in_the_city(rand
     assert widths(unlike) == pytest.approx(widths(alike), rel=0.25)
 
 
+@pytest.mark.parametrize("place", [0, 5, COUNT])
+@pytest.mark.parametrize("with_streets", [False, True])
+def test_a_row_for_the_whole_city_changes_no_interval(place, with_streets, random):
+    gvi = random.normal(np.linspace(20, 80, COUNT)[:, None], 5, PLACES[:, ::7].shape[:2])
+    captures = HELSINKI.captures(PLACES[:, ::7], gvi.ravel())
+    rows = [(x, y) for x, _ in CORNERS for y in (100, 300)] if with_streets else []
+    streets = [HELSINKI.street((x, y), (x + SIDE_M, y)) for x, y in rows]
+    whole = shapely.union_all([shapely.box(x, y, x + SIDE_M, y + SIDE_M) for x, y in CORNERS])
+    districts = [*DISTRICTS[:place], HELSINKI.district(whole, "all"), *DISTRICTS[place:]]
+    plain, found = (summarise(study(captures, each, streets)) for each in (DISTRICTS, districts))
+    assert np.delete(widths(found.districts), place) == pytest.approx(widths(plain.districts))
+    assert widths(found.districts)[place] == pytest.approx(widths(plain.city)[0], rel=0.3)
+    assert widths(found.city) == pytest.approx(widths(plain.city), rel=0.3)
+
+
 def test_a_district_without_photos_widens_the_citys_interval_if_districts_differ(random):
     gvi = random.normal(np.linspace(20, 80, COUNT)[:, None], 5, PLACES[:, ::7].shape[:2])
     whole, half = (
