@@ -43,8 +43,8 @@ def street(number):
 def save_video(
     path, seconds=8, *, written=START, picture=numbered, tags=None, gps=None, fps=FPS, **more
 ):
-    """`gps` makes each second's packet. `more` may hold `handler`, `rotation`, `flags`, `codec`,
-    and `colours`, which are the codes of the primaries and the transfer."""
+    """`gps` makes each second's packet. `more` may hold `handler`, `rotation`, `mirrored`, `flags`,
+    `codec` and `colours`, which are the codes of the primaries and the transfer."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     flags = "use_metadata_tags" + more.get("flags", "")
     with av.open(str(path), "w", "mp4", options={"movflags": flags}) as file:
@@ -58,7 +58,7 @@ def save_video(
         if "colours" in more:
             stream.codec_context.color_primaries, stream.codec_context.color_trc = more["colours"]
         if "rotation" in more:
-            stream.set_display_rotation(more["rotation"])
+            stream.set_display_rotation(more["rotation"], hflip=more.get("mirrored", False))
         if gps:
             data = file.add_data_stream("bin_data")
             data.time_base = Fraction(1, 1000)

@@ -31,6 +31,7 @@ _PRIMARIES = {
 _SRGB, _WHITE = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06)), (0.3127, 0.3290)
 # BT.2408 shows an ordinary picture's white this bright, in cd/m².
 _WHITE_NITS = 203
+_KNEE = 0.75
 _TABLE_SIDE = 52
 # EXIF's InteroperabilityIndex with the value R03, in either byte order.
 _ADOBE_TAGS = (b"\1\0\2\0\4\0\0\0R03\0", b"\0\1\0\2\0\0\0\4R03\0")
@@ -70,8 +71,10 @@ def from_codes(primaries: int, transfer: int) -> Conversion | None:
     signal = np.indices((_TABLE_SIDE,) * 3)[::-1].reshape(3, -1) / (_TABLE_SIDE - 1)
     to_xyz = _to_xyz(_PRIMARIES.get(primaries, _SRGB))
     light = np.linalg.solve(_to_xyz(_SRGB), to_xyz @ _light(signal, transfer, to_xyz[1])).clip(0)
-    # A leaf that is brighter than white keeps its hue.
-    light /= light.max(axis=0).clip(1)
+    if transfer in (_PQ, _HLG):
+        # Roll off towards white, so that a leaf that is brighter keeps its hue and its texture.
+        peak = light.max(axis=0).clip(_KNEE)
+        light *= (1 - (1 - _KNEE) ** 2 / (peak + 1 - 2 * _KNEE)) / peak
     levels = np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, 12.92 * light)
     table = ImageFilter.Color3DLUT(_TABLE_SIDE, levels.T.astype(np.float32, order="C").ravel())
     return partial(Image.Image.filter, filter=table)

@@ -179,7 +179,7 @@ def read_header(data: bytes) -> Header:
             for name in ("exif", "xmp", "icc_profile")
         )
         exif = data if image.format == "TIFF" else exif.removeprefix(_EXIF).removeprefix(_EXIF)
-        to_srgb = from_profile(icc) if icc else None
+        to_srgb = from_profile(icc) if icc else from_exif(exif)
         if codes := info.get("nclx_profile"):
             to_srgb = from_codes(codes["color_primaries"], codes["transfer_characteristics"])
         return Header(image.format, *image.size, exif, xmp, to_srgb, image.has_transparency_data)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -14,6 +15,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Discard
 from av.video.reformatter import Interpolation
+from numpy.typing import NDArray
 from PIL import Image
 
 from greenview.errors import UnreadableImageError
@@ -31,6 +33,7 @@ _EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CH
 _SHARPNESS_WIDTH = 640
 # So many frames may be stored after a key frame, yet be shown before it and need the previous one.
 _REORDERED_FRAMES = 4
+_UNTAGGED, _SD_ROWS = 2, 576
 _INDEX_BYTES = 8 << 20
 _EQUIRECTANGULAR, _RECTILINEAR = 0, 4
 _XMP = (
@@ -184,14 +187,26 @@ class FrameReader:
         limit = _SPHERE_PIXELS if pose or width == 2 * frame.height else _FLAT_PIXELS
         scale = min(1, limit / max(width, frame.height))
         size = round(width * scale), round(frame.height * scale)
-        pixels = frame.reformat(*size, "rgb24", interpolation=_EXACT, threads=1).to_ndarray()
-        picture = Image.fromarray(np.rot90(pixels, round(frame.rotation / 90)))
+        # As a player does: FFmpeg itself would take untagged HD for the older standard.
+        space = "ITU709" if frame.colorspace == _UNTAGGED and frame.height > _SD_ROWS else None
+        rgb = frame.reformat(*size, "rgb24", space, interpolation=_EXACT, threads=1)
+        picture = Image.fromarray(_as_shown(rgb.to_ndarray(), self._stream))
         if to_srgb := from_codes(frame.color_primaries, frame.color_trc):
             picture = to_srgb(picture)
         file = io.BytesIO()
         xmp = _XMP.format(*pose).encode() if pose else b""
         picture.save(file, "JPEG", quality=_JPEG_QUALITY, xmp=xmp)
         return file.getvalue()
+
+
+def _as_shown(pixels: NDArray[Any], stream: av.VideoStream) -> NDArray[Any]:
+    """Turn and mirror a frame by its display matrix."""
+    if not (matrix := stream.codec_context.coded_side_data.get("display_matrix")):
+        return pixels
+    across, down_from_x, _, across_from_y, down = struct.unpack_from("=5i", matrix)
+    if abs(down_from_x) > abs(across):
+        pixels, across, down = pixels.swapaxes(0, 1), across_from_y, down_from_x
+    return pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
 
 
 def _sharpness(frame: av.VideoFrame) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from PIL.ExifTags import IFD, Base
 
 import greenview
@@ -218,6 +218,15 @@ def test_frames_are_turned_as_the_tags_say(degrees):
 
     save_video("ride.mp4", 1, picture=lying, rotation=degrees, gps=gps5)
     assert Image.open(io.BytesIO(first_frame())).size == (96, 64)
+    assert number_of(first_frame()) == 1234
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_mirrored_video_is_shown_as_a_player_would(degrees):
+    def lying(_number):
+        return ImageOps.mirror(numbered(1234)).rotate(-degrees, expand=True)
+
+    save_video("ride.mp4", 1, picture=lying, rotation=degrees, mirrored=True, gps=gps5)
     assert number_of(first_frame()) == 1234
 
 
