@@ -28,6 +28,8 @@ from greenview.models.greenery.contract import Scorer, ViewScore
 from greenview.models.greenery.scorer import open_scorer
 from greenview.states import Rejection
 
+# The matrix of the sepia filter in CSS.
+SEPIA = (0.393, 0.769, 0.189, 0, 0.349, 0.686, 0.168, 0, 0.272, 0.534, 0.131, 0)
 DAMAGES: dict[str, Damage] = {
     "Still usable: blur of 0.3%": defocus(0.003),
     "Still usable: a tenth smeared": privacy_blur(0.1, 0.025),
@@ -43,6 +45,7 @@ DAMAGES: dict[str, Damage] = {
     "Brightness x 0.15, with noise": darken(0.15, 2),
     "Brightness x 0.08": darken(0.08),
     "Black and white": lambda image, _: image.convert("L"),
+    "Sepia": lambda image, _: image.convert("RGB", SEPIA),
     "On its side": lambda image, rng: image.rotate(rng.choice([90, 270]), expand=True),
     "Upside down": lambda image, _: image.rotate(180),
 }

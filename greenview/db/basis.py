@@ -1,20 +1,18 @@
 """What puts a job's captures on one basis: their windows ahead, and those that must not count."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, delete, select
 
 from greenview.db.schema import ahead_results, captures, exclusions, images, views
 from greenview.db.statements import insert_many, stream
+from greenview.db.summaries import Arrays
 from greenview.geo.features import Floats, Integers
 from greenview.measures import SHARES, averaged
 from greenview.models.greenery.window import LEAST_SEEN, WINDOW_SHARES, window_parts
 from greenview.states import State
-
-# Fewer may be the mistakes of screening.
-_LEAST_FLAWED = 3
 
 
 def read_windows(
@@ -71,17 +69,21 @@ def find_excluded(connection: Connection, job_id: int) -> tuple[list[int], list[
     return found, sorted(names - used)
 
 
-def rest_of_outings(connection: Connection, job_id: int, flaw: State) -> list[int]:
-    """The scored captures of each date, author and camera whose captures mostly have this flaw."""
-    outings = select(captures.c.id, captures.c.taken, captures.c.author, images.c.device)
-    outings = outings.join_from(captures, images)
-    outings = outings.where(captures.c.job_id == job_id, images.c.position == 0)
-    flawed = Counter(row[1:] for row in connection.execute(outings.where(captures.c.state == flaw)))
-    if max(flawed.values(), default=0) < _LEAST_FLAWED:
-        return []
-    scored = defaultdict(list)
-    for rows in stream(connection, outings.where(captures.c.state == State.SCORED)):
+def outings_with(connection: Connection, job_id: int, flaw: State) -> list[Arrays]:
+    """The captures of each date, author and camera that has this flaw, with it or scored."""
+    outing = captures.c.taken, captures.c.author, images.c.device
+    query = select(*outing, *captures.c["id", "latitude", "longitude"], captures.c.state == flaw)
+    query = query.join_from(captures, images).where(images.c.position == 0)
+    query = query.where(captures.c.job_id == job_id, captures.c.latitude.is_not(None))
+    flawed = query.where(captures.c.state == flaw)
+    found: dict[Any, list[Any]] = {row[:3]: [] for row in connection.execute(flawed)}
+    either = query.where(captures.c.state.in_((flaw, State.SCORED)))
+    for rows in stream(connection, either.order_by(captures.c.key)) if found else ():
         for row in rows:
-            if flawed[row[1:]] >= _LEAST_FLAWED:
-                scored[row[1:]].append(row[0])
-    return [one for outing, ids in scored.items() if len(ids) < flawed[outing] for one in ids]
+            found.get(row[:3], []).append(row[3:])
+    names = "id", "latitude", "longitude", "flawed"
+    return [
+        dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
+        for rows in found.values()
+        if rows
+    ]

@@ -61,12 +61,12 @@ _SMOOTH_RATIO = 0.15
 _MIN_SHADING = 4.0
 _SMEARED_SHARE = 0.12
 
-REASONS = {
+_REASONS = {
     State.BLANK: "blank or a placeholder",
     State.DARK: "too dark, or taken at night",
     State.BLURRED: "blurred",
-    State.NO_COLOUR: "in black and white, so green leaves cannot be told from dry ones",
-    State.NOT_UPRIGHT: "sideways or upside down; turn it upright",
+    State.NO_COLOUR: "in black and white or sepia, so green leaves cannot be told from dry ones",
+    State.NOT_UPRIGHT: "sideways or upside down",
     State.NO_STREET: "of a room or of the ground alone, not of a street",
 }
 
@@ -178,14 +178,14 @@ def screen_capture(flaws: Sequence[State | None]) -> Rejection | None:
     such captures would lower the index. So do the other flaws, which one odd view can feign.
     """
     counts = Counter(flaws)
-    usual = next((flaw for flaw in REASONS if 2 * counts[flaw] > len(flaws)), State.BLURRED)
+    usual = next((flaw for flaw in _REASONS if 2 * counts[flaw] > len(flaws)), State.BLURRED)
     flaw = State.BLANK if counts[State.BLANK] else usual
     if not counts[flaw]:
         return None
     if len(flaws) == 1:
-        return Rejection(flaw, f"the picture is {REASONS[flaw]}")
+        return Rejection(flaw, f"the picture is {_REASONS[flaw]}")
     verb = "is" if counts[flaw] == 1 else "are"
-    return Rejection(flaw, f"{counts[flaw]} of {len(flaws)} views {verb} {REASONS[flaw]}")
+    return Rejection(flaw, f"{counts[flaw]} of {len(flaws)} views {verb} {_REASONS[flaw]}")
 
 
 def _is_blank(levels: Floats, fine: Floats) -> Flags:

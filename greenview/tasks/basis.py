@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.spatial import KDTree
 from sqlalchemy import Connection
 
 from greenview.db import jobs
-from greenview.db.basis import find_excluded, read_windows, rest_of_outings
+from greenview.db.basis import find_excluded, outings_with, read_windows
 from greenview.db.jobs import Basis, Job
 from greenview.db.summaries import Arrays
 from greenview.geo.basis import TYPICAL_LENS_DEG, Cameras, leaf_off
+from greenview.geo.earth import cartesian
 from greenview.geo.features import Flags, Floats, Integers, counted
-from greenview.imagery.screening import REASONS
 from greenview.models.greenery.window import HEIGHT_DEG, WIDTH_DEG
 from greenview.settings import JobSettings
 from greenview.states import Rejection, State
@@ -23,9 +24,11 @@ _OTHER_CAMERA = {
     "flat": "its camera is unlike the flat photos that make up the job",
     "ahead": "its lens is too narrow or too wide for the window ahead",
 }
-# A camera's mounting or setting spoils a whole outing. The few captures that screening misses are
+# A camera's mounting or setting spoils a whole stretch. The few captures that screening misses are
 # no fair sample of it: of a sideways ride, they are the greenest.
-_OF_WHOLE_OUTINGS = (State.NOT_UPRIGHT, State.NO_COLOUR)
+_OF_STRETCHES = {State.NOT_UPRIGHT: "sideways or upside down", State.NO_COLOUR: "without colour"}
+# Fewer flawed ones may be the mistakes of screening.
+_NEIGHBOURS, _LEAST_FLAWED = 20, 4
 # They depend on how much a picture takes in, and have no window. The others of depth need a circle.
 _OF_WHOLE_PICTURES = ("near_gvi", "preference")
 
@@ -60,10 +63,14 @@ def make_alike(
     distinct = original == np.arange(len(original))
     excluded = np.isin(original, original[np.isin(scored["id"], named)]) & ~outside
     left = ~outside & ~excluded
-    aside = {_EXCLUDED: excluded}
-    for flaw in _OF_WHOLE_OUTINGS:
-        spoilt = left & np.isin(scored["id"], rest_of_outings(connection, job.id, flaw))
-        aside[Rejection(flaw, f"most pictures of its date and camera are {REASONS[flaw]}")] = spoilt
+    aside, spoilt_notes = {_EXCLUDED: excluded}, []
+    for flaw, words in _OF_STRETCHES.items():
+        spoilt = left & np.isin(scored["id"], _among_flawed(connection, job, flaw, named))
+        why = f"taken among photos that are {words}"
+        aside[Rejection(flaw, f"it was {why}, and may be so too")] = spoilt
+        spoilt_notes += [f"Set aside: {counted(spoilt.sum(), 'capture')} {why}."] * bool(
+            spoilt.any()
+        )
         left &= ~spoilt
     voters = distinct & ~beyond if (distinct & left & ~beyond).any() else distinct
 
@@ -93,7 +100,7 @@ def make_alike(
             "Near greenery and preference are of whole pictures, so they count only the "
             f"{counted((counting & commonest).sum(), 'capture')} with the commonest camera."
         )
-    notes += _season_notes(season, int(off.sum()), leafless_points)
+    notes += _season_notes(season, int(off.sum()), leafless_points) + spoilt_notes
     if excluded.any():
         notes.append(f"--exclude leaves out {counted(excluded.sum(), 'capture')}.")
     if unknown_names:
@@ -102,6 +109,18 @@ def make_alike(
     aside[_LEAF_OFF] = off
     aside[Rejection(State.OTHER_CAMERA, _OTHER_CAMERA[name])] = other
     return Alike(basis._replace(notes=notes), aside, windows)
+
+
+def _among_flawed(connection: Connection, job: Job, flaw: State, excluded: list[int]) -> list[int]:
+    """The captures whose neighbours of the same date, author and camera often have this flaw."""
+    found: list[int] = []
+    for outing in outings_with(connection, job.id, flaw):
+        flawed = outing["flawed"] & ~np.isin(outing["id"], excluded)
+        if flawed.sum() >= _LEAST_FLAWED:
+            sites = cartesian(outing["latitude"], outing["longitude"])
+            _, near = KDTree(sites).query(sites, min(_NEIGHBOURS, len(sites)))
+            found += outing["id"][flawed[near].sum(axis=1) >= _LEAST_FLAWED].tolist()
+    return found
 
 
 def _season(scored: Arrays, voters: Flags, settings: JobSettings) -> tuple[str, Flags]:

@@ -20,6 +20,7 @@ _ADVICE = {
         "The photos have no positions. Give their track with --gpx, or list them with latitude "
         "and longitude in a table. `greenview score` needs no positions."
     ),
+    State.NOT_UPRIGHT: "Turn the photos or the video upright, and run the job again.",
     State.OUTSIDE: "Are the photos and the districts of the same city?",
     State.FAILED: "`greenview retry` tries them again.",
 }

@@ -351,18 +351,23 @@ def test_a_provider_s_points_take_summer_captures_and_show_the_window(monkeypatc
 
 
 @pytest.mark.usefixtures("either_database")
-def test_an_outing_that_is_mostly_spoilt_counts_nowhere():
-    def grey_up_to(last):
-        return lambda place: street_photo(place).convert("L" if place <= last else "RGB")
+def test_what_screening_misses_of_a_spoilt_stretch_does_not_count():
+    def grey_but(*missed):
+        return lambda place: street_photo(place).convert("RGB" if place in missed else "L")
 
-    listed = street("spoilt", 0, grey_up_to(3), taken="2024-06-01")
-    listed += street("half", 1, grey_up_to(12), places=range(10, 16), taken="2024-06-02")
-    listed += street("few", 2, grey_up_to(21), places=range(20, 23), taken="2024-06-03")
-    job("job", listed)
+    listed = street("spoilt", 0, grey_but(3), places=range(9))
+    listed += street("next-day", 0, street_photo, places=[9], taken="2024-06-16")
+    listed += street("later", 3, grey_but(*range(12, 31)), places=range(10, 31))
+    given = {"source": write_csv("photos.csv", listed), "model": "colour"}
+    run(**given)
     captures = by("capture", rows("job", "capture_gvi"))
-    counting = [key for key, row in captures.items() if row["status"] == "scored"]
-    assert sorted(counting) == ["few/22.jpg", "half/13.jpg", "half/14.jpg", "half/15.jpg"]
-    missed = captures["spoilt/4.jpg"]
+    counting = {key for key, row in captures.items() if row["status"] == "scored"}
+    assert counting == {"next-day/9.jpg", *(f"later/{place}.jpg" for place in range(12, 31))}
+    missed = captures["spoilt/3.jpg"]
     assert (missed["status"], missed["gvi"]) == ("no colour", None)
-    assert "most pictures of its date and camera" in missed["reason"]
-    assert gvi("job")["a"] is None
+    assert "Set aside: 1 capture taken among photos that are" in cli("status", "job").stdout
+
+    # Naming the bad ones vouches for the rest.
+    Path("bad.txt").write_text("\n".join(f"spoilt/{at}.jpg" for at in range(9) if at != 3))
+    run(**given, exclude="bad.txt")
+    assert by("capture", rows("job", "capture_gvi"))["spoilt/3.jpg"]["status"] == "scored"

@@ -28,8 +28,10 @@ _MANY_OBJECTS = 0.4
 _SOME_PLANTS = 0.02
 
 _COOL_LEVELS = 5
-# As a share of a view's contrast. A colour photo in fog has twice as much.
-_STRAY_COLOUR = 0.04
+# A date or a logo may be in colour.
+_LETTERING = 0.04
+# Colour may stray by these shares of the contrast and of the tint. In fog it strays a little more.
+_STRAY_FOR_CONTRAST, _STRAY_FOR_TINT = 0.015, 0.09
 
 # A view is tried the other ways up only if it is less upright than about 97% of street photos.
 _DOUBTFUL, _SKY_WEIGHT = 0.45, 0.3
@@ -76,12 +78,14 @@ class SceneCheck:
 
 
 def _has_one_tint(colours: Pixels) -> bool:
-    """Nothing is green or blue, and what is equally light has the same colour."""
+    """Nothing is green or blue, and what is equally light has the same colour, as in sepia."""
     red, green, blue = colours.reshape(-1, colours.shape[2]).T[:3].astype(np.int16)
-    if (np.maximum(green, blue) - red).max() > _COOL_LEVELS:
+    if np.count_nonzero(np.maximum(green, blue) > red + _COOL_LEVELS) > _LETTERING * len(red):
         return False
     tints = np.array([red - green, blue - green])[:, np.argsort(green, kind="stable")]
-    return bool(abs(np.diff(tints)).max(axis=0).mean() < _STRAY_COLOUR * green.std())
+    steps = np.sort(abs(np.diff(tints)).max(axis=0))
+    stray = steps[: round((1 - 2 * _LETTERING) * len(steps))].mean()
+    return bool(stray < _STRAY_FOR_CONTRAST * green.std() + _STRAY_FOR_TINT * (red - blue).mean())
 
 
 def _should_have_colour(winners: Winners, classes: Classes) -> bool:

@@ -101,7 +101,9 @@ def test_a_turned_photo_is_dropped_unless_its_tags_turn_it_back(scorer, degrees)
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
 def test_black_and_white_is_dropped_and_a_grey_wall_is_not(model, device):
     scorer, grey = open_scorer(open_model(model), device), LEAFY.convert("L")
-    for image in (grey, ImageOps.colorize(grey, "#100800", "#fff4e0")):
+    dated = grey.convert("RGB")
+    dated.paste("blue", (10, 290, 90, 310))
+    for image in (grey, dated, ImageOps.colorize(grey, "black", "white", "#96785a")):
         assert score_capture(views(scorer, image)).state == State.NO_COLOUR
     assert views(scorer, LEAFY)[0].flaw is None
     wall = street_photo(3, (960, 720), green=0).crop((0, 330, 240, 460)).convert("L")
