@@ -1,5 +1,6 @@
 """What puts a job's captures on one basis: their windows ahead, and those that must not count."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -69,14 +70,14 @@ def find_excluded(connection: Connection, job_id: int) -> tuple[list[int], list[
     return found, sorted(names - used)
 
 
-def outings_with(connection: Connection, job_id: int, flaw: State) -> list[Arrays]:
-    """The captures of each date, author and camera that has this flaw, with it or scored."""
+def outings_with(connection: Connection, job_id: int, flaw: State, least: int) -> list[Arrays]:
+    """The flawed and the scored captures of each date, author and camera with `least` flawed."""
     outing = captures.c.taken, captures.c.author, images.c.device
     query = select(*outing, *captures.c["id", "latitude", "longitude"], captures.c.state == flaw)
     query = query.join_from(captures, images).where(images.c.position == 0)
     query = query.where(captures.c.job_id == job_id, captures.c.latitude.is_not(None))
-    flawed = query.where(captures.c.state == flaw)
-    found: dict[Any, list[Any]] = {row[:3]: [] for row in connection.execute(flawed)}
+    flawed = Counter(row[:3] for row in connection.execute(query.where(captures.c.state == flaw)))
+    found: dict[Any, list[Any]] = {key: [] for key, count in flawed.items() if count >= least}
     either = query.where(captures.c.state.in_((flaw, State.SCORED)))
     for rows in stream(connection, either.order_by(captures.c.key)) if found else ():
         for row in rows:

@@ -114,7 +114,7 @@ def make_alike(
 def _among_flawed(connection: Connection, job: Job, flaw: State, excluded: list[int]) -> list[int]:
     """The captures whose neighbours of the same date, author and camera often have this flaw."""
     found: list[int] = []
-    for outing in outings_with(connection, job.id, flaw):
+    for outing in outings_with(connection, job.id, flaw, _LEAST_FLAWED):
         flawed = outing["flawed"] & ~np.isin(outing["id"], excluded)
         if flawed.sum() >= _LEAST_FLAWED:
             sites = cartesian(outing["latitude"], outing["longitude"])
